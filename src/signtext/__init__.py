@@ -1,0 +1,1 @@
+"""Translate sign language video into written language."""

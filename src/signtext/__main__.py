@@ -1,0 +1,3 @@
+from signtext.cli import main
+
+main()

@@ -1,0 +1,29 @@
+"""Failures that the user can mend. Anything else that is raised is a fault of ours."""
+
+from pathlib import Path
+
+
+class SigntextError(Exception):
+    """One line that gives the cause and what to do about it."""
+
+
+class InputError(SigntextError):
+    """A file that cannot be used, named with the line at fault where there is one."""
+
+    def __init__(self, path: Path | str, problem: str, line: int | None = None) -> None:
+        super().__init__(path, problem, line)
+        self.path, self.problem, self.line = path, problem, line
+
+    def __str__(self) -> str:
+        place = self.path if self.line is None else f"{self.path}, line {self.line}"
+        return f"{place}: {self.problem}"
+
+
+class MissingExtraError(SigntextError):
+    """A feature whose libraries are not in the base install."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f'{feature} needs the "{extra}" extra: in your signtext checkout, '
+            f'run pip install ".[{extra}]"'
+        )

@@ -1,0 +1,1 @@
+"""Manifests, one reader a corpus, checking and composing."""

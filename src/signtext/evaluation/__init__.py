@@ -1,0 +1,1 @@
+"""Running a model over a corpus: scores, controls, calibration and the report."""

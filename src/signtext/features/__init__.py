@@ -1,0 +1,1 @@
+"""Front ends, which turn media into rows that a model reads, and their store."""

@@ -1,0 +1,1 @@
+"""Files that other tools write: video, poses, tables, subtitles, ELAN."""

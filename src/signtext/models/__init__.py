@@ -1,0 +1,1 @@
+"""Networks, batching and search."""

@@ -1,0 +1,1 @@
+"""Subwords, truecasing and the lexicon."""

@@ -1,0 +1,1 @@
+"""The model folder, and the path from an input to timed text."""

@@ -1,0 +1,33 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real samples, whose terms keep them out of the repository."""
+    if not DATA.is_dir():
+        pytest.skip("the real samples (../shared/data) are not beside this checkout")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run the command as a user does; asserts the exit status."""
+
+    def run(*arguments, status=0, **options):
+        command = [sys.executable, "-m", "signtext", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, **options)
+        assert result.returncode == status, result.stderr
+        assert "Traceback" not in result.stderr
+        return result
+
+    return run
