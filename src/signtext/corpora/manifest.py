@@ -1,0 +1,203 @@
+"""A corpus on disk: corpus.json, and one file of JSON lines a split."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, fields
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Required
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict
+
+from signtext.core.clip import SPLITS, Clip
+from signtext.core.errors import InputError, SigntextError
+from signtext.runtime.atomic import atomic_path
+
+FORMAT_VERSION = 1
+_INFO_FILE = "corpus.json"
+_STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+_CLIP_FIELDS = tuple(field.name for field in fields(Clip))
+_PATH_FIELDS = ("media", "features", "dictionary")
+
+
+@with_config(_STRICT)
+@dataclass(frozen=True, slots=True)
+class CorpusInfo:
+    """What corpus.json holds. Languages are ISO 639 codes, "und" where unknown."""
+
+    name: str
+    sign_language: str = "und"
+    written_language: str = "und"
+    terms: str = "not stated"
+    protocol: str = "sacrebleu"
+    """The scoring protocol that `evaluate` uses unless it is told another."""
+    composed: bool = False
+    notes: tuple[str, ...] = ()
+    twins: tuple[tuple[str, str], ...] = ()
+    """Pairs of glosses that are one sign. For scoring only."""
+    format_version: int = FORMAT_VERSION
+
+
+@dataclass(frozen=True, slots=True)
+class Corpus:
+    folder: Path
+    info: CorpusInfo
+    splits: dict[str, list[Clip]]
+    """Always train, dev and test; any may be empty. Paths are absolute."""
+
+
+_Word = Annotated[str, Field(min_length=1)]
+_Seconds = Annotated[float, Field(ge=0)]
+_Offset = Annotated[int, Field(ge=0)]
+_Size = Annotated[int, Field(gt=0)]
+
+
+@with_config(_STRICT)
+class _Line(TypedDict, total=False):
+    id: Required[_Word]
+    media: _Word | None
+    start: _Seconds | None
+    end: _Seconds | None
+    text: str | None
+    glosses: tuple[_Word, ...] | None
+    gloss_spans: tuple[tuple[_Seconds, _Seconds], ...] | None
+    features: _Word | None
+    signer: str | None
+    crop: tuple[_Offset, _Offset, _Size, _Size] | None
+    fps: Annotated[float, Field(gt=0)] | None
+    dictionary: _Word | None
+
+
+_LINE: TypeAdapter[Any] = TypeAdapter(_Line)
+
+
+def read_corpus(folder: Path) -> Corpus:
+    info = _read_info(folder)
+    folder = folder.resolve()
+    absolute = cache(lambda path: Path(os.path.normpath(os.path.join(folder, path))))  # noqa: PTH118
+    splits = {split: list(_read_split(folder / f"{split}.jsonl", absolute)) for split in SPLITS}
+    return Corpus(folder, info, splits)
+
+
+def write_corpus(folder: Path, info: CorpusInfo, splits: Mapping[str, Sequence[Clip]]) -> None:
+    """Write all three splits. Replaces an earlier corpus in `folder`, and nothing else."""
+    if unknown := set(splits) - set(SPLITS):
+        raise ValueError(f"not splits: {sorted(unknown)}")
+    refuse_foreign_files(folder)
+    relative = _relative_to(folder.resolve())
+    # No file takes its name until all four are written.
+    with ExitStack() as files:
+        for split in SPLITS:
+            partial = files.enter_context(atomic_path(folder / f"{split}.jsonl"))
+            with partial.open("w", encoding="utf-8", newline="\n") as file:
+                file.writelines(_lines(split, splits.get(split, ()), relative))
+        described = json.dumps(asdict(info), ensure_ascii=False, indent=2)
+        files.enter_context(atomic_path(folder / _INFO_FILE)).write_text(described + "\n", "utf-8")
+
+
+def refuse_foreign_files(folder: Path, also: Iterable[str] = ()) -> None:
+    """Raise if writing a corpus to `folder` would replace files that are not an earlier one."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(folder, "is a file; a corpus is written to a folder")
+    names = (_INFO_FILE, *(f"{split}.jsonl" for split in SPLITS), *also)
+    if taken := [name for name in names if (folder / name).exists()]:
+        try:
+            _read_info(folder)
+        except InputError:
+            problem = (
+                "would be replaced, and is not part of a signtext corpus; choose another folder"
+            )
+            raise InputError(folder / taken[0], problem) from None
+
+
+def _read_info(folder: Path) -> CorpusInfo:
+    path = folder / _INFO_FILE
+    if not path.is_file():
+        raise InputError(folder, f"is not a corpus (no {_INFO_FILE}); `signtext prepare` makes one")
+    try:
+        text = path.read_text("utf-8-sig")
+        stored = json.loads(text)
+    except ValueError as error:
+        raise InputError(path, f"is not JSON in UTF-8: {error}") from None
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if not isinstance(version, int):
+        raise InputError(path, "has no format_version; `signtext prepare` writes this file")
+    if version > FORMAT_VERSION:
+        problem = (
+            f"has format version {version} and this signtext reads {FORMAT_VERSION}; upgrade it"
+        )
+        raise InputError(path, problem)
+    try:
+        return TypeAdapter(CorpusInfo).validate_json(text)
+    except ValidationError as error:
+        raise InputError(path, _first_fault(error)) from None
+
+
+def _read_split(path: Path, absolute: Callable[[str], Path]) -> Iterator[Clip]:
+    try:
+        lines = path.read_text("utf-8-sig").split("\n")
+    except FileNotFoundError:
+        raise InputError(path, "is missing; a split without clips is an empty file") from None
+    except UnicodeDecodeError:
+        raise InputError(path, "is not UTF-8 text; save it as UTF-8") from None
+    seen: set[str] = set()
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            values = _LINE.validate_json(line)
+        except ValidationError as error:
+            raise InputError(path, _first_fault(error), number) from None
+        for name in _PATH_FIELDS:
+            if values.get(name):
+                values[name] = absolute(values[name])
+        clip = Clip(**values)
+        if fault := _fault(clip, seen):
+            raise InputError(path, fault, number)
+        yield clip
+
+
+def _lines(split: str, clips: Iterable[Clip], relative: Callable[[Path], str]) -> Iterator[str]:
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=relative).encode
+    seen: set[str] = set()
+    for clip in clips:
+        if fault := _fault(clip, seen):
+            raise SigntextError(f"{split} clip {clip.id}: {fault}")
+        known = {name: value for name in _CLIP_FIELDS if (value := getattr(clip, name)) is not None}
+        yield encode(known) + "\n"
+
+
+def _fault(clip: Clip, seen: set[str]) -> str | None:
+    """What no manifest may hold. A span that fits no recording is for `check` to report."""
+    if clip.id in seen:
+        return f"the id {clip.id!r} is used twice in this split"
+    seen.add(clip.id)
+    if clip.gloss_spans is not None and len(clip.gloss_spans) != len(clip.glosses or ()):
+        return f"{len(clip.gloss_spans)} gloss spans for {len(clip.glosses or ())} glosses"
+    return None
+
+
+def _first_fault(error: ValidationError) -> str:
+    first = error.errors()[0]
+    place = ".".join(map(str, first["loc"]))
+    if first["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        return f"unknown field {place!r}"
+    return f"{place}: {first['msg']}" if place else first["msg"]
+
+
+def _relative_to(folder: Path) -> Callable[[Path], str]:
+    @cache
+    def prefix(parent: str) -> str:
+        real = Path(parent).resolve()
+        # Windows has no relative path from one drive to another.
+        path = Path(os.path.relpath(real, folder)) if real.drive == folder.drive else real
+        return f"{path.as_posix()}/" if path.parts else ""
+
+    def relative(path: Path) -> str:
+        parent, name = os.path.split(path)
+        return prefix(parent) + name
+
+    return relative

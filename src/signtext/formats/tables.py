@@ -1,0 +1,205 @@
+"""The one reader of tables: CSV, TSV, pipes, semicolons and XLSX, as people save them."""
+
+import csv
+import datetime
+import io
+import math
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from signtext.core.errors import InputError
+
+Columns = Mapping[str, Sequence[str]] | Sequence[str]
+"""Names, or each name with the other headings that mean it, the preferred first."""
+
+_Records = Iterator[tuple[int, list[str]]]
+_DELIMITERS = "\t|;,"
+_HEADER_WITHIN = 50
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """`row[name]` is the cell's text, "" if there is none; `name in row` asks about the column."""
+
+    path: Path
+    line: int
+    cells: dict[str, str]
+    comma_separated: bool = False
+
+    def __getitem__(self, name: str) -> str:
+        return self.cells.get(name, "")
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.cells
+
+    def error(self, problem: str) -> InputError:
+        return InputError(self.path, problem, self.line)
+
+    def number(self, name: str) -> float | None:
+        """A cell with a decimal point or a decimal comma."""
+        return self._number(name, self[name], "a number such as 12.5") if self[name] else None
+
+    def seconds(self, name: str, text: str | None = None) -> float | None:
+        """A cell, or the given part of it, in seconds or as a clock time."""
+        text = self[name] if text is None else text
+        if not text:
+            return None
+        if ":" in text and (clock := _CLOCK.fullmatch(text)):
+            hours, minutes, seconds = clock.groups("0")
+            return round(
+                int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", ".")), 6
+            )
+        value = self._number(name, text, "seconds such as 62.5 or a time such as 0:01:02.5")
+        if value < 0:
+            raise self.error(f"{name} is {text}, before the start of the recording")
+        return value
+
+    def _number(self, name: str, text: str, wanted: str) -> float:
+        if self.comma_separated and "," in text and _THOUSANDS_OR_DECIMALS.fullmatch(text):
+            either = f"{text.replace(',', '')} or {text.replace(',', '.')}"
+            raise self.error(f"{name} is {text!r}, which is ambiguous; write {either}")
+        try:
+            value = float(text.replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            raise self.error(f"{name} is {text!r}; write {wanted}")
+        return value
+
+
+def read_table(path: Path, required: Columns, optional: Columns = ()) -> list[Row]:
+    """The rows under the first line that has every required heading. Other columns are ignored."""
+    wanted = _headings(required) | _headings(optional)
+    closest: tuple[int, list[str], dict[str, int]] = (1, [], {})
+    for delimiter, records in _readings(path):
+        for line, header in islice(records, _HEADER_WITHIN):
+            places = _places(header, wanted)
+            if places and all(name in places for name in required):
+                _refuse_repeated_headings(path, line, header, places)
+                return list(_rows(path, records, header, places, delimiter))
+            if (len(places), len(header) * (line <= closest[0])) > (
+                len(closest[2]),
+                len(closest[1]),
+            ):
+                closest = (line, header, places)
+    line, header, places = closest
+    if not any(header):
+        raise InputError(path, f"has no header row naming its columns ({', '.join(required)})")
+    missing = " and no column ".join(
+        " or ".join(map(repr, wanted[name][:3])) for name in required if name not in places
+    )
+    found = ", ".join(header)[:200]
+    raise InputError(path, f"the header row has no column {missing}; it reads {found!r}", line)
+
+
+def read_text(path: Path) -> str:
+    """A text file in UTF-8, with or without a byte order mark, whatever ends its lines."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(path, f"cannot be opened: {error.strerror}") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InputError(path, 'is not UTF-8 text; save it as UTF-8 (in Excel, "CSV UTF-8")')
+    return text
+
+
+def _headings(columns: Columns) -> dict[str, tuple[str, ...]]:
+    return {
+        name: (name, *(columns[name] if isinstance(columns, Mapping) else ())) for name in columns
+    }
+
+
+def _plain(heading: str) -> str:
+    """Letter case, spacing and a unit of seconds do not make another heading."""
+    return re.sub(r"[(\[]s(ec|ecs|econds)?[)\]]|[\W_]", "", heading.casefold())
+
+
+def _places(header: list[str], wanted: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    plain = [_plain(cell) for cell in header]
+    places: dict[str, int] = {}
+    for name, headings in wanted.items():
+        for heading in map(_plain, headings):
+            if heading in plain:
+                places.setdefault(name, plain.index(heading))
+    return places
+
+
+def _refuse_repeated_headings(
+    path: Path, line: int, header: list[str], places: dict[str, int]
+) -> None:
+    plain = [_plain(cell) for cell in header]
+    for place in places.values():
+        if plain.count(plain[place]) > 1:
+            raise InputError(path, f"two columns are called {header[place]!r}; rename one", line)
+
+
+def _rows(
+    path: Path, records: _Records, header: list[str], places: dict[str, int], delimiter: str
+) -> Iterator[Row]:
+    width = len(header)
+    for line, cells in records:
+        if not any(cells) or cells == header:
+            continue
+        if len(cells) < width:
+            cells += [""] * (width - len(cells))
+        elif delimiter and any(cells[width:]):
+            problem = f"has more cells than the header; quote a cell that holds {delimiter!r}"
+            raise InputError(path, problem, line)
+        yield Row(path, line, {name: cells[at] for name, at in places.items()}, delimiter == ",")
+
+
+def _readings(path: Path) -> Iterator[tuple[str, _Records]]:
+    """Each way to see the file as a table: one a delimiter, or one a sheet."""
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        yield from (("", sheet) for sheet in _sheets(path))
+    elif path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise InputError(path, "is a kind of spreadsheet that is not read; save it as .xlsx or CSV")
+    else:
+        text = read_text(path)
+        yield from ((delimiter, _delimited(path, text, delimiter)) for delimiter in _DELIMITERS)
+
+
+def _delimited(path: Path, text: str, delimiter: str) -> _Records:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(path, f"{error}; is a quotation mark left open?", line) from None
+
+
+def _sheets(path: Path) -> Iterator[_Records]:
+    import openpyxl
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # About styles, which are not read.
+            book = openpyxl.load_workbook(
+                io.BytesIO(path.read_bytes()), read_only=True, data_only=True
+            )
+    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
+        raise InputError(path, f"is not an Excel workbook ({error}); save it as .xlsx") from None
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # Some programs state a wrong size.
+        yield enumerate(map(_as_text, sheet.iter_rows(values_only=True)), 1)
+
+
+def _as_text(values: Iterable[object]) -> list[str]:
+    def text(value: object) -> str:
+        if isinstance(value, datetime.timedelta):
+            value = value.total_seconds()
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        return "" if value is None else str(value).strip()
+
+    return [text(value) for value in values]
