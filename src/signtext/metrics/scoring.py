@@ -1,0 +1,167 @@
+"""Scoring text and glosses under a named protocol."""
+
+from collections.abc import Callable, Collection, Sequence, Sized
+from functools import cache
+
+import numpy as np
+
+from signtext.core.errors import SigntextError
+from signtext.metrics.bleu import bleu
+from signtext.metrics.chrf import chrf
+from signtext.metrics.measurement import Measurement, Metric
+from signtext.metrics.phoenix import FinalPeriod, clean_glosses, has_final_period, with_final_period
+from signtext.metrics.protocols import TOKENIZERS, Protocol, find_protocol
+from signtext.metrics.reduction import content_words, is_scored
+from signtext.metrics.rouge import rouge_l
+from signtext.metrics.scores import Scores
+from signtext.metrics.wer import Twins, alignments, error_rates
+
+__all__ = ["Scores", "measure_glosses", "measure_text", "score_glosses", "score_text"]
+
+# Raise this with any change that moves a score.
+_VERSION = 1
+
+
+def score_text(
+    hypotheses: Sequence[str],
+    references: Sequence[str],
+    protocol: str = "sacrebleu",
+    resamples: int = 0,
+    *,
+    only: str | Collection[str] | None = None,
+    lowercase: bool = False,
+) -> Scores:
+    """The protocol's scores or, more cheaply, `only` the named ones."""
+    measurement = measure_text(hypotheses, references, protocol, only=only, lowercase=lowercase)
+    return measurement.scores(resamples)
+
+
+def score_glosses(
+    hypotheses: Sequence[Sequence[str]],
+    references: Sequence[Sequence[str]],
+    protocol: str = "sacrebleu",
+    twins: Twins = (),
+    resamples: int = 0,
+) -> Scores:
+    """WER and its parts. The two glosses of a pair in `twins` match each other, and no further."""
+    return measure_glosses(hypotheses, references, protocol, twins).scores(resamples)
+
+
+def measure_text(
+    hypotheses: Sequence[str],
+    references: Sequence[str],
+    protocol: str = "sacrebleu",
+    *,
+    only: str | Collection[str] | None = None,
+    lowercase: bool = False,
+    final_period: FinalPeriod = "keep",
+) -> Measurement:
+    """The statistics behind `score_text`, for comparing systems and scoring subsets."""
+    rules = find_protocol(protocol)
+    _require_pairs(hypotheses, references)
+    names = [only] if isinstance(only, str) else list(only or rules.metrics)
+    if unknown := [name for name in names if name not in rules.metrics]:
+        known = ", ".join(rules.metrics)
+        raise SigntextError(f'the protocol {protocol} has no "{unknown[0]}"; choose from {known}')
+
+    def prepare(line: str) -> str:
+        return with_final_period((line.lower() if lowercase else line).strip(), final_period)
+
+    hypotheses, references = list(map(prepare, hypotheses)), list(map(prepare, references))
+    makers = _text_metrics(hypotheses, references, rules)
+    metrics = {name: makers[name]() for name in names}
+    counts = {"lines": len(references)}
+    fields = {
+        "case": "lower" if lowercase else "mixed",
+        "tok": rules.tokenizer,
+        "smooth": "exp" if rules.smooth else "none",
+        "rouge-beta": rules.rouge_beta,
+        "chrf": rules.chrf,
+    }
+    if rules.phoenix or final_period != "keep":
+        fields["period"] = _period_field(references, final_period)
+    if rules.drops_pairs:
+        kept = np.array(list(map(is_scored, hypotheses, references)))
+        for name in metrics.keys() - {"rbleu_all"}:
+            metrics[name] = Metric(metrics[name].rows * kept[:, None], metrics[name].formula)
+        counts["dropped"] = int((~kept).sum())
+        fields["dropped"] = str(counts["dropped"])
+    return Measurement(metrics, _signature(protocol, references, fields), counts)
+
+
+def measure_glosses(
+    hypotheses: Sequence[Sequence[str]],
+    references: Sequence[Sequence[str]],
+    protocol: str = "sacrebleu",
+    twins: Twins = (),
+    *,
+    lowercase: bool = False,
+) -> Measurement:
+    """The statistics behind `score_glosses`."""
+    rules = find_protocol(protocol)
+    _require_pairs(hypotheses, references)
+
+    def prepare(glosses: Sequence[str]) -> Sequence[str]:
+        # The clean-up reads case, so it comes first.
+        glosses = clean_glosses(glosses) if rules.phoenix else glosses
+        return [gloss.lower() for gloss in glosses] if lowercase else glosses
+
+    if lowercase:
+        twins = [(one.lower(), other.lower()) for one, other in twins]
+    aligned = alignments(list(map(prepare, hypotheses)), list(map(prepare, references)), twins)
+    metrics, totals = error_rates(aligned)
+    fields = {
+        "case": "lower" if lowercase else "mixed",
+        "cleanup": "phoenix14t" if rules.phoenix else "none",
+        "twins": str(len({frozenset(pair) for pair in twins}) or "none"),
+    }
+    counts = {"lines": len(references), **totals}
+    return Measurement(metrics, _signature(protocol, references, fields), counts)
+
+
+def _text_metrics(
+    hypotheses: Sequence[str], references: Sequence[str], rules: Protocol
+) -> dict[str, Callable[[], Metric]]:
+    """How to count each metric, so that only those asked for cost time."""
+    split = TOKENIZERS[rules.tokenizer]
+
+    def bleus(guessed: Sequence[str], wanted: Sequence[str]) -> list[Metric]:
+        return bleu(list(map(split, guessed)), list(map(split, wanted)), rules.smooth)
+
+    def reduce(lines: Sequence[str]) -> list[str]:
+        return [" ".join(content_words(line)) for line in lines]
+
+    plain = cache(lambda: bleus(hypotheses, references))
+    rbleu = cache(lambda: bleus(reduce(hypotheses), reduce(references))[3])
+    return {
+        "bleu1": lambda: plain()[0],
+        "bleu2": lambda: plain()[1],
+        "bleu3": lambda: plain()[2],
+        "bleu4": lambda: plain()[3],
+        "rouge_l": lambda: rouge_l(hypotheses, references, rules.rouge_beta),
+        "chrf": lambda: chrf(hypotheses, references, rules.chrf),
+        "rbleu": rbleu,
+        "rbleu_all": rbleu,
+        "rchrf": lambda: chrf(reduce(hypotheses), reduce(references), rules.chrf),
+    }
+
+
+def _require_pairs(hypotheses: Sized, references: Sized) -> None:
+    if len(hypotheses) != len(references):
+        raise SigntextError(
+            f"{len(hypotheses)} hypotheses cannot be scored against {len(references)} references"
+        )
+    if not len(references):
+        raise SigntextError("there are no sentences to score")
+
+
+def _period_field(references: Sequence[str], choice: FinalPeriod) -> str:
+    if choice != "keep":
+        return {"add": "added", "remove": "removed"}[choice]
+    ends = {has_final_period(line) for line in references if line}
+    return "some" if len(ends) == 2 else "yes" if True in ends else "no"
+
+
+def _signature(protocol: str, references: Sized, fields: dict[str, str]) -> str:
+    settings = "|".join(f"{key}:{value}" for key, value in fields.items())
+    return f"signtext:{_VERSION}|protocol:{protocol}|lines:{len(references)}|{settings}"
