@@ -1,0 +1,89 @@
+"""What kind of media a path holds, and which of its frames a reader wants."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from signtext.core.clip import Source
+from signtext.core.errors import InputError, SigntextError
+from signtext.core.features import DEFAULT_FPS
+
+MediaKind = Literal["video", "frames", "array", "pose", "openpose"]
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
+OPENPOSE_NAME = re.compile(r"(.*?)(\d+)(?:_keypoints)?\.json", re.IGNORECASE)
+MAX_HOURS = 24
+MAX_RATE = 1000
+TIE = 1e-4
+"""Seconds within which two times count as equal, so that rounding does not choose the frame."""
+
+
+def media_kind(path: Path) -> MediaKind:
+    if path.is_dir():
+        files = list_files(path)
+        # OpenPose often saves its drawings beside its JSON; they are not the footage.
+        if any(OPENPOSE_NAME.fullmatch(file.name) for file in files):
+            return "openpose"
+        if any(file.suffix.lower() in IMAGE_SUFFIXES for file in files):
+            return "frames"
+        raise InputError(path, "the folder holds neither frames (PNG, JPEG) nor OpenPose JSON")
+    if not path.is_file():
+        raise InputError(path, "not a regular file" if path.exists() else "no such file")
+    if path.stat().st_size == 0:
+        raise InputError(path, "the file is empty; copy or record it again")
+    by_suffix: dict[str, MediaKind] = {".npy": "array", ".pose": "pose"}
+    return by_suffix.get(path.suffix.lower(), "video")
+
+
+def list_files(folder: Path) -> list[Path]:
+    """A folder's visible entries in natural order: 2.png comes before 10.png."""
+
+    def natural(path: Path) -> list[str | int]:
+        parts = re.split(r"(\d+)", path.name.lower())
+        return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+    return sorted((path for path in folder.iterdir() if path.name[0] != "."), key=natural)
+
+
+def stated_fps(source: Source) -> float:
+    """The rate of an input that has no timestamps."""
+    return checked_rate(source.path, DEFAULT_FPS if source.fps is None else source.fps)
+
+
+def checked_rate(path: Path, fps: float) -> float:
+    if not 0 < fps <= MAX_RATE:
+        raise InputError(path, f"a rate of {fps:g} a second is not between 0 and {MAX_RATE}")
+    return fps
+
+
+def check_length(path: Path, seconds: float) -> None:
+    if seconds > MAX_HOURS * 3600:
+        raise InputError(path, f"longer than the limit of {MAX_HOURS} hours; cut it into parts")
+
+
+def past_the_end(source: Source, seconds: float) -> SigntextError:
+    start = source.start or 0.0
+    return InputError(source.path, f"it ends at {seconds:.2f} s, before the span at {start:.2f} s")
+
+
+def ticks(source: Source, rate: float) -> Iterator[float]:
+    """The times at which a span is read; endless for a span with no end."""
+    start, end = source.start or 0.0, math.inf if source.end is None else source.end
+    if not 0 <= start < end:
+        raise InputError(source.path, f"the span from {start:g} s to {end:g} s holds no time")
+    checked_rate(source.path, rate)
+    times = (start + row / rate for row in itertools.count())
+    return itertools.takewhile(lambda time: time < end - TIE, times)
+
+
+def nearest_frames(source: Source, rate: float, frames: int, fps: float) -> Iterator[int]:
+    """The frame nearest to each tick, of evenly spaced ones; the earlier where two are as near."""
+    seconds = frames / fps
+    check_length(source.path, min(seconds, source.end or math.inf) - (source.start or 0.0))
+    if (source.start or 0.0) >= seconds - TIE:
+        raise past_the_end(source, seconds)
+    for tick in itertools.takewhile(lambda time: time < seconds - TIE, ticks(source, rate)):
+        yield min(frames - 1, math.ceil((tick - TIE) * fps - 0.5))

@@ -1,0 +1,71 @@
+"""A folder of OpenPose JSON: one file a frame, numbered in its name."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from signtext.core.errors import InputError
+from signtext.core.features import Floats
+from signtext.formats import skeleton
+from signtext.formats.media import OPENPOSE_NAME, list_files
+from signtext.formats.skeleton import Keypoints
+
+_HAND = {21: list(range(21))}
+PARTS = {
+    "pose_keypoints_2d": (
+        skeleton.BODY,
+        {25: skeleton.BODY_IN_OPENPOSE_25, 18: skeleton.BODY_IN_OPENPOSE_18},
+    ),
+    "face_keypoints_2d": (skeleton.FACE, {70: skeleton.FACE_IN_68, 68: skeleton.FACE_IN_68}),
+    "hand_left_keypoints_2d": (skeleton.LEFT_HAND, _HAND),
+    "hand_right_keypoints_2d": (skeleton.RIGHT_HAND, _HAND),
+}
+"""Each list's part of our layout and, by the list's length, the points to take from it."""
+
+
+def open_openpose(folder: Path, fps: float) -> Keypoints:
+    files: dict[int, Path] = {}
+    for path in list_files(folder):
+        if name := OPENPOSE_NAME.fullmatch(path.name):
+            other = files.setdefault(int(name[2]), path)
+            if other != path:
+                problem = f"{other.name} and {path.name} are the same frame; give one clip a folder"
+                raise InputError(folder, problem)
+
+    def read(frames: Sequence[int]) -> Floats:
+        rows = [_read_people(files[frame]) if frame in files else [] for frame in frames]
+        table = np.zeros((len(rows), max(1, *map(len, rows)), skeleton.POINTS, 3), np.float32)
+        for row, people in enumerate(rows):
+            for slot, person in enumerate(people):
+                table[row, slot] = person
+        return skeleton.found_points(table[..., :2], table[..., 2])
+
+    return Keypoints(max(files) + 1, fps, None, read)
+
+
+def _read_people(path: Path) -> list[Floats]:
+    try:
+        return [_read_person(person) for person in json.loads(path.read_bytes())["people"]]
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        raise InputError(
+            path, 'not OpenPose JSON ("people" with 25 or 18 body, 70 face and 21 hand points)'
+        ) from error
+
+
+def _read_person(person: dict[str, list[float]]) -> Floats:
+    points = np.zeros((skeleton.POINTS, 3), np.float32)
+    for name, (part, layouts) in PARTS.items():
+        # Before version 1.3 the names had no "_2d".
+        if numbers := person.get(name) or person.get(name.removesuffix("_2d")):
+            listed = np.array(numbers, np.float32).reshape(-1, 3)
+            points[part] = listed[layouts[len(listed)]]
+    return points
