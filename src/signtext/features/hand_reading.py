@@ -25,7 +25,9 @@ def _chunks(source: Source, rate: float) -> Iterator[Floats]:
         for points in read_signer(keypoints, source, rate):
             yield _normalised_hands(points, size)
     else:
-        raise NotImplementedError
+        from signtext.features.video_reading import track_hands
+
+        yield from track_hands(source, rate)
 
 
 def _normalised_hands(points: Floats, size: tuple[int, int]) -> Floats:

@@ -2,45 +2,32 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
-from numpy.typing import NDArray
 
 from signtext.core.errors import InputError
 from signtext.core.features import Floats
 from signtext.formats import skeleton
+from signtext.formats.arrays import landmark_layout, open_array
 from signtext.formats.skeleton import Keypoints
-
-HANDS_SHAPE = (2, skeleton.HAND_POINTS, 3)
-WHOLE_BODY_SHAPE = (133, 3)
-
-
-def map_array(path: Path) -> NDArray[np.floating]:
-    """A .npy file, memory-mapped; this never unpickles."""
-    try:
-        array = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, OverflowError, SyntaxError, TokenError) as error:
-        problem = "not a whole .npy array of numbers; save it again with numpy.save"
-        raise InputError(path, problem) from error
-    if array.ndim == 0 or len(array) == 0:
-        raise InputError(path, "the array holds no frames")
-    return np.asarray(array)
 
 
 def open_landmark_array(path: Path, fps: float) -> Keypoints:
-    array = map_array(path)
-    if array.shape[1:] not in (HANDS_SHAPE, WHOLE_BODY_SHAPE):
+    array = open_array(path)
+    layout = landmark_layout(array.shape)
+    if layout is None:
         raise InputError(
             path,
             f"its shape is {' x '.join(map(str, array.shape))}, but landmarks are "
             "frames x 2 x 21 x 3 (hands) or frames x 133 x 3 (whole body)",
         )
+    if len(array) == 0:
+        raise InputError(path, "the array holds no frames")
     if array.dtype.kind != "f":
         raise InputError(path, f"it holds {array.dtype}, but landmarks are floating-point numbers")
 
     def read_hands(frames: Sequence[int]) -> Floats:
-        hands = array[list(frames)].astype(np.float32)
+        hands = np.array(array[list(frames)], np.float32)
         xy = hands[..., :2]
         marked = ((xy == 0).all(-1) | (xy == -1).all(-1)).all(-1)
         hands[marked | ~np.isfinite(hands).all((-2, -1))] = np.nan
@@ -52,6 +39,6 @@ def open_landmark_array(path: Path, fps: float) -> Keypoints:
         rows = array[list(frames)][:, None, skeleton.IN_WHOLE_BODY]
         return skeleton.found_points(rows[..., :2], rows[..., 2])
 
-    if array.shape[1:] == HANDS_SHAPE:
+    if layout == "hands":
         return Keypoints(len(array), fps, (1, 1), read_hands, has_body=False)
     return Keypoints(len(array), fps, None, read_whole_body)

@@ -1,0 +1,36 @@
+"""Keeping the cores busy with work that releases Python's lock: decoding and networks."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+_helpers = ThreadPoolExecutor(thread_name_prefix="signtext")
+
+
+def together(tasks: Iterable[Callable[[], T]]) -> list[T]:
+    """The tasks' results, in order. The caller works too, so tasks may call this in turn."""
+    tasks = list(tasks)
+    futures = [_helpers.submit(task) for task in tasks[1:]]
+    results = [task() for task in tasks[:1]]
+    for task, future in zip(tasks[1:], futures, strict=True):
+        results.append(task() if future.cancel() else future.result())
+    return results
+
+
+def read_ahead(items: Generator[T, None, None], depth: int = 4) -> Generator[T, None, None]:
+    """Run a generator of anything but None on another thread, `depth` items ahead."""
+    with closing(items), ThreadPoolExecutor(1) as reader:
+        pending = deque(reader.submit(next, items, None) for _ in range(depth))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(reader.submit(next, items, None))
+            yield item
