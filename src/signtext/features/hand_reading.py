@@ -7,7 +7,7 @@ import numpy as np
 from signtext.core.clip import Source
 from signtext.core.features import Features, Floats
 from signtext.features.chunks import timed
-from signtext.features.keypoint_reading import open_keypoints, picture_size, read_signer
+from signtext.features.landmarks import read_landmarks
 from signtext.formats import skeleton
 
 
@@ -16,18 +16,8 @@ def read_hands(source: Source, rate: float) -> Iterator[Features]:
 
     A missing hand is NaN, and the two slots are in no particular order.
     """
-    return timed(_chunks(source, rate), source, rate)
-
-
-def _chunks(source: Source, rate: float) -> Iterator[Floats]:
-    if keypoints := open_keypoints(source):
-        size = picture_size(keypoints, source)
-        for points in read_signer(keypoints, source, rate):
-            yield _normalised_hands(points, size)
-    else:
-        from signtext.features.video_reading import track_hands
-
-        yield from track_hands(source, rate)
+    chunks = read_landmarks(source, rate, hands_only=True)
+    return timed((_normalised_hands(points, size) for points, size in chunks), source, rate)
 
 
 def _normalised_hands(points: Floats, size: tuple[int, int]) -> Floats:

@@ -15,6 +15,9 @@ from signtext.formats.media import media_kind, nearest_frames, stated_fps
 from signtext.formats.openpose import open_openpose
 from signtext.formats.skeleton import Keypoints
 
+_LARGEST_SIDE = 65535
+"""That a .pose file can record."""
+
 
 def open_keypoints(source: Source) -> Keypoints | None:
     """None for a source of pictures."""
@@ -30,14 +33,14 @@ def open_keypoints(source: Source) -> Keypoints | None:
     return None
 
 
-def picture_size(keypoints: Keypoints, source: Source) -> tuple[int, int]:
+def keypoints_size(keypoints: Keypoints, source: Source) -> tuple[int, int]:
     """Where the file does not say, a square that holds the points of frames from all through it."""
     if source.crop:
         return source.crop[2:]
     if keypoints.size:
         return keypoints.size
     sample = keypoints.read(range(0, keypoints.frames, math.ceil(keypoints.frames / 16)))[..., :2]
-    side = math.ceil(np.nanmax(sample, initial=0)) or 1000
+    side = min(math.ceil(np.nanmax(sample, initial=0)), _LARGEST_SIDE) or 1000
     return side, side
 
 

@@ -7,6 +7,8 @@ from signtext.formats import skeleton
 
 TAKEOVER = 2.0
 """Someone else becomes the signer on having moved their hands this many times as far in all."""
+GONE_AFTER = 25
+"""Rows without the signer after which someone else is followed."""
 JITTER = 0.05
 """In shoulder widths: a smaller step between rows is the estimator's noise."""
 
@@ -39,8 +41,7 @@ class SignerFollower:
         tracks = skeleton.nobody(len(people), len(self._last_seen))
         for row, pairs in enumerate(slots):
             tracks[row, list(pairs)] = people[row, list(pairs.values())]
-        if len(self._last_seen) > 1:
-            self._choose(tracks)
+        self._choose(tracks)
         return tracks[:, self._signer]
 
     def _identify(self, places: Floats) -> dict[int, int]:
@@ -71,6 +72,10 @@ class SignerFollower:
         moved = np.nansum(steps.clip(0), (0, 2)) + JITTER * width
         undecided = len(self._travelled) == 0
         self._travelled = moved + np.pad(self._travelled, (0, len(moved) - len(self._travelled)))
+        seen = np.isfinite(tracks).any((0, 2, 3))
+        if len(tracks) >= GONE_AFTER and seen.any() and not seen[self._signer]:
+            self._travelled[~seen] = 0
+            self._signer = int(seen.argmax())
         lead = 1.0 if undecided else TAKEOVER
         if self._travelled.max() > lead * self._travelled[self._signer]:
             self._signer = int(self._travelled.argmax())

@@ -1,38 +1,79 @@
 """The signer's landmarks from pictures, with decoding and the networks sharing the cores."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
 from contextlib import closing
-
-import numpy as np
 
 from signtext.core.clip import Source
 from signtext.core.features import Floats
+from signtext.features.body_tracking import PeopleTracker
 from signtext.features.chunks import in_chunks
+from signtext.features.detectors import find_bodies
 from signtext.features.hand_tracking import HandTracker
+from signtext.features.regions import Region
+from signtext.features.signer import SignerFollower
 from signtext.formats import skeleton
 from signtext.formats.pictures import Picture
 from signtext.formats.video import read_pictures
 from signtext.runtime.threads import read_ahead
 
-
-def track_hands(source: Source, rate: float) -> Iterator[Floats]:
-    """Chunks of rows x 2 x 21 x 3, in normalised image coordinates."""
-    tracker = HandTracker()
-
-    def track(picture: Picture) -> Floats:
-        height, width = picture.shape[:2]
-        row = np.full((2, skeleton.HAND_POINTS, 3), np.nan, np.float32)
-        for slot, hand in enumerate(tracker(picture)):
-            row[slot] = hand / (width, height, width)
-        return row
-
-    return map(np.stack, in_chunks(_rows(source, rate, track), rate))
+HEADCOUNT_SECONDS = 2.0
 
 
-def _rows(source: Source, rate: float, track: Callable[[Picture], Floats]) -> Iterator[Floats]:
+def track_signer(
+    source: Source, rate: float, hands_only: bool
+) -> Iterator[tuple[Floats, tuple[int, int]]]:
+    """Chunks of rows x POINTS x 3 (x and y in pixels, z in widths), with the picture's size."""
+    follow = SignerFollower()
+    for chunk in in_chunks(_people(source, rate, hands_only), rate):
+        size = chunk[0][1]
+        table = skeleton.nobody(len(chunk), max(1, *(len(people) for people, _ in chunk)))
+        for row, (people, _) in enumerate(chunk):
+            table[row, : len(people)] = people
+        table[..., 2] /= size[0]
+        yield follow(table), size
+
+
+def _people(
+    source: Source, rate: float, hands_only: bool
+) -> Iterator[tuple[Floats, tuple[int, int]]]:
+    scene = _Scene(hands_only, math.ceil(HEADCOUNT_SECONDS * rate))
     last = None
     with closing(read_ahead(read_pictures(source, rate))) as pictures:
         for picture in pictures:
             if picture is not last:
-                last, row = picture, track(picture)
-            yield row
+                last, people = picture, scene(picture)
+            yield people, (picture.shape[1], picture.shape[0])
+
+
+class _Scene:
+    """A body costs as much as both hands, so `hands_only` tracks bodies only in company."""
+
+    def __init__(self, hands_only: bool, headcount_every: int) -> None:
+        self._hands_only, self._headcount_every = hands_only, headcount_every
+        self._pictures = 0
+        self._tracker: HandTracker | PeopleTracker = (
+            HandTracker() if hands_only else PeopleTracker(faces=True)
+        )
+
+    def __call__(self, picture: Picture) -> Floats:
+        bodies = None
+        if self._pictures % self._headcount_every == 0:
+            bodies = find_bodies(picture, Region.whole(picture))
+            if self._hands_only:
+                self._choose_tracker(len(bodies))
+        self._pictures += 1
+        if isinstance(self._tracker, PeopleTracker):
+            return self._tracker(picture, bodies)
+        person = skeleton.nobody(1)
+        slots = (skeleton.LEFT_HAND, skeleton.RIGHT_HAND)
+        for slot, hand in zip(slots, self._tracker(picture), strict=False):
+            person[0, slot] = hand
+        return person
+
+    def _choose_tracker(self, bodies: int) -> None:
+        if isinstance(self._tracker, HandTracker):
+            if bodies > 1:
+                self._tracker = PeopleTracker(faces=False)
+        elif bodies <= 1 and len(self._tracker.people) <= 1:
+            self._tracker = HandTracker()

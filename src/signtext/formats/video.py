@@ -39,7 +39,7 @@ def read_pictures(source: Source, rate: float) -> Generator[Picture, None, None]
             yield picture
 
 
-def picture_size(source: Source) -> tuple[int, int]:
+def video_size(source: Source) -> tuple[int, int]:
     """Width and height, upright and cropped."""
     with closing(_nearest_frames(source, DEFAULT_FPS)) as frames:
         return next(frames)[1].size

@@ -1,0 +1,65 @@
+"""The `holistic` front end: upper body, hands, and the points of the face that carry grammar."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from signtext.core.clip import Source
+from signtext.core.features import Features, Floats
+from signtext.features.chunks import timed
+from signtext.features.front_ends import FrontEnd
+from signtext.features.landmarks import read_landmarks
+from signtext.features.signer import mean_of_found
+from signtext.formats import skeleton
+
+_DETAILED_PARTS = (skeleton.FACE, skeleton.LEFT_HAND, skeleton.RIGHT_HAND)
+_LIMIT = 8.0
+WIDTH = 3 * (skeleton.POINTS + len(_DETAILED_PARTS))
+
+
+def read_holistic(source: Source, rate: float) -> Iterator[Features]:
+    """Consecutive chunks of rows x POINTS x 3, all in widths of the picture; NaN where missing."""
+    chunks = read_landmarks(source, rate, hands_only=False)
+    scaled = (points / np.array([size[0], size[0], 1], np.float32) for points, size in chunks)
+    return timed(scaled, source, rate)
+
+
+def prepare(raw: Floats) -> Floats:
+    """One sentence's raw rows -> rows x WIDTH: each point's x, y and whether it was found.
+
+    The body is measured from the shoulders. The face and each hand are measured from their own
+    centre, in their own size, and that centre is one more point of the body. Depth is left out,
+    as only MediaPipe gives it.
+    """
+    points = raw.reshape(len(raw), skeleton.POINTS, 3)[..., :2].astype(np.float32)
+    shapes, centres = [], []
+    for part in _DETAILED_PARTS:
+        centre, size = _centre_and_size(points[:, part])
+        shapes.append((points[:, part] - centre) / size)
+        centres.append(centre)
+    body = np.concatenate([points[:, skeleton.BODY], *centres], 1)
+    every = np.concatenate([_from_shoulders(body), *shapes], 1)
+    found = np.isfinite(every).all(-1, keepdims=True)
+    described = np.concatenate([np.where(found, every.clip(-_LIMIT, _LIMIT), 0), found], -1)
+    return described.reshape(len(raw), WIDTH).astype(np.float32)
+
+
+def _centre_and_size(points: Floats) -> tuple[Floats, Floats]:
+    """The mean of each row's points and their typical distance from it; NaN for a single point."""
+    centre = mean_of_found(points, 1)[:, None]
+    size = np.sqrt(mean_of_found(((points - centre) ** 2).sum(-1), 1))[:, None, None]
+    return centre, np.where(size > 0, size, np.float32(np.nan))
+
+
+def _from_shoulders(body: Floats) -> Floats:
+    """One origin and unit for the whole sentence, so that leaning and turning are kept."""
+    shoulders = body[:, skeleton.SHOULDERS]
+    widths = np.linalg.norm(shoulders[:, 0] - shoulders[:, 1], axis=-1)
+    seen = widths > 0
+    if seen.any():
+        return (body - np.median(shoulders[seen].mean(1), 0)) / np.median(widths[seen])
+    centre, size = _centre_and_size(body.reshape(1, -1, 2))
+    return (body - centre) / size
+
+
+FRONT_END = FrontEnd(read_holistic, prepare, rate=12.5)

@@ -1,0 +1,112 @@
+"""Raw rows kept on disk, so that each clip is extracted once."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from signtext.core.clip import Source
+from signtext.core.errors import InputError, SigntextError
+from signtext.core.features import Features
+from signtext.features.front_ends import front_end
+from signtext.formats.arrays import open_array
+from signtext.formats.media import list_files, media_kind
+from signtext.runtime.atomic import atomic_path, write_text
+from signtext.runtime.progress import progress_bar
+from signtext.runtime.threads import usable_cores
+
+VERSION = 1
+"""Raise it when the layout changes, or when a front end would read the same source differently."""
+
+
+class FeatureStore:
+    """One half-precision .npy a clip, named by the content of its source and by the settings."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._root = folder / f"v{VERSION}"
+
+    def get(self, source: Source, kind: str, rate: float) -> Features:
+        """A source's raw rows, which are extracted and kept if they are not here."""
+        if _is_array(source):
+            return front_end(kind).read_whole(source, rate)
+        # The map is let go at once, as each one holds a file open.
+        values = np.array(open_array(self._ensure(source, kind, rate)), np.float32)
+        return Features(values, rate, source.start or 0.0)
+
+    def fill(
+        self, sources: Iterable[Source], kind: str, rate: float
+    ) -> dict[Source, SigntextError]:
+        """Extract whatever is missing, on every core; returns the sources that cannot be read."""
+        read = front_end(kind).read
+
+        def add(source: Source) -> InputError | None:
+            try:
+                if _is_array(source):
+                    next(read(source, rate), None)
+                else:
+                    self._ensure(source, kind, rate)
+            except InputError as error:
+                # A fresh one, without the traceback that would keep pictures and maps alive.
+                return InputError(error.path, error.problem, error.line)
+            return None
+
+        pool = ThreadPoolExecutor(usable_cores())
+        try:
+            jobs = {source: pool.submit(add, source) for source in dict.fromkeys(sources)}
+            with progress_bar() as bar:
+                finished = as_completed(jobs.values())
+                for job in bar.track(finished, len(jobs), description=f"Extracting {kind}"):
+                    job.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return {source: error for source, job in jobs.items() if (error := job.result())}
+
+    def _ensure(self, source: Source, kind: str, rate: float) -> Path:
+        numbers = (source.start or 0, source.end, source.fps, rate)
+        settings = [source.crop, *(None if n is None else float(n) for n in numbers)]
+        key = _digest([self._content_digest(source.path), settings])
+        entry = self._root / kind / f"{key}.npy"
+        try:
+            open_array(entry)
+        except InputError:
+            values = front_end(kind).read_whole(source, rate).values
+            with atomic_path(entry) as partial:
+                np.save(partial, values.astype(np.float16))
+        return entry
+
+    def _content_digest(self, path: Path) -> str:
+        """Reads a source through only when its path, size or times are new to this store."""
+        try:
+            files = [f for f in list_files(path) if f.is_file()] if path.is_dir() else [path]
+            stats = [(file.name, file.stat()) for file in files]
+            stamps = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats]
+            memo = self._root / "sources" / _digest([str(path.absolute()), stamps])
+            if memo.is_file() and (known := memo.read_text()):
+                return known
+            # The names in a folder give its frames' order; a file's own name gives nothing.
+            names = [file.name for file in files if file != path]
+            digest = _digest([names, [_file_digest(file) for file in files]])
+        except OSError as error:
+            raise InputError(path, f"cannot be read: {error.strerror}") from error
+        # A store that is shared read-only still serves what it holds.
+        with suppress(OSError):
+            write_text(memo, digest)
+        return digest
+
+
+def _is_array(source: Source) -> bool:
+    return not source.path.is_dir() and media_kind(source.path) == "array"
+
+
+def _digest(description: object) -> str:
+    return hashlib.sha256(json.dumps(description).encode()).hexdigest()[:32]
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
