@@ -52,9 +52,11 @@ class Measurement:
             for name, metric in self.metrics.items()
         }
 
-    def by_sentence(self, name: str) -> list[float]:
+    def by_sentence(self, name: str) -> list[float | None]:
+        """Each sentence's own score; None for one that is left out."""
         metric = self.metrics[name]
-        return metric.formula(metric.rows).tolist()
+        pairs = zip(metric.formula(metric.rows).tolist(), metric.rows.sum(axis=1), strict=True)
+        return [value if counted else None for value, counted in pairs]
 
     def scores(self, resamples: int = 0) -> Scores:
         if not resamples:

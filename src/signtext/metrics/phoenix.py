@@ -46,9 +46,10 @@ def has_final_period(line: str) -> bool:
     return line == "." or line.endswith(" .")
 
 
-def with_final_period(line: str, choice: FinalPeriod) -> str:
-    if choice == "add" and line and not has_final_period(line):
-        return f"{line} ."
-    if choice == "remove" and has_final_period(line):
-        return line[:-1].rstrip()
-    return line
+def with_final_period(lines: list[str], choice: FinalPeriod) -> list[str]:
+    # A system that writes periods gets no credit for those that it forgot.
+    if choice == "add" and not any(map(has_final_period, lines)):
+        return [f"{line} ." if line else line for line in lines]
+    if choice == "remove":
+        return [line[:-1].rstrip() if has_final_period(line) else line for line in lines]
+    return lines

@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Collection, Sequence, Sized
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from signtext.core.errors import SigntextError
 from signtext.metrics.bleu import bleu
 from signtext.metrics.chrf import chrf
-from signtext.metrics.measurement import Measurement, Metric
+from signtext.metrics.measurement import Measurement, Metric, mean_metric
 from signtext.metrics.phoenix import FinalPeriod, clean_glosses, has_final_period, with_final_period
 from signtext.metrics.protocols import TOKENIZERS, Protocol, find_protocol
 from signtext.metrics.reduction import content_words, is_scored
 from signtext.metrics.rouge import rouge_l
 from signtext.metrics.scores import Scores
 from signtext.metrics.wer import Twins, alignments, error_rates
+
+if TYPE_CHECKING:
+    from signtext.metrics.bertscore import BertScorer
 
 __all__ = ["Scores", "measure_glosses", "measure_text", "score_glosses", "score_text"]
 
@@ -55,6 +59,7 @@ def measure_text(
     only: str | Collection[str] | None = None,
     lowercase: bool = False,
     final_period: FinalPeriod = "keep",
+    bertscore: "BertScorer | None" = None,
 ) -> Measurement:
     """The statistics behind `score_text`, for comparing systems and scoring subsets."""
     rules = find_protocol(protocol)
@@ -64,10 +69,11 @@ def measure_text(
         known = ", ".join(rules.metrics)
         raise SigntextError(f'the protocol {protocol} has no "{unknown[0]}"; choose from {known}')
 
-    def prepare(line: str) -> str:
-        return with_final_period((line.lower() if lowercase else line).strip(), final_period)
+    def prepare(lines: Sequence[str]) -> list[str]:
+        stripped = [(line.lower() if lowercase else line).strip() for line in lines]
+        return with_final_period(stripped, final_period)
 
-    hypotheses, references = list(map(prepare, hypotheses)), list(map(prepare, references))
+    hypotheses, references = prepare(hypotheses), prepare(references)
     makers = _text_metrics(hypotheses, references, rules)
     metrics = {name: makers[name]() for name in names}
     counts = {"lines": len(references)}
@@ -80,6 +86,9 @@ def measure_text(
     }
     if rules.phoenix or final_period != "keep":
         fields["period"] = _period_field(references, final_period)
+    if bertscore:
+        metrics["bertscore"] = mean_metric(bertscore.f1(hypotheses, references))
+        fields["bertscore"] = bertscore.name
     if rules.drops_pairs:
         kept = np.array(list(map(is_scored, hypotheses, references)))
         for name in metrics.keys() - {"rbleu_all"}:

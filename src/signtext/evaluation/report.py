@@ -1,0 +1,63 @@
+"""An evaluation as one HTML page that asks nothing of the network."""
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from signtext.evaluation.breakdown import Breakdown
+from signtext.evaluation.curves import training_curves
+from signtext.evaluation.details import KINDS, Details, detail_finder
+from signtext.evaluation.result import Evaluation
+from signtext.metrics.scores import LABELS, Scores
+from signtext.runtime.atomic import write_text
+
+_PAGE = Path(__file__).with_name("page")
+
+
+def write_report(evaluation: Evaluation, path: Path) -> None:
+    breakdown = Breakdown(evaluation)
+    finder = detail_finder(evaluation.written_language)
+    details = {n: finder.compare(*pair) for n, pair in breakdown.texts.items()} if finder else {}
+    script = (_PAGE / "sort.js").read_text("utf-8")
+    templates = Environment(
+        loader=FileSystemLoader(_PAGE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = templates.get_template("report.html.jinja").render(
+        evaluation=evaluation,
+        labels=LABELS,
+        score_tables=_by_metrics(evaluation),
+        curves=training_curves(evaluation.history),
+        breakdown=breakdown,
+        details=details,
+        detail_totals=_totals(details.values()),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    write_text(path, page)
+
+
+def _by_metrics(evaluation: Evaluation) -> dict[tuple[str, ...], dict[str, Scores]]:
+    """Rows with the same metrics share a table, so that a control stands under its score."""
+    tables: dict[tuple[str, ...], dict[str, Scores]] = {}
+    for name, scores in evaluation.scores.items():
+        tables.setdefault(tuple(scores.values), {})[name] = scores
+    return tables
+
+
+def _totals(sentences: Collection[dict[str, Details]]) -> dict[str, dict[str, Counter[str]]]:
+    return {
+        kind: {
+            "right": Counter(value for each in sentences for value in each[kind].right),
+            "missed": Counter(value for each in sentences for value in each[kind].missed),
+            "added": Counter(value for each in sentences for value in each[kind].added),
+        }
+        for kind in KINDS
+    }

@@ -1,0 +1,46 @@
+"""The usual reasons why a score cannot stand beside a published one."""
+
+from collections.abc import Sequence
+
+from signtext.metrics.phoenix import has_final_period
+from signtext.metrics.protocols import find_protocol
+from signtext.metrics.reduction import is_scored
+
+
+def period_caveat(
+    hypotheses: Sequence[str], references: Sequence[str], protocol: str
+) -> str | None:
+    if not find_protocol(protocol).phoenix:
+        return None
+    for side, lines in (("references", references), ("hypotheses", hypotheses)):
+        if not any(has_final_period(line.strip()) for line in lines):
+            return f'the {side} do not end in " .", which published PHOENIX scores count as a word'
+    return None
+
+
+def case_caveat(hypotheses: Sequence[str], references: Sequence[str]) -> str | None:
+    if _has_capitals(hypotheses) == _has_capitals(references):
+        return None
+    side = "hypotheses" if _has_capitals(hypotheses) else "references"
+    return f"only the {side} have capital letters, and the scores are case-sensitive"
+
+
+def dropped_caveat(
+    hypotheses: Sequence[str], references: Sequence[str], protocol: str
+) -> str | None:
+    """Pairs lost through the hypothesis alone: a system gains by keeping silent on them."""
+    if not find_protocol(protocol).drops_pairs:
+        return None
+    silent = sum(
+        is_scored(reference, reference) and not is_scored(hypothesis, reference)
+        for hypothesis, reference in zip(
+            map(str.strip, hypotheses), map(str.strip, references), strict=True
+        )
+    )
+    if not silent:
+        return None
+    return f"{protocol} leaves out empty hypotheses ({silent} here), which flatters the scores"
+
+
+def _has_capitals(lines: Sequence[str]) -> bool:
+    return any(line != line.lower() for line in lines)

@@ -1,0 +1,29 @@
+import pytest
+
+from signtext.core.errors import InputError
+from signtext.formats.lines import read_lines, read_paired_lines
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("ended", [True, False])
+def test_only_newlines_end_lines_and_empty_ones_stay(tmp_path, encoding, newline, ended):
+    lines = ["", "a\u2028b\x85c\x0cd\x0be\x1cf", "", "grüße"]
+    path = tmp_path / "lines"
+    path.write_bytes((newline.join(lines) + newline * ended).encode(encoding))
+    assert read_lines(path) == lines
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "is empty"),
+        (b"a\n", "has 1 lines but ref has 2; each reference"),
+        (b"a\nb\n\n", "has 3 lines but ref has 2; the longer one ends in empty lines"),
+        ("ä\nb\n".encode("cp1252"), "UTF-8"),
+    ],
+)
+def test_refusals(tmp_path, content, message):
+    (tmp_path / "hyp").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_paired_lines(tmp_path / "hyp", ["a", "b"], "ref")
