@@ -1,5 +1,6 @@
 import json
 import logging
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -46,6 +47,11 @@ def score(
     ] = None,
 ) -> None:
     """Score a system's sentences or glosses against references, as a paper did."""
+    bertscore = bertscore or bertscore_model is not None or bertscore_layer is not None
+    if not bertscore:
+        # Read when numpy loads. For sums this small its threads only spin, and cost a quarter.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
     from signtext.formats.lines import read_lines, read_paired_lines
     from signtext.metrics.caveats import case_caveat, dropped_caveat, period_caveat
     from signtext.metrics.measurement import Measurement
@@ -53,7 +59,6 @@ def score(
     from signtext.metrics.scoring import measure_glosses, measure_text
 
     protocol = protocol.lower()
-    bertscore = bertscore or bertscore_model is not None or bertscore_layer is not None
     if protocol not in PROTOCOLS:
         raise typer.BadParameter(f"choose from {', '.join(PROTOCOLS)}", param_hint="--protocol")
     names, known = (only or "").lower().replace(",", " ").split(), PROTOCOLS[protocol].metrics
