@@ -18,10 +18,15 @@ Columns = Mapping[str, Sequence[str]] | Sequence[str]
 """Names, or each name with the other headings that mean it, the preferred first."""
 
 _Records = Iterator[tuple[int, list[str]]]
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 _DELIMITERS = "\t|;,"
 _HEADER_WITHIN = 50
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+class HeaderError(InputError):
+    """A table without the columns that were asked for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,12 +96,12 @@ def read_table(path: Path, required: Columns, optional: Columns = ()) -> list[Ro
                 closest = (line, header, places)
     line, header, places = closest
     if not any(header):
-        raise InputError(path, f"has no header row naming its columns ({', '.join(required)})")
+        raise HeaderError(path, f"has no header row naming its columns ({', '.join(required)})")
     missing = " and no column ".join(
         " or ".join(map(repr, wanted[name][:3])) for name in required if name not in places
     )
     found = ", ".join(header)[:200]
-    raise InputError(path, f"the header row has no column {missing}; it reads {found!r}", line)
+    raise HeaderError(path, f"the header row has no column {missing}; it reads {found!r}", line)
 
 
 def read_text(path: Path) -> str:
@@ -164,19 +169,33 @@ def _readings(path: Path) -> Iterator[tuple[str, _Records]]:
     elif path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(path, "is a kind of spreadsheet that is not read; save it as .xlsx or CSV")
     else:
-        text = read_text(path)
-        yield from ((delimiter, _delimited(path, text, delimiter)) for delimiter in _DELIMITERS)
+        lines = read_text(path).split("\n")
+        yield from ((delimiter, _delimited(lines, delimiter)) for delimiter in _DELIMITERS)
 
 
-def _delimited(path: Path, text: str, delimiter: str) -> _Records:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    line = 1
+def _delimited(lines: list[str], delimiter: str) -> _Records:
+    at = 0
+    while at < len(lines):
+        quoted = _quoted(lines, at, delimiter) if '"' in lines[at] else None
+        cells, length = quoted or (lines[at].split(delimiter), 1)
+        yield at + 1, [cell.strip() for cell in cells]
+        at += length
+
+
+def _quoted(lines: list[str], at: int, delimiter: str) -> tuple[list[str], int] | None:
+    """The record that starts at a line, and its number of lines; None if its quotes are just text.
+
+    Many corpora are written unquoted. There, a sentence that opens with a quotation mark would
+    otherwise lose its marks or swallow the rows below it.
+    """
+    rest = (lines[line] + "\n" for line in range(at, len(lines)))
+    reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        for cells in reader:
-            yield line, [cell.strip() for cell in cells]
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(path, f"{error}; is a quotation mark left open?", line) from None
+        cells = next(reader)
+    except csv.Error:
+        return None
+    swallowed = delimiter in "\t|" and any("\n" in cell and delimiter in cell for cell in cells)
+    return None if swallowed else (cells, reader.line_num)
 
 
 def _sheets(path: Path) -> Iterator[_Records]:

@@ -1,0 +1,34 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def check(
+    corpus: Annotated[
+        Path, typer.Argument(metavar="CORPUS", help="A folder from `prepare` or `compose`.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Print a corpus's statistics and each clip's problems. Exits 1 if a clip is broken."""
+    from signtext.corpora.counting import as_table
+    from signtext.corpora.manifest import read_corpus
+    from signtext.corpora.survey import survey
+
+    read = read_corpus(corpus)
+    found = survey(read)
+    if as_json:
+        print(json.dumps(asdict(found), ensure_ascii=False))
+    else:
+        info = read.info
+        print(f"{info.name}: {info.sign_language} to {info.written_language}; terms: {info.terms}")
+        print(as_table(found.statistics), end="\n\n")
+        for problem in found.problems:
+            print(f"{problem.split} {problem.clip}: {problem.problem}")
+        for warning in found.warnings:
+            print(f"warning: {warning}")
+        print(f"broken clips: {len({(each.split, each.clip) for each in found.problems}):,}")
+    if found.problems:
+        raise typer.Exit(1)

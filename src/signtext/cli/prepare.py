@@ -1,0 +1,138 @@
+import logging
+import math
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from signtext.corpora.readers import KINDS
+
+log = logging.getLogger(__name__)
+
+
+def _language(code: str | None) -> str | None:
+    if code is not None and not re.fullmatch("[a-zA-Z]{2,3}", code):
+        raise typer.BadParameter("give an ISO 639 code, such as ase, gsg or bfi, or en or de")
+    return code and code.lower()
+
+
+def _crop(text: str) -> tuple[int, int, int, int]:
+    if found := re.fullmatch(r"(\d+)[ ,]+(\d+)[ ,]+([1-9]\d*)[ ,]+([1-9]\d*)", text.strip()):
+        left, top, width, height = map(int, found.groups())
+        return left, top, width, height
+    raise typer.BadParameter(
+        "give LEFT,TOP,WIDTH,HEIGHT in pixels, such as 960,360,320,360", param_hint="--crop"
+    )
+
+
+def prepare(
+    kind: Annotated[str, typer.Argument(metavar="KIND", help=f"One of {', '.join(KINDS)}.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="SOURCE", help="A file, or a folder to search.")
+    ],
+    output: Annotated[Path, typer.Option(metavar="DIR", help="The corpus folder to write.")],
+    media: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where the videos or features are, if not with SOURCE."),
+    ] = None,
+    split: Annotated[
+        Literal["train", "dev", "test"] | None, typer.Option(help="SOURCE is this one split.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Chooses the split, where none is given.")] = 0,
+    fps: Annotated[
+        float | None, typer.Option(help="Rate of frames, landmarks or feature rows.")
+    ] = None,
+    crop: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LEFT,TOP,WIDTH,HEIGHT", help="The signer's part of the frame, in pixels."
+        ),
+    ] = None,
+    shift: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", help="subtitles: how far the signing lags behind them."),
+    ] = 0.0,
+    text_tier: Annotated[
+        str | None, typer.Option(metavar="NAME", help="elan: the tier of sentences.")
+    ] = None,
+    gloss_tier: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="elan: a tier of glosses; repeat it for each hand."),
+    ] = None,
+    complex_glosses: Annotated[
+        bool, typer.Option("--complex-glosses", help="phoenix14t: train on the complex annotation.")
+    ] = False,
+    recognised_glosses: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="PATH",
+            help="phoenix14t: tables of name and gloss, or their folder, "
+            "in place of the true glosses; may be repeated.",
+        ),
+    ] = None,
+    original_timing: Annotated[
+        bool,
+        typer.Option(
+            "--original-timing", help="how2sign: prefer the original CSVs to the realigned."
+        ),
+    ] = False,
+    keypoints: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="signjoey: TwoStream's pickle of keypoints.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The corpus's name.")] = None,
+    sign_language: Annotated[
+        str | None, typer.Option(metavar="CODE", callback=_language, help="ISO 639-3, such as ase.")
+    ] = None,
+    written_language: Annotated[
+        str | None, typer.Option(metavar="CODE", callback=_language, help="ISO 639, such as en.")
+    ] = None,
+    terms: Annotated[
+        str | None, typer.Option(help="Its licence and credit, which models trained on it carry.")
+    ] = None,
+) -> None:
+    """Turn a published corpus, or your own recordings, into a corpus folder."""
+    from signtext.corpora.counting import as_table, clip_counts
+    from signtext.corpora.preparing import prepare_corpus, unheeded_options
+    from signtext.corpora.reading import Options
+
+    kind = kind.lower()
+    if kind not in KINDS:
+        raise typer.BadParameter(f"choose from {', '.join(KINDS)}", param_hint="KIND")
+    if fps is not None and not 0 < fps < math.inf:
+        raise typer.BadParameter("give a rate such as 25", param_hint="--fps")
+    if not math.isfinite(shift):
+        raise typer.BadParameter("give seconds, such as 2.5", param_hint="--shift")
+    options = Options(
+        name=name,
+        sign_language=sign_language,
+        written_language=written_language,
+        terms=terms,
+        split=split,
+        seed=seed,
+        media=media,
+        fps=fps,
+        complex_glosses=complex_glosses,
+        recognised_glosses=tuple(recognised_glosses or ()),
+        original_timing=original_timing,
+        keypoints=keypoints,
+        shift=shift,
+        crop=None if crop is None else _crop(crop),
+        text_tier=text_tier,
+        gloss_tier=tuple(gloss_tier or ()),
+    )
+    for option in unheeded_options(kind, options):
+        raise typer.BadParameter(
+            f"it does not apply to {kind}", param_hint=f"--{option.replace('_', '-')}"
+        )
+
+    prepared = prepare_corpus(kind, source, output, options)
+    for note in prepared.corpus.info.notes:
+        log.warning("note: %s", note)
+    print(as_table(clip_counts(prepared.corpus)))
+    if prepared.preview:
+        log.info("Open %s to see whether signing and sentences line up.", prepared.preview)
+    for failure in prepared.failures:
+        log.error("error: %s", failure)
+    if prepared.failures:
+        raise typer.Exit(1)

@@ -1,0 +1,178 @@
+"""Finding a corpus's files, however its folders are arranged."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+
+from signtext.core.errors import InputError
+from signtext.corpora.reading import ARRAYS_FOLDER, Options
+from signtext.formats.arrays import landmark_layout, open_array
+from signtext.formats.media import IMAGE_SUFFIXES
+
+# Where several files share a name, the earlier kind is taken. "" is a folder of frames or JSON.
+_VIDEO_SUFFIXES = (
+    ".mp4", ".mov", ".mkv", ".webm", ".m4v", ".avi",
+    ".mpg", ".mpeg", ".wmv", ".mts", ".flv", ".ogv", ".mxf",
+)  # fmt: skip
+MEDIA_SUFFIXES = (*_VIDEO_SUFFIXES, "", ".pose", ".npy")
+_FRAME_SUFFIXES = (*IMAGE_SUFFIXES, "_keypoints.json")
+_SPLIT_NAMES = {
+    "train": "train",
+    "training": "train",
+    "dev": "dev",
+    "development": "dev",
+    "val": "dev",
+    "valid": "dev",
+    "validation": "dev",
+    "test": "test",
+    "testing": "test",
+}
+
+
+def split_named(word: str) -> str | None:
+    return _SPLIT_NAMES.get(word.casefold())
+
+
+def split_in_name(path: Path) -> str | None:
+    """The split that a name such as how2sign_realigned_val.csv speaks of."""
+    return next(filter(None, map(split_named, reversed(re.split(r"[\W_]", path.name)))), None)
+
+
+def folder_of(source: Path) -> Path:
+    return source if source.is_dir() else source.parent
+
+
+def walk(root: Path) -> Iterator[tuple[str, str, str]]:
+    """(path, stem, lowercase suffix) of each file under `root`, shallowest first.
+
+    A folder of frames counts as one file with no suffix, and is not listed to its end: a
+    release holds a million frames.
+    """
+    folders, seen = [str(root)], set()
+    for folder in folders:
+        try:
+            status = os.stat(folder)  # noqa: PTH116
+            if (identity := (status.st_dev, status.st_ino)) in seen:
+                continue
+            seen.add(identity)
+            entries = _entries(folder, may_be_frames=len(seen) > 1)
+        except OSError:
+            continue
+        if entries is None:
+            yield folder, Path(folder).name, ""
+            continue
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            stem, _, suffix = entry.name.rpartition(".")
+            if entry.is_dir():
+                folders.append(entry.path)
+            elif stem:
+                yield entry.path, stem, f".{suffix.lower()}"
+
+
+def _entries(folder: str, may_be_frames: bool) -> list[os.DirEntry[str]] | None:
+    """A folder's visible entries, or None if they are frames."""
+    entries, frames = [], 0
+    with os.scandir(folder) as listing:
+        for entry in listing:
+            # "~$" marks the lock file of a workbook that is open in Excel.
+            if not entry.name.startswith((".", "~$")) and entry.name != ARRAYS_FOLDER:
+                entries.append(entry)
+                frames += entry.name.lower().endswith(_FRAME_SUFFIXES)
+                if may_be_frames and frames == len(entries) == 32:
+                    return None
+    if may_be_frames and frames and not any(map(_is_corpus_file, entries)):
+        return None
+    return entries
+
+
+def _is_corpus_file(entry: os.DirEntry[str]) -> bool:
+    suffixes = (*_VIDEO_SUFFIXES, ".pose", ".npy", ".srt", ".vtt", ".eaf", ".csv", ".tsv", ".xlsx")
+    return entry.name.lower().endswith(suffixes) or entry.is_dir()
+
+
+def files_in(source: Path, suffixes: Collection[str]) -> list[Path]:
+    """`source` itself if it is a file, or else the files under it that have these suffixes."""
+    if not source.is_dir():
+        return [source]
+    return [Path(path) for path, _, suffix in walk(source) if suffix in suffixes]
+
+
+class MediaFinder:
+    """The recordings under a folder, by name. The folder is listed once, and only if need be."""
+
+    def __init__(
+        self,
+        source: Path,
+        options: Options,
+        accept: Callable[[str, str], bool] = lambda path, suffix: True,
+    ) -> None:
+        self.root = options.media or folder_of(source)
+        self._accept = accept
+
+    @cached_property
+    def by_stem(self) -> dict[str, list[str]]:
+        found = [
+            (MEDIA_SUFFIXES.index(suffix), _key(stem), path)
+            for path, stem, suffix in walk(self.root)
+            if suffix in MEDIA_SUFFIXES and self._accept(path, suffix)
+        ]
+        by_stem = defaultdict(list)
+        for _, stem, path in sorted(found, key=lambda item: item[0]):
+            by_stem[stem].append(path)
+        return dict(by_stem)
+
+    def first(self, stem: str) -> Path | None:
+        """For a release, where a name means one clip wherever it lies."""
+        paths = self.by_stem.get(stem) or self.by_stem.get(_key(stem))
+        return Path(paths[0]) if paths else None
+
+    def locate(self, written: str, named_in: Path) -> Path | None:
+        """A path that someone wrote in a file, perhaps on another computer or without a suffix."""
+        path = PurePosixPath(written.replace("\\", "/"))
+        # Opening //host/share would reach out to the network on Windows.
+        if path.name and not str(path).startswith("//"):
+            for folder in (self.root, named_in.parent):
+                if os.path.exists(folder / path):  # noqa: PTH110
+                    return folder / path
+        stem = path.stem if path.suffix.lower() in MEDIA_SUFFIXES else path.name
+        candidates = [Path(found) for found in self.by_stem.get(_key(stem), ())]
+
+        def likeness(found: Path) -> tuple[int, bool, bool, int]:
+            pairs = zip(reversed(found.parent.parts), reversed(path.parent.parts), strict=False)
+            folders = sum(1 for _ in takewhile(bool, (_key(a) == _key(b) for a, b in pairs)))
+            suffix = "" if found.is_dir() else found.suffix.lower()
+            return (
+                folders,
+                found.parent == named_in.parent,
+                suffix == path.suffix.lower(),
+                -MEDIA_SUFFIXES.index(suffix),
+            )
+
+        candidates.sort(key=likeness, reverse=True)
+        if len(candidates) > 1 and likeness(candidates[0]) == likeness(candidates[1]):
+            problem = (
+                f"{written!r} could be {candidates[0]} or {candidates[1]}; name its folder too"
+            )
+            raise InputError(named_in, problem)
+        return candidates[0] if candidates else None
+
+
+def _key(name: str) -> str:
+    """Windows ignores letter case in names, and macOS stores their accents decomposed."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def media_and_features(path: Path | None) -> tuple[Path | None, Path | None]:
+    """A file as a clip's media or, if it is a .npy of anything but landmarks, as its features."""
+    if path is None or path.suffix.lower() != ".npy":
+        return path, None
+    with suppress(InputError):  # `check` says what is wrong with it.
+        if landmark_layout(open_array(path).shape):
+            return path, None
+    return None, path

@@ -1,0 +1,76 @@
+"""`signtext prepare`: from any kind of source to a corpus folder."""
+
+import logging
+from dataclasses import dataclass, fields, replace
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from signtext.core.errors import InputError, SigntextError
+from signtext.corpora.manifest import Corpus, refuse_foreign_files, write_corpus
+from signtext.corpora.readers import KINDS
+from signtext.corpora.reading import ARRAYS_FOLDER, Options, Reader
+from signtext.corpora.splitting import completed_splits, given_splits
+from signtext.runtime.atomic import atomic_path
+
+log = logging.getLogger(__name__)
+
+PREVIEW_FILE = "preview.html"
+_DESCRIBING = ("name", "sign_language", "written_language", "terms")
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    corpus: Corpus
+    failures: list[InputError]
+    preview: Path | None
+
+
+def unheeded_options(kind: str, options: Options) -> list[str]:
+    """The options that are set and mean nothing to this kind."""
+    heeded = {*_DESCRIBING, "split", *_reader(kind).options}
+    return [
+        field.name
+        for field in fields(options)
+        if field.name not in heeded and getattr(options, field.name) != field.default
+    ]
+
+
+def prepare_corpus(kind: str, source: Path, output: Path, options: Options) -> Prepared:
+    reader = _reader(kind)
+    for path in (source, options.media, options.keypoints, *options.recognised_glosses):
+        if path and not path.exists():
+            raise InputError(path, "there is no such file or folder")
+    refuse_foreign_files(output, [ARRAYS_FOLDER, *([PREVIEW_FILE] if reader.preview else [])])
+    reading = reader.read(source, output, options)
+    if not reading.entries:
+        raise reading.failures[0] if reading.failures else InputError(source, "holds no sentences")
+    entries = reading.entries
+    if options.split and not reader.official_splits:
+        entries = [replace(entry, split=options.split) for entry in entries]
+    if options.split or reader.official_splits:
+        splits = given_splits(entries)
+    else:
+        splits = completed_splits(entries, options.seed, reading.notes)
+    stated = {name: value for name in _DESCRIBING if (value := getattr(options, name))}
+    info = replace(reading.info, notes=tuple(reading.notes), **stated)
+    # The manifest goes first: it marks the folder as ours, so an interrupted run can be repeated.
+    write_corpus(output, info, splits)
+    for path, values in reading.arrays.items():
+        with atomic_path(path) as partial:
+            np.save(partial, values)
+    corpus = Corpus(output, info, splits)
+    if not reader.preview:
+        return Prepared(corpus, reading.failures, None)
+    from signtext.corpora.preview import write_preview  # Only this needs the video libraries.
+
+    for error in write_preview(corpus, output / PREVIEW_FILE):
+        log.warning("warning: the preview lacks pictures: %s", error)
+    return Prepared(corpus, reading.failures, output / PREVIEW_FILE)
+
+
+def _reader(kind: str) -> Reader:
+    if kind not in KINDS:
+        raise SigntextError(f"no kind of corpus is called {kind!r}; choose {', '.join(KINDS)}")
+    return import_module(KINDS[kind]).READER

@@ -1,0 +1,82 @@
+"""A page of ten pairs, to see at a glance whether the signing and the sentences line up."""
+
+import base64
+from contextlib import closing
+from html import escape
+from itertools import islice
+from pathlib import Path
+
+import av
+
+from signtext.core.clip import Clip, Source
+from signtext.core.errors import InputError
+from signtext.corpora.manifest import Corpus
+from signtext.formats.media import media_kind
+from signtext.formats.pictures import Picture
+from signtext.formats.video import read_pictures
+from signtext.runtime.atomic import write_text
+
+PAIRS = 10
+_FRAMES = 5
+_HEIGHT = 160
+_HEAD = """<!doctype html>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>Corpus preview</title>
+<style>
+body { font: 16px sans-serif; margin: 2em }
+figure { margin: 2em 0 }
+img { margin-right: 4px }
+small { color: #555 }
+</style>
+<h1>Corpus preview</h1>
+<p>Each row shows a sentence's span from its first frame to its last. If the signing lags behind
+the sentence, prepare again with <code>--shift SECONDS</code>. If the signer is small or not alone,
+use <code>--crop LEFT,TOP,WIDTH,HEIGHT</code>.</p>
+"""
+
+
+def write_preview(corpus: Corpus, path: Path) -> list[InputError]:
+    """Pairs from all over the corpus. Returns the reasons why any of them shows no pictures."""
+    clips = [clip for split in corpus.splits.values() for clip in split]
+    clips = [clip for clip in clips if clip.media] or clips
+    chosen = sorted({at * len(clips) // PAIRS for at in range(PAIRS)})
+    figures, errors = [], {}
+    for clip in (clips[at] for at in chosen):
+        try:
+            pictures = _pictures(clip)
+        except InputError as error:
+            errors[error.path] = error
+            pictures = f"<p>{escape(str(error))}</p>"
+        place = f"{clip.id}, {clip.start or 0:.2f} to {clip.end or 0:.2f} s"
+        caption = (
+            f'<span dir="auto">{escape(clip.text or "")}</span><br><small>{escape(place)}</small>'
+        )
+        figures.append(f"<figure>{pictures}<figcaption>{caption}</figcaption></figure>\n")
+    write_text(path, _HEAD + "".join(figures))
+    return list(errors.values())
+
+
+def _pictures(clip: Clip) -> str:
+    if clip.media is None or clip.end is None or media_kind(clip.media) not in ("video", "frames"):
+        return "<p>No video.</p>"
+    start = clip.start or 0.0
+    # The last picture stands just inside the span's end.
+    rate = min((_FRAMES - 1) / (0.98 * (clip.end - start)), 100)
+    with closing(
+        read_pictures(Source(clip.media, start, clip.end, clip.crop, clip.fps), rate)
+    ) as pictures:
+        return "".join(
+            f'<img alt="" src="data:image/jpeg;base64,{_jpeg(picture)}">'
+            for picture in islice(pictures, _FRAMES)
+        )
+
+
+def _jpeg(picture: Picture) -> str:
+    height, width = picture.shape[:2]
+    encoder = av.CodecContext.create("mjpeg", "w")
+    encoder.height, encoder.width = _HEIGHT, max(2, 2 * round(width * _HEIGHT / height / 2))
+    encoder.pix_fmt, encoder.qmax = "yuvj420p", 5
+    packets = encoder.encode(av.VideoFrame.from_ndarray(picture, "rgb24")) + encoder.encode(None)
+    return base64.b64encode(b"".join(map(bytes, packets))).decode()

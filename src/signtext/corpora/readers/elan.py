@@ -1,0 +1,177 @@
+"""ELAN files: one tier of sentences, and the glosses that lie inside each."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from pathlib import Path
+
+from signtext.core.clip import Clip
+from signtext.core.errors import InputError
+from signtext.corpora.finding import MediaFinder, files_in, folder_of, media_and_features
+from signtext.corpora.manifest import CorpusInfo
+from signtext.corpora.reading import Entry, Options, Reader, Reading, counted
+from signtext.formats.elan import Annotation, ElanFile, Tier, read_elan
+
+_TEXT_NAME = re.compile(r"trad(?:u|\b|_)|transl|(?:ü|ue)bersetz|vertal|sentence|\btext\b", re.I)
+_GLOSS_NAME = re.compile(r"glos|lexem", re.I)
+_SENTENCE_PAUSE = 1.0
+
+
+def read(source: Path, output: Path, options: Options) -> Reading:
+    reading = Reading(CorpusInfo(source.resolve().stem))
+    paths = files_in(source, (".eaf",))
+    if not paths:
+        raise InputError(source, "holds no .eaf file")
+    finder = MediaFinder(source, options)
+    remarks: dict[str, list[str]] = defaultdict(list)
+    for path in paths:
+        name = path.relative_to(folder_of(source)).with_suffix("").as_posix()
+        try:
+            clips = _clips(path, name, finder, options, remarks)
+        except InputError as error:
+            reading.failures.append(error)
+            continue
+        reading.entries += [
+            Entry(clip, recording=str(clip.media or clip.features or name)) for clip in clips
+        ]
+    for what, names in remarks.items():
+        reading.notes += counted(what, names)
+    return reading
+
+
+def _clips(
+    path: Path, name: str, finder: MediaFinder, options: Options, remarks: dict[str, list[str]]
+) -> list[Clip]:
+    document = read_elan(path)
+    text_tier, gloss_tiers = _choose_tiers(path, document.tiers, options)
+    text_name = text_tier.name if text_tier else "pauses"
+    gloss_names = " and ".join(tier.name for tier in gloss_tiers) or "no tier"
+    remarks[f"files with sentences from {text_name} and glosses from {gloss_names}"].append(name)
+    videos = _videos(path, document, finder)
+    video, origin = videos[0] if videos else (None, 0.0)
+    if len(videos) != 1:
+        what = (
+            "files with several videos, of which the first is used"
+            if videos
+            else "files whose video was not found (see --media)"
+        )
+        remarks[what].append(name)
+    media, features = media_and_features(video)
+
+    def moved(time: float) -> float:
+        return max(0.0, round(time + origin, 3))
+
+    glosses = _one_stream(gloss_tiers)
+    starts = [gloss.start for gloss in glosses]
+    outside = dict.fromkeys(glosses)
+    clips = []
+    for number, sentence in enumerate(
+        text_tier.annotations if text_tier else _between_pauses(glosses), 1
+    ):
+        starting = glosses[bisect_left(starts, sentence.start) : bisect_right(starts, sentence.end)]
+        inside = [gloss for gloss in starting if gloss.end <= sentence.end]
+        for gloss in inside:
+            outside.pop(gloss, None)
+        clip = Clip(
+            id=f"{name}-{number}",
+            media=media,
+            features=features,
+            start=moved(sentence.start),
+            end=moved(sentence.end),
+            text=sentence.value or None,
+            # Glosses are written out with spaces between them, so one may not hold a space.
+            glosses=tuple(gloss.value.replace(" ", "_") for gloss in inside) or None,
+            gloss_spans=tuple((moved(gloss.start), moved(gloss.end)) for gloss in inside) or None,
+            signer=(text_tier or gloss_tiers[0]).participant,
+            crop=options.crop,
+            fps=options.fps,
+        )
+        clips.append(clip)
+    remarks["glosses left out, lying wholly inside no sentence"] += [
+        f"{gloss.value!r} in {name} at {gloss.start:g} s" for gloss in outside
+    ]
+    return clips
+
+
+def _choose_tiers(
+    path: Path, tiers: list[Tier], options: Options
+) -> tuple[Tier | None, list[Tier]]:
+    filled = [tier for tier in tiers if tier.annotations]
+
+    def stop(problem: str) -> InputError:
+        listing = ", ".join(
+            f"{tier.name!r} ({len(tier.annotations)}, such as {tier.annotations[0].value[:30]!r})"
+            if tier.annotations
+            else f"{tier.name!r} (empty)"
+            for tier in tiers
+        )
+        return InputError(path, f"{problem}; its tiers are {listing or 'none'}")
+
+    def named(name: str) -> list[Tier]:
+        exact = [tier for tier in tiers if tier.name == name]
+        return exact or [tier for tier in tiers if tier.name.casefold() == name.casefold()]
+
+    if options.text_tier:
+        texts = [tier for tier in named(options.text_tier) if tier.annotations]
+        if not texts:
+            raise stop(f"has no sentences on a tier {options.text_tier!r}")
+    else:
+        texts = [
+            tier
+            for tier in filled
+            if _TEXT_NAME.search(tier.name) and tier.name not in options.gloss_tier
+        ]
+        if len(texts) > 1 or not (texts or options.gloss_tier):
+            raise stop(
+                "choose the sentences' tier with --text-tier, and the glosses' with --gloss-tier"
+            )
+    text = texts[0] if texts else None
+    if options.gloss_tier:
+        # Any file may lack a tier, but a name that finds no glosses at all is likelier a slip.
+        glosses = [tier for name in options.gloss_tier for tier in named(name)]
+        if not glosses and (text is None or any(_GLOSS_NAME.search(tier.name) for tier in filled)):
+            raise stop(f"has no tier {options.gloss_tier[0]!r}")
+        return text, glosses
+    glosses = [tier for tier in filled if _GLOSS_NAME.search(tier.name) and tier is not text]
+    if len(glosses) > 1 and not options.text_tier:
+        raise stop("choose the glosses' tier with --gloss-tier, once for each hand")
+    return text, glosses if len(glosses) == 1 else []
+
+
+def _videos(path: Path, document: ElanFile, finder: MediaFinder) -> list[tuple[Path, float]]:
+    """The linked recordings that are at hand, or else one that is named like the file."""
+    videos = []
+    for recording in document.recordings:
+        found = (finder.locate(location, path) for location in recording.locations)
+        if video := next(filter(None, found), None):
+            videos.append((video, recording.origin))
+    if not videos and (video := finder.locate(path.stem, path)):
+        videos.append((video, document.recordings[0].origin if document.recordings else 0.0))
+    return videos
+
+
+def _one_stream(tiers: list[Tier]) -> list[Annotation]:
+    """Glosses by start time. A two-handed sign, written on both hands' tiers, counts once."""
+    stream: list[Annotation] = []
+    latest: dict[str, int] = {}
+    for gloss in sorted(gloss for tier in tiers for gloss in tier.annotations):
+        at = latest.get(gloss.value)
+        if at is not None and gloss.start < stream[at].end:
+            stream[at] = Annotation(stream[at].start, max(stream[at].end, gloss.end), gloss.value)
+        else:
+            latest[gloss.value] = len(stream)
+            stream.append(gloss)
+    return stream
+
+
+def _between_pauses(glosses: list[Annotation]) -> list[Annotation]:
+    runs: list[Annotation] = []
+    for gloss in glosses:
+        if runs and gloss.start - runs[-1].end < _SENTENCE_PAUSE:
+            runs[-1] = Annotation(runs[-1].start, max(runs[-1].end, gloss.end), "")
+        else:
+            runs.append(Annotation(gloss.start, gloss.end, ""))
+    return runs
+
+
+READER = Reader(read, ("media", "fps", "crop", "seed", "text_tier", "gloss_tier"))

@@ -1,0 +1,119 @@
+"""The tiers and linked recordings of an ELAN file."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import numpy as np
+
+from signtext.core.clip import Span
+from signtext.core.errors import InputError
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Annotation:
+    start: float
+    end: float
+    value: str
+
+
+@dataclass(frozen=True, slots=True)
+class Tier:
+    name: str
+    participant: str | None
+    annotations: list[Annotation]
+    """Those that are not blank, in order of time."""
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    locations: tuple[str, ...]
+    """Paths as the annotator's computer had them, the relative one first."""
+    origin: float
+    """The second of this recording at which the annotations' clock reads zero."""
+
+
+@dataclass(frozen=True, slots=True)
+class ElanFile:
+    tiers: list[Tier]
+    recordings: list[Recording]
+
+
+def read_elan(path: Path) -> ElanFile:
+    try:
+        root = ElementTree.fromstring(path.read_bytes())
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise InputError(path, f"is not an ELAN file: {error}") from None
+    if root.tag != "ANNOTATION_DOCUMENT":
+        raise InputError(path, f"is XML, but not an ELAN file: it opens with <{root.tag}>")
+    try:
+        spans = _spans(root)
+        return ElanFile(
+            [_tier(tier, spans) for tier in root.iter("TIER")],
+            [
+                _recording(link)
+                for link in root.iter("MEDIA_DESCRIPTOR")
+                if not link.get("MIME_TYPE", "").startswith("audio")
+            ],
+        )
+    except (KeyError, ValueError) as error:
+        raise InputError(
+            path, f"is damaged ({error} is missing or wrong); save it from ELAN again"
+        ) from None
+
+
+def _spans(root: ElementTree.Element) -> dict[str, Span]:
+    """Each annotation's span, by id."""
+    times = _times(root)
+    spans = {
+        aligned.attrib["ANNOTATION_ID"]: (
+            times[aligned.attrib["TIME_SLOT_REF1"]],
+            times[aligned.attrib["TIME_SLOT_REF2"]],
+        )
+        for aligned in root.iter("ALIGNABLE_ANNOTATION")
+    }
+    children: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for tier in root.iter("TIER"):
+        for child in tier.iter("REF_ANNOTATION"):
+            siblings = children[child.attrib["ANNOTATION_REF"]][tier.attrib["TIER_ID"]]
+            siblings.append(child.attrib["ANNOTATION_ID"])
+    # Annotations that refer to one parent share its time equally, as ELAN draws them.
+    timed = list(spans)
+    for parent in timed:
+        start, end = spans[parent]
+        for siblings in children.pop(parent, {}).values():
+            edges = [start + (end - start) * at / len(siblings) for at in range(len(siblings) + 1)]
+            spans.update({name: (edges[at], edges[at + 1]) for at, name in enumerate(siblings)})
+            timed += siblings
+    return spans
+
+
+def _times(root: ElementTree.Element) -> dict[str, float]:
+    """Seconds by time slot. A slot without a time lies evenly between its neighbours."""
+    slots = list(root.iter("TIME_SLOT"))
+    known = {at: int(ms) / 1000 for at, slot in enumerate(slots) if (ms := slot.get("TIME_VALUE"))}
+    times = (
+        np.interp(range(len(slots)), list(known), list(known.values())).tolist() if known else []
+    )
+    return {slot.attrib["TIME_SLOT_ID"]: time for slot, time in zip(slots, times, strict=False)}
+
+
+def _tier(tier: ElementTree.Element, spans: dict[str, Span]) -> Tier:
+    annotations = []
+    for element in tier.iterfind("ANNOTATION/*"):
+        if value := " ".join(element.findtext("ANNOTATION_VALUE", "").split()):
+            start, end = spans[element.attrib["ANNOTATION_ID"]]
+            annotations.append(Annotation(round(start, 3), round(end, 3), value))
+    return Tier(
+        tier.attrib["TIER_ID"], tier.get("PARTICIPANT", "").strip() or None, sorted(annotations)
+    )
+
+
+def _recording(link: ElementTree.Element) -> Recording:
+    urls = [url for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL") if (url := link.get(key))]
+    paths = [url.removeprefix("file:").replace("///", "/", 1) for url in urls]
+    # ELAN leaves a path as it is; other writers percent-encode it.
+    locations = dict.fromkeys(form for path in paths for form in (path, unquote(path)))
+    return Recording(tuple(locations), int(link.get("TIME_ORIGIN") or 0) / 1000)
