@@ -64,7 +64,7 @@ class _Person:
     def find_body(self, picture: Picture) -> None:
         numbers, presence, heatmaps = _landmarks(picture, self._region)
         numbers = numbers.reshape(-1, 5)
-        shares = numbers[:, :3] / _landmarks.side
+        shares = numbers[:, :3] / np.float32(_landmarks.side)
         _sharpen(shares, heatmaps.reshape(64, 64, -1))
         self.body = self._region.to_picture(shares)
         self.present = bool(presence[0] > 0.5)

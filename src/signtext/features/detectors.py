@@ -37,7 +37,7 @@ class Detector:
         likely = np.flatnonzero(logits > 0)
         likely = likely[np.argsort(-logits[likely], kind="stable")]
         scores = 1 / (1 + np.exp(-logits[likely]))
-        offsets = offsets.reshape(len(logits), -1, 2)[likely] / self._network.side
+        offsets = offsets.reshape(len(logits), -1, 2)[likely] / np.float32(self._network.side)
         centres, halves = offsets[:, :1], np.abs(offsets[:, 1:2]) / 2
         points = np.concatenate([centres - halves, centres + halves, offsets[:, 2:]], 1)
         points += self._anchors[likely, None]

@@ -35,7 +35,8 @@ class FaceTracker:
 
 def _look(picture: Picture, region: Region) -> Floats | None:
     points, logit = _mesh(picture, region)
-    return region.to_picture(points.reshape(-1, 3) / _mesh.side) if logit[0] > 0 else None
+    shares = points.reshape(-1, 3) / np.float32(_mesh.side)
+    return region.to_picture(shares) if logit[0] > 0 else None
 
 
 def _tilt(eyes: Floats) -> float:

@@ -22,6 +22,6 @@ def read_hands(source: Source, rate: float) -> Iterator[Features]:
 
 def _normalised_hands(points: Floats, size: tuple[int, int]) -> Floats:
     hands = points[:, skeleton.HANDS].reshape(-1, 2, skeleton.HAND_POINTS, 3)
-    hands = hands / np.array([*size, 1], np.float32)
+    hands = np.divide(hands, (*size, 1), dtype=np.float32)
     hands[np.isnan(hands).any((2, 3))] = np.nan
     return hands

@@ -16,7 +16,7 @@ from signtext.features.detectors import Detection, find_palms
 from signtext.features.networks import Network
 from signtext.features.regions import Region, upright_angle
 from signtext.formats.pictures import Picture
-from signtext.runtime.threads import together
+from signtext.runtime.threads import begin, together
 
 _landmarks = Network("hand_landmark_full.tflite", 224)
 
@@ -26,9 +26,10 @@ _PALM_KEYPOINTS = [0, 5, 9, 13, 17, 1, 2]
 _DEPTH_SCALE = 0.4
 _MIN_PRESENCE = 0.5
 _WORTH_ANOTHER_LOOK = 0.1
-_FAR = 0.15
-_RESIZED = 1.35
-_TURNED = 0.7
+_MOST_PALMS = 4
+# A hand is badly framed if it has moved this share of its region, or grown or turned this much.
+_FAR, _RESIZED, _TURNED = 0.15, 1.35, 0.7
+# Points this close on average, in sides of a region, are of one hand.
 _SAME_HAND = 0.1
 _SAME_PALM = 0.12
 
@@ -55,16 +56,13 @@ class HandTracker:
     ) -> list[Floats]:
         """Up to two hands, in pixels. New ones are sought in `search`, if `wanted` there."""
         detect = partial(find_palms, picture, search or Region.whole(picture))
-        follow = [partial(_follow, picture, hand.region) for hand in self._hands]
-        if len(follow) == 2:
-            followed, palms = together(follow), None
-        else:
-            *followed, palms = together([*follow, detect])
+        palms = begin(detect) if len(self._hands) == 1 else detect
+        followed = together(partial(_follow, picture, hand.region) for hand in self._hands)
         hands: list[Hand] = []
         for hand in followed:
             _admit(hand, hands, wanted)
         if len(hands) < 2:
-            for palm in (detect() if palms is None else palms)[:4]:
+            for palm in palms()[:_MOST_PALMS]:
                 if len(hands) < 2 and wanted(palm.keypoints[0]) and not _is_known(palm, hands):
                     _admit(_follow(picture, _palm_region(palm)), hands, wanted)
         self._hands = hands
@@ -80,7 +78,7 @@ def _follow(picture: Picture, region: Region) -> Hand:
 
 def _look(picture: Picture, region: Region) -> Hand:
     points, presence = _landmarks(picture, region)
-    points = region.to_picture(points.reshape(-1, 3) / _landmarks.side)
+    points = region.to_picture(points.reshape(-1, 3) / np.float32(_landmarks.side))
     points[:, 2] /= _DEPTH_SCALE
     knuckles = ((points[5] + points[13]) / 2 + points[9]) / 2
     best = Region.around(points[_PALM_AND_KNUCKLES], upright_angle(points[0], knuckles), 2.0, 0.1)

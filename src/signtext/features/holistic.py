@@ -20,7 +20,7 @@ WIDTH = 3 * (skeleton.POINTS + len(_DETAILED_PARTS))
 def read_holistic(source: Source, rate: float) -> Iterator[Features]:
     """Consecutive chunks of rows x POINTS x 3, all in widths of the picture; NaN where missing."""
     chunks = read_landmarks(source, rate, hands_only=False)
-    scaled = (points / np.array([size[0], size[0], 1], np.float32) for points, size in chunks)
+    scaled = (np.divide(points, (w, w, 1), dtype=np.float32) for points, (w, _) in chunks)
     return timed(scaled, source, rate)
 
 

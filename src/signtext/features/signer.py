@@ -72,7 +72,7 @@ class SignerFollower:
         moved = np.nansum(steps.clip(0), (0, 2)) + JITTER * width
         undecided = len(self._travelled) == 0
         self._travelled = moved + np.pad(self._travelled, (0, len(moved) - len(self._travelled)))
-        seen = np.isfinite(tracks).any((0, 2, 3))
+        seen = np.isfinite(tracks).sum((0, 2, 3)) > 0
         if len(tracks) >= GONE_AFTER and seen.any() and not seen[self._signer]:
             self._travelled[~seen] = 0
             self._signer = int(seen.argmax())

@@ -40,7 +40,8 @@ class PictureMaker:
 
     def __call__(self, frame: VideoFrame) -> Picture:
         width, height = self._scaled
-        rgb = self._reformatter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
+        converted = self._reformatter.reformat(frame, width, height, "rgb24", threads=1)
+        rgb: cv2.typing.MatLike = converted.to_ndarray()
         if self._transposed:
             rgb = cv2.transpose(rgb)
         for axis, flipped in enumerate(self._flipped):

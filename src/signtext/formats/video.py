@@ -5,6 +5,7 @@ import logging
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -58,7 +59,7 @@ def video_duration(path: Path) -> float:
         clock = _Clock(container, stream)
         if stream.duration:
             return clock.seconds(stream.start_time or 0, stream) + clock.span(stream.duration)
-        if container.duration:
+        if container.duration and clock.origin <= 0:
             return container.duration / av.time_base
         return max((clock.end_of(packet) for packet in _packets(container, stream)), default=0.0)
 
@@ -140,7 +141,7 @@ def _still_image(path: Path) -> InputError:
     return InputError(path, "a still image, not a video; give a video or a folder of frames")
 
 
-def _packets(container: InputContainer, *streams: VideoStream) -> Iterator[av.Packet]:
+def _packets(container: InputContainer, *streams: VideoStream) -> "Iterator[av.Packet[Any]]":
     """Up to the end of the file, or to the damage that ends it."""
     try:
         yield from (packet for packet in container.demux(*streams) if packet.size)
@@ -163,7 +164,7 @@ class _Clock:
     def seconds(self, stamp: int, stream: av.stream.Stream) -> float:
         return float(stamp * (stream.time_base or 0)) - self.origin
 
-    def end_of(self, packet: av.Packet) -> float:
+    def end_of(self, packet: "av.Packet[Any]") -> float:
         stamp = packet.dts if packet.pts is None else packet.pts
         if stamp is None:
             self._untimed += 1
@@ -206,7 +207,7 @@ class _Decoder:
         if time is not None:
             self._check_whole(time, reached, cut)
 
-    def _decode(self, packet: av.Packet | None) -> list[VideoFrame]:
+    def _decode(self, packet: "av.Packet[Any] | None") -> list[VideoFrame]:
         try:
             return self._stream.codec_context.decode(packet)
         except av.FFmpegError:

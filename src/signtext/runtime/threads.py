@@ -17,14 +17,16 @@ def usable_cores() -> int:
 _helpers = ThreadPoolExecutor(thread_name_prefix="signtext")
 
 
+def begin(task: Callable[[], T]) -> Callable[[], T]:
+    """Start a task; call the answer once for its result. If no helper was free, that runs it."""
+    future = _helpers.submit(task)
+    return lambda: task() if future.cancel() else future.result()
+
+
 def together(tasks: Iterable[Callable[[], T]]) -> list[T]:
     """The tasks' results, in order. The caller works too, so tasks may call this in turn."""
     tasks = list(tasks)
-    futures = [_helpers.submit(task) for task in tasks[1:]]
-    results = [task() for task in tasks[:1]]
-    for task, future in zip(tasks[1:], futures, strict=True):
-        results.append(task() if future.cancel() else future.result())
-    return results
+    return [result() for result in tasks[:1] + [begin(task) for task in tasks[1:]]]
 
 
 def read_ahead(items: Generator[T, None, None], depth: int = 4) -> Generator[T, None, None]:

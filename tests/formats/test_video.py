@@ -1,0 +1,253 @@
+import io
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from signtext.core.clip import Source
+from signtext.core.errors import InputError
+from signtext.features.probing import duration
+from signtext.formats.video import read_pictures, video_size
+
+EVEN = [40 * frame for frame in range(50)]
+
+
+def numbered(number, height=48, width=64):
+    """Eight stripes that spell a number, which no codec blurs away."""
+    bits = (number >> np.arange(width) * 8 // width & 1) * 255
+    return np.broadcast_to(bits[None, :, None], (height, width, 3)).astype(np.uint8)
+
+
+def numbers(path, rate=25, **span):
+    return [number_of(picture) for picture in read_pictures(Source(path, **span), rate)]
+
+
+def number_of(picture):
+    middles = (np.arange(8) * 2 + 1) * picture.shape[1] // 16
+    return int((picture[8, middles, 1] > 127) @ (1 << np.arange(8)))
+
+
+def write(path, times=EVEN, codec="libx264", pixels="yuv420p", draw=numbered, setup=None, **how):
+    """A video whose frames are shown at these milliseconds."""
+    with path.open("wb") as file, av.open(file, "w", **how) as container:
+        stream = container.add_stream(codec, rate=25, options={"g": "12"})
+        stream.height, stream.width = draw(0).shape[:2]
+        stream.pix_fmt = pixels
+        stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+        if codec == "libx265":
+            stream.options = {"x265-params": "log-level=none"}
+        if setup:
+            setup(container, stream)
+        for number, time in enumerate(times):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(draw(number)), "rgb24")
+            frame.pts, frame.time_base = time, Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def add_sound(container, seconds):
+    stream = container.add_stream("aac", rate=8000, layout="mono")
+    frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * seconds), np.float32), "fltp", "mono")
+    frame.sample_rate, frame.pts = 8000, 0
+    container.mux([*stream.encode(frame), *stream.encode()])
+
+
+@pytest.fixture(scope="module")
+def uneven(tmp_path_factory):
+    times = np.cumsum([0, *np.random.default_rng(0).integers(15, 120, 70)]).tolist()
+    folder = tmp_path_factory.mktemp("uneven")
+    return np.array(times) / 1000, [write(folder / f"a.{e}", times) for e in ("mp4", "mkv", "ts")]
+
+
+@given(
+    start=st.integers(0, 3000),
+    rows=st.integers(1, 12),
+    rate=st.sampled_from([10, 12.5, 25, 50]),
+    container=st.integers(0, 2),
+)
+def test_each_tick_gets_the_nearest_frame_of_a_variable_rate_video(
+    uneven, start, rows, rate, container
+):
+    times, paths = uneven
+    ticks = start / 1000 + np.arange(rows) / rate
+    nearest = np.abs(times - ticks[:, None]).round(6).argmin(1).tolist()
+    assert numbers(paths[container], rate, start=ticks[0], end=ticks[0] + rows / rate) == nearest
+
+
+@pytest.mark.parametrize(
+    ("name", "how"),
+    [
+        ("plain.mp4", {}),
+        ("-é a:b %d.MP4", {"format": "mp4"}),
+        ("wrong-suffix.jpg.txt", {"format": "matroska"}),
+        ("browser.webm", {"codec": "libvpx", "options": {"live": "1"}}),
+        ("fragments.mp4", {"options": {"movflags": "frag_keyframe+empty_moov"}}),
+        ("ten-bit.mp4", {"codec": "libx265", "pixels": "yuv420p10le"}),
+        ("odd.webm", {"codec": "libvpx-vp9", "draw": lambda n: numbered(n, 47, 65)}),
+        ("late-clock.ts", {"times": [time + 5000 for time in EVEN]}),
+        ("late-clock.mkv", {"times": [time + 5000 for time in EVEN]}),
+        ("flash.flv", {}),
+        ("no-timestamps.h264", {}),
+    ],
+)
+def test_every_kind_of_file_gives_the_same_frames(tmp_path, name, how):
+    path = write(tmp_path / name, **how)
+    assert numbers(path) == list(range(50))
+    assert numbers(path, 12.5, start=1.2, end=1.6) == [30, 32, 34, 36, 38]
+    assert duration(Source(path)) == pytest.approx(2.0, abs=0.09)
+
+
+def test_sound_that_outlasts_the_pictures_is_not_truncation(tmp_path):
+    path = write(tmp_path / "a.mkv", setup=lambda container, _: add_sound(container, 4))
+    assert numbers(path)[-3:] == [47, 48, 49]
+
+
+def test_metadata_that_is_not_utf8(tmp_path):
+    path = write(tmp_path / "a.mp4", setup=lambda c, _: c.metadata.update(title="QQQQ"))
+    path.write_bytes(path.read_bytes().replace(b"QQQQ", b"\xe9\xff\xfe\xe9"))
+    with pytest.raises(UnicodeDecodeError):
+        av.open(path)
+    assert numbers(path) == list(range(50))
+
+
+def test_a_cover_as_first_stream_is_passed_over(tmp_path):
+    with (
+        av.open(write(tmp_path / "a.mkv")) as plain,
+        av.open(tmp_path / "cover.mkv", "w") as covered,
+    ):
+        cover = covered.add_stream("mjpeg", width=64, height=48, pix_fmt="yuvj420p")
+        main = covered.add_stream_from_template(plain.streams.video[0])
+        covered.mux(cover.encode(av.VideoFrame.from_ndarray(numbered(200), "rgb24")))
+        for packet in plain.demux():
+            if packet.size:
+                packet.stream = main
+                covered.mux(packet)
+    assert numbers(tmp_path / "cover.mkv") == list(range(50))
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_rotation_and_flip_are_applied_before_the_crop(tmp_path, turns, mirrored):
+    stored = np.kron(np.arange(12).reshape(3, 4, 1) * 20, np.ones((16, 16, 3))).astype(np.uint8)
+    path = write(
+        tmp_path / "a.mp4",
+        EVEN[:3],
+        draw=lambda _: stored,
+        setup=lambda _, stream: stream.set_display_rotation(90 * turns, hflip=mirrored),
+    )
+    shown = np.rot90(stored, turns)[:, :: -1 if mirrored else 1].astype(int)
+    assert np.abs(next(read_pictures(Source(path), 25)) - shown).mean() < 4
+    cropped = next(read_pictures(Source(path, crop=(16, 8, 24, 32)), 25))
+    assert np.abs(cropped - shown[8:40, 16:40]).mean() < 4
+
+
+def test_pixels_are_made_square_and_large_pictures_scaled_down(tmp_path):
+    def widen(_, stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
+
+    path = write(tmp_path / "a.mp4", EVEN[:3], setup=widen)
+    assert next(read_pictures(Source(path), 25)).shape == (48, 96, 3)
+    large = Source(write(tmp_path / "b.mp4", EVEN[:2], draw=lambda n: numbered(n, 64, 2560)))
+    assert (video_size(large), next(read_pictures(large, 25)).shape) == ((2560, 64), (32, 1280, 3))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.mp4", {"movflags": "faststart"}), ("a.mkv", {}), ("a.flv", {})]
+)
+def test_a_truncated_file_gives_what_it_holds_and_says_where_it_ends(tmp_path, name, options):
+    whole = write(tmp_path / name, options=options)
+    with av.open(whole) as container:
+        cut = [packet.pos for packet in container.demux()][25] + 9
+    whole.write_bytes(whole.read_bytes()[:cut])
+    pictures = []
+    with pytest.raises(InputError, match=r"cut short: it ends at (0\.9|1\.[01])\d s"):
+        pictures.extend(read_pictures(Source(whole), 25))
+    assert 22 <= len(pictures) <= 30
+
+
+def test_a_folder_of_frames_is_read_in_natural_order(tmp_path):
+    for number in range(12):
+        cv2.imwrite(
+            str(tmp_path / f"frame{number}.{'PNG' if number % 2 else 'jpg'}"), numbered(number)
+        )
+    (tmp_path / "._frame0.png").write_bytes(b"macOS")
+    (tmp_path / "run.lprof").write_bytes(b"stray")
+    assert numbers(tmp_path) == list(range(12))
+    assert numbers(tmp_path, 5, start=0.2, fps=10) == [2, 4, 6, 8, 10]
+    assert duration(Source(tmp_path, fps=10)) == 1.2
+    (tmp_path / "frame3.PNG").write_bytes(b"junk")
+    with pytest.raises(InputError, match=r"frame3\.PNG: not a whole image"):
+        numbers(tmp_path)
+
+
+def sound_only():
+    file = io.BytesIO()
+    with av.open(file, "w", format="mp4") as container:
+        add_sound(container, 1)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "problem"),
+    [
+        ("missing.mp4", None, "no such file"),
+        ("empty.mp4", b"", "is empty"),
+        ("sound.mp4", sound_only(), "only sound"),
+        ("notes.txt", b"some words\n" * 500, "not a video"),
+        ("notes.mp4", b"some words\n" * 500, "not a video"),
+        ("photo.png", cv2.imencode(".png", numbered(1))[1].tobytes(), "still image"),
+        ("photo.jpg", cv2.imencode(".jpg", numbered(1))[1].tobytes(), "still image"),
+        ("list.mp4", b"ffconcat version 1.0\nfile real.ts\n", "not a video"),
+        ("list.m3u8", b"#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\nreal.ts\n", "not a video"),
+        ("huge.y4m", b"YUV4MPEG2 W12000 H12000 F25:1 C420jpeg\nFRAME\n", "limit of 8K"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_is_not_a_video_is_refused_with_its_cause(
+    tmp_path, monkeypatch, name, content, problem
+):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "real.ts", EVEN[:5])
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    for read in (numbers, lambda path: duration(Source(path))):
+        with pytest.raises(InputError, match=problem):
+            read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("span", "problem"),
+    [
+        ({"start": 9.0}, "ends at 2.00 s"),
+        ({"start": 1.0, "end": 1.0}, "holds no time"),
+        ({"crop": (60, 0, 10, 10)}, "not inside its 64 x 48"),
+    ],
+)
+def test_a_span_or_crop_outside_the_video_is_refused(tmp_path, span, problem):
+    with pytest.raises(InputError, match=problem):
+        numbers(write(tmp_path / "a.mp4"), **span)
+
+
+def test_a_clock_that_leaps_past_the_limit_is_refused_at_once(tmp_path):
+    with pytest.raises(InputError, match="limit of 24 hours"):
+        numbers(write(tmp_path / "a.mkv", [0, 40, 10**9], codec="libvpx"))
+
+
+def test_damaged_bytes_never_raise_anything_but_input_errors(tmp_path):
+    random, refused = np.random.default_rng(0), 0
+    for name in ("a.mp4", "a.mkv", "a.ts"):
+        whole = np.frombuffer(write(tmp_path / name, EVEN[:15]).read_bytes(), np.uint8)
+        for _ in range(25):
+            damaged = whole.copy()
+            damaged[random.integers(len(whole), size=12)] = random.integers(256, size=12)
+            (tmp_path / "damaged").write_bytes(damaged)
+            try:
+                assert numbers(tmp_path / "damaged", end=5)
+            except InputError:
+                refused += 1
+    assert 0 < refused < 75
