@@ -1,0 +1,64 @@
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+log = logging.getLogger(__name__)
+
+
+def compose(
+    dictionary: Annotated[
+        Path, Argument(help="A table of gloss, media and, optionally, start, end, split and fps.")
+    ],
+    text: Annotated[list[Path], Argument(help="Plain text files in the written language.")],
+    output: Annotated[Path, Option(help="The corpus folder to write.")],
+    train_text: Annotated[
+        list[Path] | None, Option(help="More text, for training only. May be repeated.")
+    ] = None,
+    rules: Annotated[str, Option(help="A built-in language's code, or a rules file.")] = "en",
+    twins: Annotated[
+        Path | None, Option(help="A table of gloss and twin: two names of one sign, for scoring.")
+    ] = None,
+    sign_language: Annotated[str, Option(help="Its ISO 639 code, such as ase.")] = "und",
+    terms: Annotated[str, Option(help="The data's credits and licences.")] = "not stated",
+    seed: Annotated[int, Option(min=0, help="Decides what is held out.")] = 0,
+    held_out: Annotated[int, Option(min=0, help="The most sentences in dev, and in test.")] = 400,
+) -> None:
+    """Make a sentence corpus from a dictionary of isolated signs and written text."""
+    from signtext.corpora.composing import compose_corpus
+
+    made = compose_corpus(
+        dictionary,
+        text,
+        output,
+        train_texts=train_text or (),
+        rules=rules,
+        twins=twins,
+        sign_language=sign_language,
+        terms=terms,
+        seed=seed,
+        held_out=held_out,
+    )
+    print(f"Signs with a training clip: {made.signs:,}")
+    print(f"Clips: {_counts(made.clips)}; {made.handless:,} showed no hand")
+    print(f"Written sentences: {made.coverage.outcomes.total():,}")
+    for outcome, count in sorted(made.coverage.outcomes.items()):
+        print(f"{count:9,} {outcome}")
+    if missing := made.coverage.missing.most_common(15):
+        print("Most often without a sign:", ", ".join(f"{word} ({n:,})" for word, n in missing))
+    print(f"Lines in {output}, without duplicates: {_counts(made.lines)}")
+    print(*made.info.notes, sep="\n")
+    if held_out and not made.lines["dev"]:
+        log.warning(
+            "warning: dev is empty. It needs sentences of four or more signs that each have a dev "
+            "clip or, in a table without splits, three clips"
+        )
+    for failure in made.failures:
+        log.error("error: %s", failure)
+    if made.failures:
+        raise Exit(1)
+
+
+def _counts(by_split: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {split}" for split, count in by_split.items())
