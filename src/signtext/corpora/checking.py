@@ -4,6 +4,7 @@ import math
 import string
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -153,9 +154,10 @@ def _media_extent(source: Source) -> Callable[[Clip], Extent]:
     if length <= 0:
         raise InputError(source.path, "is empty")
     if source.crop and media_kind(source.path) in ("video", "frames"):
-        from signtext.formats.video import picture_size
+        from signtext.formats.video import read_pictures
 
-        picture_size(source)  # Refuses a crop that leaves the frame.
+        with closing(read_pictures(source, DEFAULT_FPS)) as pictures:
+            next(pictures, None)  # Refuses a crop that leaves the frame.
     landmarks = open_array(source.path) if source.path.suffix.lower() == ".npy" else None
 
     def extent(clip: Clip) -> Extent:

@@ -4,11 +4,11 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import takewhile
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath
 
 from signtext.core.errors import InputError
 from signtext.corpora.reading import ARRAYS_FOLDER, Options
@@ -113,7 +113,8 @@ class MediaFinder:
         accept: Callable[[str, str], bool] = lambda path, suffix: True,
     ) -> None:
         self.root = options.media or folder_of(source)
-        self._accept = accept
+        self._stated, self._accept = options.media, accept
+        self._namesakes: set[str] = set()
 
     @cached_property
     def by_stem(self) -> dict[str, list[str]]:
@@ -132,35 +133,57 @@ class MediaFinder:
         paths = self.by_stem.get(stem) or self.by_stem.get(_key(stem))
         return Path(paths[0]) if paths else None
 
+    def expect(self, mentions: Iterable[tuple[str, Path]]) -> None:
+        """Learn the arguments that `locate` will get, and so which names several folders use."""
+        folders = defaultdict(set)
+        for written, named_in in mentions:
+            path = _meant(written, named_in)
+            folders[_key(written_stem(path))].add(path.parent)
+        self._namesakes = {stem for stem, parents in folders.items() if len(parents) > 1}
+
     def locate(self, written: str, named_in: Path) -> Path | None:
         """A path that someone wrote in a file, perhaps on another computer or without a suffix."""
-        path = PurePosixPath(written.replace("\\", "/"))
+        portable = written.replace("\\", "/")
         # Opening //host/share would reach out to the network on Windows.
-        if path.name and not str(path).startswith("//"):
-            for folder in (self.root, named_in.parent):
-                if os.path.exists(folder / path):  # noqa: PTH110
-                    return folder / path
-        stem = path.stem if path.suffix.lower() in MEDIA_SUFFIXES else path.name
-        candidates = [Path(found) for found in self.by_stem.get(_key(stem), ())]
+        for folder in (
+            () if portable.startswith("//") else filter(None, (self._stated, named_in.parent))
+        ):
+            with suppress(OSError):
+                if (exact := folder / portable).is_file() or _entries(str(exact), True) is None:
+                    return exact
+        path = _meant(written, named_in)
+        stem = _key(written_stem(path))
 
-        def likeness(found: Path) -> tuple[int, bool, bool, int]:
-            pairs = zip(reversed(found.parent.parts), reversed(path.parent.parts), strict=False)
-            folders = sum(1 for _ in takewhile(bool, (_key(a) == _key(b) for a, b in pairs)))
+        def likeness(found: Path) -> tuple[int, bool, int]:
+            pairs = zip(
+                reversed(found.absolute().parent.parts), reversed(path.parent.parts), strict=False
+            )
+            folders = sum(takewhile(bool, (_key(a) == _key(b) for a, b in pairs)))
             suffix = "" if found.is_dir() else found.suffix.lower()
-            return (
-                folders,
-                found.parent == named_in.parent,
-                suffix == path.suffix.lower(),
-                -MEDIA_SUFFIXES.index(suffix),
-            )
+            return folders, suffix == path.suffix.lower() != "", -MEDIA_SUFFIXES.index(suffix)
 
-        candidates.sort(key=likeness, reverse=True)
-        if len(candidates) > 1 and likeness(candidates[0]) == likeness(candidates[1]):
-            problem = (
-                f"{written!r} could be {candidates[0]} or {candidates[1]}; name its folder too"
+        ranked = sorted(
+            ((likeness(found), found) for found in map(Path, self.by_stem.get(stem, ()))),
+            reverse=True,
+        )
+        # Where bob/1.mp4 is missing, ann/1.mp4 must not stand in for it.
+        if not ranked or (stem in self._namesakes and not ranked[0][0][0]):
+            return None
+        if len(ranked) > 1 and ranked[0][0] == ranked[1][0]:
+            raise InputError(
+                named_in,
+                f"{written!r} could be {ranked[1][1]} or {ranked[0][1]}; name its folder too",
             )
-            raise InputError(named_in, problem)
-        return candidates[0] if candidates else None
+        return ranked[0][1]
+
+
+def written_stem(path: PurePath) -> str:
+    """A name without its suffix, if that is one of media: "lesson.1" has none."""
+    return path.stem if path.suffix.lower() in MEDIA_SUFFIXES else path.name
+
+
+def _meant(written: str, named_in: Path) -> Path:
+    return Path(os.path.abspath(named_in.parent / written.replace("\\", "/")))  # noqa: PTH100
 
 
 def _key(name: str) -> str:

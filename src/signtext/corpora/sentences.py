@@ -11,7 +11,7 @@ LONGEST_SENTENCE = 20.0
 
 _SOUND = re.compile(r"\[[^\[\]]*\]|\([^()]*\)|（[^（）]*）|(?<!\S)\*[^*]+\*(?!\S)|[♪♫][^♪♫]*[♪♫]?")
 _TURN = re.compile(r"^\s*(?:>>+|[-–—](?!\d))\s*")
-_LABEL = re.compile(r"([^\W\d_][\w.'’-]*(?: [\w.'’#-]+){0,2}) ?:(?:\s+|$)")
+_LABEL = re.compile(r"([^\W\d_][\w.'’-]*(?: [\w.'’#-]+){0,2})\s*:(?:\s+|$)")
 _STOP = re.compile(r"""(?:[.!?…؟।]+["'”’»“«]*(?=\s|$)|[。！？]+[」』”]*)""")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:Mr|Mrs|Ms|Dr|Dra|Prof|St|Sr|Sra|Mme|Nr|vs|bzw|ca)|\b\w\.\w|\b[A-HJ-Z])\.$"

@@ -24,10 +24,22 @@ def read(source: Path, output: Path, options: Options) -> Reading:
         raise InputError(source, "holds no .eaf file")
     finder = MediaFinder(source, options)
     remarks: dict[str, list[str]] = defaultdict(list)
+    documents = {}
     for path in paths:
+        try:
+            documents[path] = read_elan(path)
+        except InputError as error:
+            reading.failures.append(error)
+    finder.expect(
+        (location, path)
+        for path, document in documents.items()
+        for location in [each.locations[0] for each in document.recordings if each.locations]
+        or [path.stem]
+    )
+    for path, document in documents.items():
         name = path.relative_to(folder_of(source)).with_suffix("").as_posix()
         try:
-            clips = _clips(path, name, finder, options, remarks)
+            clips = _clips(path, document, name, finder, options, remarks)
         except InputError as error:
             reading.failures.append(error)
             continue
@@ -40,9 +52,13 @@ def read(source: Path, output: Path, options: Options) -> Reading:
 
 
 def _clips(
-    path: Path, name: str, finder: MediaFinder, options: Options, remarks: dict[str, list[str]]
+    path: Path,
+    document: ElanFile,
+    name: str,
+    finder: MediaFinder,
+    options: Options,
+    remarks: dict[str, list[str]],
 ) -> list[Clip]:
-    document = read_elan(path)
     text_tier, gloss_tiers = _choose_tiers(path, document.tiers, options)
     text_name = text_tier.name if text_tier else "pauses"
     gloss_names = " and ".join(tier.name for tier in gloss_tiers) or "no tier"
@@ -127,10 +143,12 @@ def _choose_tiers(
             )
     text = texts[0] if texts else None
     if options.gloss_tier:
-        # Any file may lack a tier, but a name that finds no glosses at all is likelier a slip.
         glosses = [tier for name in options.gloss_tier for tier in named(name)]
-        if not glosses and (text is None or any(_GLOSS_NAME.search(tier.name) for tier in filled)):
-            raise stop(f"has no tier {options.gloss_tier[0]!r}")
+        absent = [name for name in options.gloss_tier if not named(name)]
+        # Any file may lack a tier. Beside another tier of glosses, it is likelier a slip.
+        unasked = any(_GLOSS_NAME.search(tier.name) and tier not in glosses for tier in filled)
+        if absent and (unasked or not (text or glosses)):
+            raise stop(f"has no tier {absent[0]!r}")
         return text, glosses
     glosses = [tier for tier in filled if _GLOSS_NAME.search(tier.name) and tier is not text]
     if len(glosses) > 1 and not options.text_tier:

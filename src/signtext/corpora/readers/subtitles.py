@@ -26,12 +26,14 @@ def read(source: Path, output: Path, options: Options) -> Reading:
     reading = Reading(CorpusInfo(source.resolve().stem))
     finder = MediaFinder(source, options)
     used, no_video, unpunctuated, too_early, languages = set(), [], [], [], set()
-    for stem, by_language in _subtitle_files(source).items():
+    recordings = _subtitle_files(source)
+    finder.expect((stem.name, stem) for stem in recordings)
+    for stem, by_language in recordings.items():
         name = stem.relative_to(root).as_posix()
         try:
             language = _language(stem, by_language, options.written_language)
             path = by_language[language]
-            video = finder.locate(path.stem, path) or finder.locate(name, path)
+            video = finder.locate(path.stem, path) or finder.locate(stem.name, path)
             used.add(video)
             pieces = spoken(read_cues(path))
         except InputError as error:

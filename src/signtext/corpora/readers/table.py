@@ -8,11 +8,11 @@ from pathlib import Path, PureWindowsPath
 from signtext.core.clip import Clip, Span
 from signtext.core.errors import InputError
 from signtext.corpora.finding import (
-    MEDIA_SUFFIXES,
     MediaFinder,
     files_in,
     media_and_features,
     split_named,
+    written_stem,
 )
 from signtext.corpora.manifest import CorpusInfo
 from signtext.corpora.reading import (
@@ -51,11 +51,9 @@ def read(source: Path, output: Path, options: Options) -> Reading:
     blank = [f"line {row.line}" for row in every_row if not (row["text"] or row["glosses"])]
     reading.notes += counted("rows left out, having no sentence and no glosses", blank)
     finder = MediaFinder(table, options)
-    files = {
-        written: media_and_features(finder.locate(written, table))
-        for written in dict.fromkeys(row["file"] for row in rows)
-        if written
-    }
+    names = dict.fromkeys(row["file"] for row in rows if row["file"])
+    finder.expect((written, table) for written in names)
+    files = {written: media_and_features(finder.locate(written, table)) for written in names}
     missing = [written for written, found in files.items() if not any(found)]
     reading.notes += counted("files not found (see --media)", missing)
     reading.notes += _unusable_features([features for _, features in files.values() if features])
@@ -126,11 +124,7 @@ def _ids(rows: list[Row]) -> list[str]:
         if row["id"] and lines.setdefault(row["id"], row.line) != row.line:
             raise row.error(f"the id {row['id']!r} is on line {lines[row['id']]} too")
 
-    @cache
-    def stem(written: str) -> str:
-        path = PureWindowsPath(written)
-        return (path.stem if path.suffix.lower() in MEDIA_SUFFIXES else path.name) or "row"
-
+    stem = cache(lambda written: written_stem(PureWindowsPath(written)) or "row")
     names = [row["id"] or stem(row["file"]) for row in rows]
     uses, numbers = Counter(names), Counter[str]()
     ids = []

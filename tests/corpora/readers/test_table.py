@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+from signtext.core.errors import InputError
+from signtext.corpora.survey import survey
+
+
+def test_arrays_are_sorted_by_shape_and_every_column_is_kept(files, prepare):
+    source = files(
+        {
+            "t.csv": "File;Gloss;Split;Signer;Start;End;FPS;Gloss spans\n"
+            "dense.npy;A B;Validation;ann;0:01;2,5;30;1-1,5 1,5-2,5\n"
+            "hands.npy;A;train;;;;;[[0.5, 1]]\nbody;A;train\n"
+        }
+    )
+    for name, shape in {"dense": (9, 4), "hands": (9, 2, 21, 3), "body": (9, 133, 3)}.items():
+        np.save(source / name, np.ones(shape))
+    corpus = prepare("table", source / "t.csv")
+    [dense], [hands, body] = corpus.splits["dev"], corpus.splits["train"]
+    assert (dense.features.name, dense.media, dense.signer) == ("dense.npy", None, "ann")
+    assert (dense.start, dense.end, dense.fps, dense.gloss_spans) == (
+        1,
+        2.5,
+        30,
+        ((1, 1.5), (1.5, 2.5)),
+    )
+    assert (hands.media.name, body.media.name, hands.gloss_spans) == (
+        "hands.npy",
+        "body.npy",
+        ((0.5, 1),),
+    )
+
+
+def test_files_are_found_as_people_write_them_and_missing_ones_stay_as_text(files, prepare):
+    rows = ["C:\\Users\\me\\two\\a.mp4", "one\\a.mp4", "B.MOV", "frames", "gone/a.mp4"]
+    names = ["v/one/a.mp4", "v/two/a.mp4", "v/b.mov", "v/frames/1.png"]
+    source = files(
+        {"t.csv": "file,text\n" + "".join(f"{row},Hi\n" for row in rows)} | dict.fromkeys(names, "")
+    )
+    corpus = prepare("table", source, split="test")
+    assert [
+        (clip.id, clip.media and clip.media.relative_to(source).as_posix())
+        for clip in corpus.splits["test"]
+    ] == [
+        ("a-1", "v/two/a.mp4"),
+        ("a-2", "v/one/a.mp4"),
+        ("B", "v/b.mov"),
+        ("frames", "v/frames"),
+        ("a-3", None),
+    ]
+    assert "files not found (see --media): 1 (gone/a.mp4)" in corpus.info.notes
+
+
+def test_every_real_pose_and_feature_file(data, files, prepare):
+    paths = [*(data / "formats/pose").iterdir(), *(data / "formats/i3d").iterdir()]
+    source = files(
+        {"t.csv": "id,file,text\n" + "".join(f"{path.name},{path},Hi\n" for path in paths)}
+    )
+    corpus = prepare("table", source, split="train")
+    [problem] = survey(corpus).problems
+    assert len(corpus.splits["train"]) == 7
+    assert problem.clip == "CzkLI34HFIg_20-5-rgb_front.npy" and "unpooled" in problem.problem
+    assert "unpooled" in corpus.info.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("file,notes\na,b", "needs a file column, and a text or glosses column"),
+        ("file,text,split\na,b,train\nc,d,tset", "line 3: the split is 'tset'"),
+        ("id,file,text\n1,a,b\n1,c,d", "line 3: the id '1' is on line 2"),
+        ("file,glosses,gloss spans\na,A B,0-1", "line 2: 2 times for 2 glosses"),
+        ("file,text,fps\na,b,0", "line 2: fps is 0"),
+        ("file,text\nx.mp4,b", "could be .* or .*; name its folder"),
+    ],
+)
+def test_refusals_name_the_cause(files, prepare, table, message):
+    with pytest.raises(InputError, match=message):
+        prepare("table", files({"t.csv": table, "one/x.mp4": "", "two/x.mp4": ""}))
