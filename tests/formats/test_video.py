@@ -165,9 +165,9 @@ def test_a_truncated_file_gives_what_it_holds_and_says_where_it_ends(tmp_path, n
         cut = [packet.pos for packet in container.demux()][25] + 9
     whole.write_bytes(whole.read_bytes()[:cut])
     pictures = []
-    with pytest.raises(InputError, match=r"cut short: it ends at (0\.9|1\.[01])\d s"):
+    with pytest.raises(InputError, match=r"cut short: it ends at (0\.[89]|1\.0)\d s"):
         pictures.extend(read_pictures(Source(whole), 25))
-    assert 22 <= len(pictures) <= 30
+    assert 21 <= len(pictures) <= 27
 
 
 def test_a_folder_of_frames_is_read_in_natural_order(tmp_path):

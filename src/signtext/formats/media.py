@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +15,7 @@ from signtext.core.features import DEFAULT_FPS
 MediaKind = Literal["video", "frames", "array", "pose", "openpose"]
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
-OPENPOSE_NAME = re.compile(r"(.*?)(\d+)(?:_keypoints)?\.json", re.IGNORECASE)
+OPENPOSE_NAME = re.compile(r"(.*?)(\d+)_keypoints\.json", re.IGNORECASE)
 MAX_HOURS = 24
 MAX_RATE = 1000
 TIE = 1e-4
@@ -22,6 +23,9 @@ TIE = 1e-4
 
 
 def media_kind(path: Path) -> MediaKind:
+    if not os.access(path, os.R_OK):
+        exists = os.access(path, os.F_OK)
+        raise InputError(path, "no permission to read it" if exists else "no such file")
     if path.is_dir():
         files = list_files(path)
         # OpenPose often saves its drawings beside its JSON; they are not the footage.
@@ -31,7 +35,7 @@ def media_kind(path: Path) -> MediaKind:
             return "frames"
         raise InputError(path, "the folder holds neither frames (PNG, JPEG) nor OpenPose JSON")
     if not path.is_file():
-        raise InputError(path, "not a regular file" if path.exists() else "no such file")
+        raise InputError(path, "not a regular file")
     if path.stat().st_size == 0:
         raise InputError(path, "the file is empty; copy or record it again")
     by_suffix: dict[str, MediaKind] = {".npy": "array", ".pose": "pose"}

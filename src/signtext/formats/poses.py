@@ -139,7 +139,7 @@ def _write(path: Path, points: Floats, fps: float, size: tuple[int, int], parts:
         for name, (_, names, limbs) in _BY_NAME.items()
         if name in parts
     ]
-    found = np.isfinite(points).all(-1, keepdims=True)
+    found = np.asarray(np.isfinite(points).all(-1, keepdims=True))
     data = np.where(found, points, 0)
     body = NumPyPoseBody(fps, data[:, None], found[:, None, :, 0].astype(np.float32))
     with atomic_path(path) as partial, partial.open("wb") as file:

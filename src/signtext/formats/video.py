@@ -177,7 +177,8 @@ class _Decoder:
         self._path, self._container, self._stream = path, container, stream
         self._clock = _Clock(container, stream)
         self._failures = 0
-        stream.thread_type = "AUTO"
+        # Up to 720p one thread outruns the networks, and more would only add their overhead.
+        stream.thread_type = "AUTO" if stream.width * stream.height > 1280 * 720 else "NONE"
 
     def frames(self, start: float) -> _TimedFrames:
         """Timed frames from the key frame before `start`; none if it cannot be sought."""
