@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from signtext.text.rules import Rules, Words, among
+from signtext.text.rules import LONGEST_PHRASE, Rules, Words, among
 from signtext.text.words import MARKS, split_words, tidy
 
 _ENDS = re.compile(r"[.?!][\"”')]*$")
 _PLAIN = re.compile(rf"(?:[^{re.escape(MARKS)}]|,|(?<=\w)-(?=\w)|[.:](?=\d))+")
-_LONGEST_PHRASE = 4
 _SHORTEST_CLAUSE = 3
 
 
@@ -71,7 +70,7 @@ def _open(sentence: str, rules: Rules) -> tuple[list[str], str]:
     written, kept = body.lstrip("¿¡").split(), list[str]()
     at = 0
     while at < len(written):
-        ahead = [word.lower() for word in written[at : at + _LONGEST_PHRASE]]
+        ahead = [word.lower() for word in written[at : at + LONGEST_PHRASE]]
         skip = 0 if kept else _begins(ahead, clauses.lead_ins)
         previous = split_words(kept[-1], rules)[-1:] if kept else []
         if not skip and clauses.fillers_stay_after.isdisjoint(previous):
@@ -80,13 +79,13 @@ def _open(sentence: str, rules: Rules) -> tuple[list[str], str]:
             kept.append(written[at])
         at += skip or 1
     end = sentence[len(body) :]
-    words = split_words(" ".join(kept[:_LONGEST_PHRASE]), rules)
+    words = split_words(" ".join(kept[:LONGEST_PHRASE]), rules)
     asks = "?" in end or (not end and _begins(words, clauses.question_starts))
     return kept, "?" if asks else "."
 
 
 def _close(written: list[str], mark: str, rules: Rules) -> str | None:
-    text = " ".join(written).rstrip(",;")
+    text = " ".join(written).rstrip(",; ")
     words = split_words(text, rules)
     if not words or words[0] == "," or not _PLAIN.fullmatch(text):
         return None
@@ -110,7 +109,7 @@ def _capital(word: str, rules: Rules) -> str:
 
 def _has_main_clause(words: list[str], rules: Rules) -> bool:
     return any(
-        word == "," and _begins(words[at : at + _LONGEST_PHRASE], rules.clauses.openers)
+        word == "," and _begins(words[at : at + LONGEST_PHRASE], rules.clauses.openers)
         for at, word in enumerate(words, 1)
     )
 
@@ -120,7 +119,7 @@ def _cut(written: list[str], rules: Rules) -> list[list[str]]:
     pieces: list[list[str]] = [[]]
     for at, word in enumerate(written):
         piece = pieces[-1]
-        ahead = split_words(" ".join(written[at : at + _LONGEST_PHRASE]), rules)
+        ahead = split_words(" ".join(written[at : at + LONGEST_PHRASE]), rules)
         tail = _begins(ahead, rules.clauses.tails)
         if tail and len(piece) >= _SHORTEST_CLAUSE:
             pieces.append([])
@@ -136,10 +135,10 @@ def _cut(written: list[str], rules: Rules) -> list[list[str]]:
 
 
 def _contains(words: list[str], phrases: Words) -> bool:
-    return any(_begins(words[at : at + _LONGEST_PHRASE], phrases) for at in range(len(words)))
+    return any(_begins(words[at : at + LONGEST_PHRASE], phrases) for at in range(len(words)))
 
 
 def _begins(words: list[str], phrases: Words) -> int:
     """The length of the longest of these phrases that the words begin with, or 0."""
-    lengths = range(min(len(words), _LONGEST_PHRASE), 0, -1)
+    lengths = range(min(len(words), LONGEST_PHRASE), 0, -1)
     return next((length for length in lengths if " ".join(words[:length]) in phrases), 0)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import simplemma
 
 from signtext.core.errors import SigntextError
-from signtext.text.rules import EDGE, Rules, Sense, Words, among, load_rules
+from signtext.text.rules import EDGE, LONGEST_PHRASE, Rules, Sense, Words, among, load_rules
 from signtext.text.words import gloss_words, spell_out, split_words, written_words
 
 __all__ = ["Lexicon", "Signed", "load_rules"]
@@ -157,13 +157,17 @@ class Lexicon:
                     yield _Reading(start, end, sense.signs)
 
     def _senses(self, words: list[str], start: int) -> Iterator[tuple[int, Sense]]:
+        """For each phrase that begins here, its end and the first of its senses that fits."""
+        ends = set()
         for phrase, sense in self._ruled.get(words[start], ()):
             end = start + len(phrase)
             if (
-                words[start:end] == phrase
+                end not in ends
+                and words[start:end] == phrase
                 and self._beside(words, range(start - 1, -1, -1), sense.after)
                 and self._beside(words, range(end, len(words)), sense.before)
             ):
+                ends.add(end)
                 yield end, sense
 
     def _beside(self, words: list[str], outwards: range, wanted: Words) -> bool:
@@ -229,7 +233,7 @@ class Lexicon:
         if not words or not order.one_clause_unless.isdisjoint(words[1:]):
             return readings
         time: list[_Reading] = []
-        for at, reading in enumerate(readings[1:], 1):
+        for at, reading in list(enumerate(readings))[1:][-LONGEST_PHRASE:]:
             if " ".join(words[reading.start :]) in order.time_phrases:
                 if not among(words[reading.start - 1], order.time_stays_after):
                     readings, time = readings[:at], readings[at:]

@@ -12,6 +12,8 @@ from signtext.core.errors import InputError
 Words = frozenset[str]
 EDGE = "|"
 """Stands for the word before a sentence's first and after its last."""
+LONGEST_PHRASE = 4
+"""Words in a phrase of [order] or [clauses]."""
 _LONGEST_ENDING = 5
 
 

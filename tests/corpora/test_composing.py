@@ -1,0 +1,170 @@
+import shutil
+from itertools import product
+
+import numpy as np
+import pytest
+
+from signtext.core.errors import InputError, SigntextError
+from signtext.corpora.composing import compose_corpus
+from signtext.corpora.dictionary import Dictionary
+from signtext.corpora.manifest import read_corpus
+
+SIGNS = ["I", "you", "like", "want", "red", "blue", "cat", "ice cream", "why"]
+SENTENCES = [
+    " ".join(words) + "."
+    for words in product(["I", "You"], ["like", "want"], ["red", "blue"], ["cats", "ice cream"])
+]
+# A held-out sentence's landmarks show which split its clips came from.
+FRAMES = {"train": 10, "dev": 40, "test": 160}
+
+
+def write_inputs(folder, splits=("train", "dev", "test"), name_splits=True, extra=()):
+    rng = np.random.default_rng(0)
+    rows = []
+    for sign, (number, split) in product(SIGNS, enumerate(splits)):
+        hands = np.full((FRAMES[split], 2, 21, 3), np.nan, np.float32)
+        hands[:, 0] = 0.5 + rng.normal(0, 0.04, (21, 3))
+        np.save(folder / f"{sign}{number}.npy", hands)
+        rows.append(f"{sign},{sign}{number}.npy,{split if name_splits else ''}")
+    (folder / "signs.csv").write_text("\n".join(["gloss,media,split", *rows, *extra]))
+    (folder / "text.txt").write_text("\n".join([*SENTENCES, *SENTENCES, "Why do you like cats?"]))
+    return folder / "signs.csv", [folder / "text.txt"]
+
+
+def compose(folder, inputs, **options):
+    made = compose_corpus(*inputs, folder / "corpus", **options)
+    return made, read_corpus(folder / "corpus")
+
+
+def files(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*.*") if p.is_file()}
+
+
+def test_each_split_uses_its_own_clips(tmp_path):
+    _, corpus = compose(tmp_path, write_inputs(tmp_path))
+    stored = Dictionary.load(corpus.splits["train"][0].dictionary)
+    assert [len(sign.hands) for sign in stored.signs] == [FRAMES["train"]] * len(SIGNS)
+    for split in ("dev", "test"):
+        assert len(corpus.splits[split]) == 3
+        for clip in corpus.splits[split]:
+            hands = np.load(clip.media)
+            assert hands.dtype == np.float16 and hands.shape[1:] == (2, 21, 3)
+            assert clip.gloss_spans[-1][1] == pytest.approx(len(hands) / 25, abs=0.05)
+            frames = [(end - start) * 25 / FRAMES[split] for start, end in clip.gloss_spans]
+            assert len(frames) == 4 and 0.5 < min(frames) <= max(frames) < 2
+    assert corpus.info.composed and "share clips" not in " ".join(corpus.info.notes)
+
+    train = [(clip.text, " ".join(clip.glosses)) for clip in corpus.splits["train"]]
+    assert len(train) == len(set(train))
+    assert {("Ice cream.", "ICE-CREAM"), ("Why?", "WHY")} <= set(train)
+    texts = [{clip.text for clip in clips} for clips in corpus.splits.values()]
+    assert len(set.union(*texts)) == sum(map(len, texts)) == len(SIGNS) + len(SENTENCES) + 1
+
+
+def test_training_has_both_orders(tmp_path):
+    _, corpus = compose(tmp_path, write_inputs(tmp_path, ["train"]))
+    orders = {" ".join(c.glosses) for c in corpus.splits["train"] if c.text.startswith("Why do")}
+    assert orders == {"YOU LIKE CAT WHY", "WHY YOU LIKE CAT"}
+    assert not corpus.splits["dev"] and not corpus.splits["test"]
+
+
+def test_without_test_clips_the_sharing_is_noted(tmp_path):
+    _, corpus = compose(tmp_path, write_inputs(tmp_path, ["train", "dev"]))
+    assert corpus.splits["test"] and "share clips" in " ".join(corpus.info.notes)
+
+
+@pytest.mark.parametrize(("clips", "expected"), [(2, (2, 0, 0)), (3, (2, 1, 0)), (5, (3, 1, 1))])
+def test_without_splits_spare_clips_are_held_out(tmp_path, clips, expected):
+    made, _ = compose(tmp_path, write_inputs(tmp_path, ["train"] * clips, name_splits=False))
+    assert tuple(count / len(SIGNS) for count in made.clips.values()) == expected
+
+
+def test_a_training_recording_is_never_held_out(tmp_path):
+    made, _ = compose(tmp_path, write_inputs(tmp_path, ["train"], extra=["dog,cat0.npy,dev"]))
+    assert made.clips["dev"] == 0
+
+
+def test_the_seed_decides_and_a_rerun_leaves_nothing_stale(tmp_path):
+    inputs = write_inputs(tmp_path)
+    compose(tmp_path, inputs, held_out=1)
+    first = files(tmp_path / "corpus")
+    del first[next(path for path in first if path.suffix == ".safetensors")]  # Unordered metadata.
+    compose(tmp_path, inputs, seed=1)
+    assert not first.items() <= files(tmp_path / "corpus").items()
+    compose(tmp_path, inputs, held_out=1)
+    again = files(tmp_path / "corpus")
+    assert first.items() <= again.items() and len(again) == len(first) + 1
+
+
+def test_a_table_from_a_spreadsheet_gives_the_same_corpus(tmp_path):
+    table, texts = write_inputs(tmp_path)
+    _, clean = compose(tmp_path, (table, texts))
+    rows = table.read_text().replace(",", ";").replace(";dev", ";Val").splitlines()[1:]
+    saved = "\n".join(["My signs;;", "Gloss;File;Split", ";;", *rows])
+    table.write_text(saved, encoding="utf-8-sig", newline="\r\n")
+    texts[0].write_text(texts[0].read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert compose(tmp_path, (table, texts))[1] == clean
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (",a.npy,,,,", "line 2: has no gloss"),
+        ("cat,a.npy,2,1,,", "not after its start"),
+        ("cat,a.npy,,,trian,", "write train, dev or test"),
+        ("cat,a.npy,,,,0", "above 0"),
+        ("cat,a.npy,,,,", "no training clip that shows a hand; the first failure was .*a.npy"),
+        ("", "no rows"),
+    ],
+)
+def test_a_faulty_table_is_refused(tmp_path, row, message):
+    table, texts = write_inputs(tmp_path, [])
+    table.write_text(f"gloss,media,start,end,split,fps\n{row}\n")
+    with pytest.raises(InputError, match=message):
+        compose(tmp_path, (table, texts))
+
+
+def test_a_sign_without_a_training_clip_is_not_used(tmp_path):
+    table, texts = write_inputs(tmp_path, extra=["zebra,cat1.npy,dev"])
+    texts[0].write_text("I like zebras.")
+    with pytest.raises(SigntextError, match="lacks: zebras"):
+        compose(tmp_path, (table, texts))
+
+
+def test_a_users_files_are_not_overwritten(tmp_path):
+    inputs = write_inputs(tmp_path, ["train"])
+    compose(tmp_path, inputs)
+    rules = tmp_path / "corpus/rules.toml"
+    edited = rules.read_text() + "# mine\n"
+    rules.write_text(edited)
+    with pytest.raises(InputError, match="pass it as --rules"):
+        compose(tmp_path, inputs)
+    compose(tmp_path, inputs, rules=rules)
+    (tmp_path / "corpus/corpus.json").unlink()
+    with pytest.raises(InputError, match="would be replaced"):
+        compose(tmp_path, inputs, rules=rules)
+    assert rules.read_text() == edited
+
+
+def test_the_command_reports_bad_clips_and_uses_the_rest(tmp_path, cli):
+    np.save(tmp_path / "nobody.npy", np.full((9, 2, 21, 3), np.nan, np.float32))
+    table, texts = write_inputs(tmp_path, extra=["dog,gone.npy,train", "dog,nobody.npy,train"])
+    (tmp_path / "twins.tsv").write_text("gloss\ttwin\nice cream\tcat\n")
+    (tmp_path / "more.txt").write_text("You like dogs. You want cats.")
+    options = ["--twins", tmp_path / "twins.tsv", "--train-text", tmp_path / "more.txt"]
+    result = cli("compose", table, *texts, *options, "--output", tmp_path / "out", status=1)
+    assert "gone.npy" in result.stderr
+    assert "1 showed no hand" in result.stdout and "dogs (1)" in result.stdout
+    corpus = read_corpus(shutil.move(tmp_path / "out", tmp_path / "moved"))
+    assert corpus.info.twins == (("ICE-CREAM", "CAT"),)
+    assert corpus.splits["train"][-1].text == "You want cats."
+    assert corpus.splits["train"][-1].dictionary.is_file()
+    assert corpus.splits["dev"][0].media.is_file()
+
+
+def test_a_dictionary_of_videos(tmp_path, data):
+    videos = [next((data / "wlasl/videos").glob(f"{number}*")) for number in (69527, 69529)]
+    (tmp_path / "signs.csv").write_text("gloss,video\nwe,{}\nwet,{}\n".format(*videos))
+    (tmp_path / "text.txt").write_text("we are wet")
+    _, corpus = compose(tmp_path, (tmp_path / "signs.csv", [tmp_path / "text.txt"]))
+    assert [clip.text for clip in corpus.splits["train"]] == ["We.", "Wet.", "We are wet."]
