@@ -34,6 +34,11 @@ def test_every_way_of_saving_gives_the_same_row(tmp_path, content, line):
     assert row.line == line
 
 
+def test_thousands_may_be_grouped(tmp_path):
+    rows = read(tmp_path, "file;text;start\na;b;1,234.5\na;b;1.234,5\na;b;1\xa0234,5")
+    assert [row.seconds("start") for row in rows] == [1234.5] * 3
+
+
 def test_a_workbook_with_a_cover_sheet_a_title_and_typed_cells(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["About this corpus"])
@@ -75,6 +80,7 @@ def test_quotation_marks_in_an_unquoted_table_are_text(tmp_path):
     ("content", "message"),
     [
         ("", "no header row"),
+        ("file,text\n#NAME?,b", "line 2: a spreadsheet took"),
         ("film,text\na,b", "line 1: the header row has no column 'file' or 'video'"),
         ("file,text\na,Hello, you", "line 2: has more cells"),
         ("file,text,Text\na,b,c", "two columns are called"),

@@ -27,6 +27,8 @@ def check(
         print(as_table(found.statistics), end="\n\n")
         for problem in found.problems:
             print(f"{problem.split} {problem.clip}: {problem.problem}")
+        for clip in found.seen_in_training:
+            print(f"test {clip}: usable, but its sentence also occurs in train")
         for warning in found.warnings:
             print(f"warning: {warning}")
         print(f"broken clips: {len({(each.split, each.clip) for each in found.problems}):,}")

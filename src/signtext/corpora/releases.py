@@ -33,7 +33,9 @@ def release_tables(
             others.setdefault(split, error)
     if not any(tables.values()):
         wanted = "holds no rows of a table with train, dev, val or test in its name"
-        raise next(iter(others.values()), InputError(source, wanted))
+        raise next(
+            iter(others.values()), InputError(source, wanted if source.is_dir() else "has no rows")
+        )
     notes += [
         f"no {split} split was read: {error}"
         for split, error in others.items()
@@ -43,7 +45,7 @@ def release_tables(
     for split, found in tables.items():
         if best := [rows for rows in found if preferred(rows[0])] or found:
             chosen[split] = _one_of(best)
-            _refuse_repeats(chosen[split], next(iter(required)))
+            _check_names(chosen[split], next(iter(required)))
     return chosen
 
 
@@ -70,10 +72,12 @@ def _one_of(tables: list[list[Row]]) -> list[Row]:
     return first
 
 
-def _refuse_repeats(rows: list[Row], key: str) -> None:
+def _check_names(rows: list[Row], key: str) -> None:
     lines: dict[str, int] = {}
     for row in rows:
         if not row[key]:
             raise row.error(f"this row has no {key}")
+        if sum(map(bool, row.cells.values())) == 1:
+            raise row.error(f"this row holds only {row[key]!r}; remove it")
         if lines.setdefault(row[key], row.line) != row.line:
             raise row.error(f"{row[key]!r} is on line {lines[row[key]]} too; remove one of them")

@@ -7,6 +7,7 @@ import math
 import re
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -22,6 +23,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 _DELIMITERS = "\t|;,"
 _HEADER_WITHIN = 50
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+_GROUPED = re.compile(r"\d{1,3}([.,\s'])\d{3}(?!\1)[.,]\d+")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -70,8 +72,9 @@ class Row:
         if self.comma_separated and "," in text and _THOUSANDS_OR_DECIMALS.fullmatch(text):
             either = f"{text.replace(',', '')} or {text.replace(',', '.')}"
             raise self.error(f"{name} is {text!r}, which is ambiguous; write {either}")
+        grouped = _GROUPED.fullmatch(text)
         try:
-            value = float(text.replace(",", "."))
+            value = float((text.replace(grouped[1], "") if grouped else text).replace(",", "."))
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
@@ -106,14 +109,16 @@ def read_table(path: Path, required: Columns, optional: Columns = ()) -> list[Ro
 
 def read_text(path: Path) -> str:
     """A text file in UTF-8, with or without a byte order mark, whatever ends its lines."""
+    advice = 'save it as UTF-8 (in Excel, "CSV UTF-8")'
     try:
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(path, f"cannot be opened: {error.strerror}") from None
     except UnicodeDecodeError:
-        text = "\0"
+        raise InputError(path, f"is not UTF-8 text; {advice}") from None
     if "\0" in text:
-        raise InputError(path, 'is not UTF-8 text; save it as UTF-8 (in Excel, "CSV UTF-8")')
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(path, f"holds a NUL byte, so it is damaged or not UTF-8; {advice}", line)
     return text
 
 
@@ -159,7 +164,13 @@ def _rows(
         elif delimiter and any(cells[width:]):
             problem = f"has more cells than the header; quote a cell that holds {delimiter!r}"
             raise InputError(path, problem, line)
-        yield Row(path, line, {name: cells[at] for name, at in places.items()}, delimiter == ",")
+        named = {name: cells[at] for name, at in places.items()}
+        if "#NAME?" in named.values():
+            problem = (
+                'a spreadsheet took a value that starts with "-" for a formula, and left #NAME?'
+            )
+            raise InputError(path, f"{problem}; import the original with its columns as text", line)
+        yield Row(path, line, named, delimiter == ",")
 
 
 def _readings(path: Path) -> Iterator[tuple[str, _Records]]:
@@ -206,11 +217,11 @@ def _sheets(path: Path) -> Iterator[_Records]:
             book = openpyxl.load_workbook(
                 io.BytesIO(path.read_bytes()), read_only=True, data_only=True
             )
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        raise InputError(path, f"is not an Excel workbook ({error}); save it as .xlsx") from None
-    for sheet in book.worksheets:
-        sheet.reset_dimensions()  # Some programs state a wrong size.
-        yield enumerate(map(_as_text, sheet.iter_rows(values_only=True)), 1)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # Some programs state a wrong size.
+            yield enumerate([_as_text(row) for row in sheet.iter_rows(values_only=True)], 1)
+    except (zipfile.BadZipFile, zlib.error, LookupError, ValueError, SyntaxError) as error:
+        raise InputError(path, f"is not a whole Excel workbook ({error}); save it again") from None
 
 
 def _as_text(values: Iterable[object]) -> list[str]:

@@ -55,6 +55,7 @@ def test_each_timing_takes_the_media_that_was_cut_for_it(files, prepare):
     [
         ({"test.csv": "a,Hi\na,Ho"}, "line 3: 'a' is on line 2 too"),
         ({"test.csv": "a,Hi", "test (1).csv": "a,Ho"}, "holds the same split"),
+        ({"test.csv": "a,Hi\nTotal"}, "line 3: this row holds only 'Total'"),
         ({"sentences.csv": "a,Hi"}, "train, dev, val or test in its name"),
     ],
 )
