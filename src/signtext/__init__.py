@@ -1,1 +1,30 @@
 """Translate sign language video into written language."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from signtext.core.errors import SigntextError
+from signtext.core.segment import Gloss, Segment
+
+if TYPE_CHECKING:
+    from signtext.translation.translator import Translator
+
+__all__ = ["DEFAULT_MODEL", "Gloss", "Segment", "SigntextError", "Translator", "load"]
+
+DEFAULT_MODEL = "asl"
+
+
+def load(model: str | Path = DEFAULT_MODEL, device: str = "auto") -> "Translator":
+    """A built-in model by its name, or a model folder."""
+    from signtext.translation.translator import Translator
+
+    return Translator(model, device)
+
+
+def __getattr__(name: str) -> Any:
+    # Translator brings in torch, which takes seconds that `score` and `--help` do not need.
+    if name == "Translator":
+        from signtext.translation.translator import Translator
+
+        return Translator
+    raise AttributeError(name)

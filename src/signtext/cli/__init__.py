@@ -1,10 +1,20 @@
 """The `signtext` command. Each command imports its work when it runs, so that help is quick."""
 
+import io
 import logging
 import sys
 
 import typer
 
+from signtext.cli.check import check
+from signtext.cli.compose import compose
+from signtext.cli.evaluate import evaluate
+from signtext.cli.extract import extract
+from signtext.cli.models import models
+from signtext.cli.prepare import prepare
+from signtext.cli.score import score
+from signtext.cli.train import train
+from signtext.cli.translate import translate
 from signtext.core.errors import SigntextError
 
 app = typer.Typer(
@@ -14,14 +24,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-@app.callback()
-def _commands() -> None:
-    pass
+for command in (translate, models, prepare, check, compose, extract, train, evaluate, score):
+    app.command()(command)
 
 
 def main() -> None:
+    # Results are UTF-8 wherever they are piped, whatever the locale.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     log = logging.getLogger("signtext")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+UNCLEAR = "[unclear]"
+
 
 @dataclass(frozen=True, slots=True)
 class Gloss:
@@ -23,3 +25,12 @@ class Segment:
     confidence: float
     sure: bool
     glosses: tuple[Gloss, ...] = ()
+    alternatives: tuple[str, ...] = ()
+    """The next best guesses, likeliest first."""
+    doubt: str | None = None
+    """Why it is not sure, in words for the signer."""
+
+    @property
+    def shown(self) -> str:
+        """The text for a reader, who cannot tell a fluent wrong guess from a right one."""
+        return self.text if self.sure else UNCLEAR

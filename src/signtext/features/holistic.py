@@ -62,4 +62,8 @@ def _from_shoulders(body: Floats) -> Floats:
     return (body - centre) / size
 
 
-FRONT_END = FrontEnd(read_holistic, prepare, rate=12.5)
+def _hands(raw: Floats) -> Floats:
+    return raw[:, skeleton.HANDS].reshape(len(raw), 2, skeleton.HAND_POINTS, 3)
+
+
+FRONT_END = FrontEnd(read_holistic, prepare, rate=12.5, hands=_hands)

@@ -1,0 +1,27 @@
+from typing import Annotated
+
+import typer
+
+
+def models(
+    name: Annotated[
+        str | None, typer.Argument(help="Print this model's card: a built-in name or a folder.")
+    ] = None,
+    signs: Annotated[
+        bool, typer.Option("--signs", help="Print the signs that it knows instead.")
+    ] = False,
+) -> None:
+    """List the built-in models, with what each can and cannot do."""
+    from signtext.translation.builtin import builtin_models, find_model
+    from signtext.translation.description import CARD_FILE, read_description
+
+    if name is not None:
+        folder = find_model(name)
+        known = "\n".join(read_description(folder).glosses)
+        typer.echo(known if signs else (folder / CARD_FILE).read_text("utf-8").rstrip())
+        return
+    if signs:
+        raise typer.BadParameter("name a model", param_hint="--signs")
+    for model in map(read_description, builtin_models().values()):
+        typer.echo(f"{model.name}: {model.direction}. {model.summary}")
+        typer.echo(f"  Limits: {model.limits}.\n  Terms: {model.terms}")

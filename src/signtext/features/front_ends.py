@@ -1,0 +1,44 @@
+"""The front ends by name. A new one is one module that defines `FRONT_END`, and one line here."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib import import_module
+
+import numpy as np
+
+from signtext.core.clip import Source
+from signtext.core.errors import SigntextError
+from signtext.core.features import Features, Floats
+
+_MODULES = {
+    "hands": "signtext.features.hands",
+    "holistic": "signtext.features.holistic",
+    "dense": "signtext.features.dense",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class FrontEnd:
+    read: Callable[[Source, float], Iterator[Features]]
+    """Raw rows at a rate, in consecutive chunks. This is the costly step, which the store keeps."""
+    prepare: Callable[[Floats], Floats]
+    """One sentence's raw rows -> rows x width, with no NaN."""
+    rate: float
+    """Rows a second, unless a recipe says otherwise."""
+    parts: int = 1
+    """How many alike things, such as hands, stand side by side in a prepared row."""
+    hands: Callable[[Floats], Floats] | None = None
+    """Raw rows -> (rows, 2, 21, 3), by which pauses are found. Without it, input is read whole."""
+
+    def read_whole(self, source: Source, rate: float) -> Features:
+        chunks = list(self.read(source, rate))
+        if not chunks:
+            return Features(np.empty(0, np.float32), rate, source.start or 0.0)
+        values = np.concatenate([chunk.values for chunk in chunks])
+        return Features(values, chunks[0].rate, chunks[0].start)
+
+
+def front_end(kind: str) -> FrontEnd:
+    if kind not in _MODULES:
+        raise SigntextError(f"no front end is called {kind!r}; choose {', '.join(_MODULES)}")
+    return import_module(_MODULES[kind]).FRONT_END

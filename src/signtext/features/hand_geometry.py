@@ -1,0 +1,71 @@
+"""What a hand's own proportions reveal: its size, its side, and the picture's aspect ratio.
+
+Hands are (..., 21, 3) in MediaPipe's point order, with y down and z on x's scale.
+"""
+
+import numpy as np
+
+from signtext.core.features import Floats
+
+PARENTS = np.array([0, 1, 2, 3, 0, 5, 6, 7, 0, 9, 10, 11, 0, 13, 14, 15, 0, 17, 18, 19])
+"""The joint that each of the points 1 to 20 hangs from."""
+
+# Rigid stretches of a hand and their mean lengths in palms (wrist to middle knuckle), measured on
+# WLASL training clips of known aspect ratio.
+_RIGID = {
+    (0, 5): 1.085, (0, 9): 1.0, (0, 13): 0.941, (0, 17): 0.928, (5, 17): 0.824, (5, 13): 0.563,
+    (9, 17): 0.551, (1, 5): 0.739, (1, 17): 0.95, (2, 5): 0.507,
+    (0, 1): 0.511, (1, 2): 0.48, (2, 3): 0.379, (3, 4): 0.31,
+    (5, 6): 0.515, (6, 7): 0.307, (7, 8): 0.242, (9, 10): 0.555, (10, 11): 0.304, (11, 12): 0.239,
+    (13, 14): 0.523, (14, 15): 0.272, (15, 16): 0.218, (17, 18): 0.42, (18, 19): 0.222,
+    (19, 20): 0.188,
+}  # fmt: skip
+_DIFFERENCES = np.diff(np.eye(21, dtype=np.float32)[:, list(_RIGID)])[..., 0]
+_LENGTHS = np.array(list(_RIGID.values()), np.float32)
+_ASPECT_STEPS = np.exp(np.linspace(-0.9, 0.9, 37, dtype=np.float32))
+_HANDS_TO_MEASURE = 24
+_TINY = 1e-12
+
+
+def norm(vectors: Floats) -> Floats:
+    return np.sqrt(np.einsum("...d,...d->...", vectors, vectors) + _TINY)
+
+
+def palm_size(hands: Floats) -> Floats:
+    """The palm length that best explains every rigid stretch, so that turning changes it little."""
+    lengths = np.sqrt(_squared_stretches(hands).sum(0) + _TINY)
+    return (lengths @ _LENGTHS / (_LENGTHS @ _LENGTHS)).reshape(hands.shape[:-2])
+
+
+def _squared_stretches(hands: Floats) -> Floats:
+    """(3, hands, stretches). A matrix product is several times quicker here than indexing."""
+    return (hands.reshape(-1, 21, 3).transpose(2, 0, 1).copy() @ _DIFFERENCES) ** 2
+
+
+def palm_centre(hands: Floats) -> Floats:
+    return (hands[..., 0, :2] + hands[..., 5, :2] + hands[..., 17, :2]) / 3
+
+
+def palm_normal(hands: Floats) -> Floats:
+    normal = np.cross(hands[..., 5, :] - hands[..., 0, :], hands[..., 17, :] - hands[..., 0, :])
+    return normal / norm(normal)[..., None]
+
+
+def rightness(hands: Floats) -> Floats:
+    """From -1 (left hand) to 1 (right hand): fingers curl to one side of the palm only."""
+    curl = hands[..., [4, 11, 15, 16, 19, 20], :].mean(-2) - hands[..., 0, :]
+    return np.tanh(6 * (palm_normal(hands) * curl).sum(-1) / palm_size(hands))
+
+
+def aspect_ratio(frames: Floats) -> float:
+    """The stretch of x that gives hands (frames, 2, 21, 3) their natural proportions.
+
+    Stored landmarks seldom record their frame size, so it is always measured and never read.
+    """
+    frames = frames[:: max(1, len(frames) // _HANDS_TO_MEASURE)]
+    x, down, z = _squared_stretches(frames[~np.isnan(frames[:, :, 0, 0])])
+    across = x + z
+    # Candidates are multiples of a first guess, which makes the answer follow any stretch exactly.
+    candidates = _ASPECT_STEPS * np.sqrt((down.sum() + _TINY) / (across.sum() + _TINY))
+    lengths = np.sqrt(candidates[:, None, None] ** 2 * across + down)
+    return float(candidates[(lengths @ _LENGTHS / norm(lengths)).sum(1).argmax()])

@@ -1,0 +1,46 @@
+"""Batches of a few fixed shapes: on a CPU each new shape costs a kernel build."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+def padded_length(length: int) -> int:
+    """The next of 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, ...: padding wastes about a tenth."""
+    grain = 1 << max(0, (length - 1).bit_length() - 3)
+    return max(4, -(-length // grain) * grain)
+
+
+def steps_of(source: np.ndarray, rows_per_step: int) -> int:
+    return -(-len(source) // rows_per_step)
+
+
+def group_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
+    """Indices in batches of like length, each of at most `budget` padded steps (or one item)."""
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    batches, first = [], 0
+    while first < len(order):
+        size = max(1, budget // padded_length(lengths[order[first]]))
+        batches.append(order[first : first + size])
+        first += size
+    return batches
+
+
+def pad(sequences: Sequence[np.ndarray], length: int, fill: int = 0) -> Tensor:
+    first = sequences[0]
+    batch = np.full((len(sequences), length, *first.shape[1:]), fill, first.dtype)
+    for row, sequence in zip(batch, sequences, strict=True):
+        row[: len(sequence)] = sequence
+    return torch.from_numpy(batch)
+
+
+def pad_sources(
+    sources: Sequence[np.ndarray], rows_per_step: int, device: torch.device
+) -> tuple[Tensor, Tensor]:
+    """The padded sources, and the mask (batch, steps) of their real encoder steps."""
+    steps = torch.tensor([steps_of(source, rows_per_step) for source in sources])
+    length = padded_length(int(steps.max()))
+    mask = torch.arange(length) < steps[:, None]
+    return pad(sources, length * rows_per_step).to(device), mask.to(device)

@@ -1,0 +1,42 @@
+"""From what a front end gives to encoder steps."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from signtext.models.settings import NetworkSettings
+
+
+class TokenEmbedding(nn.Embedding):
+    """One table for source tokens, target tokens and the output layer."""
+
+    def __init__(self, tokens: int, width: int) -> None:
+        super().__init__(tokens, width)
+        nn.init.normal_(self.weight, std=width**-0.5)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input) * self.embedding_dim**0.5
+
+    def logits(self, states: Tensor) -> Tensor:
+        return functional.linear(states, self.weight)
+
+
+class RowEmbedding(nn.Module):
+    """A row is `parts` alike things, such as two hands, which one small network reads in turn."""
+
+    def __init__(self, row_width: int, parts: int, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.parts, self.rows_per_step = parts, settings.rows_per_step
+        part_width = settings.width // parts
+        self.part = nn.Sequential(
+            nn.Linear(row_width // parts, settings.width),
+            nn.ReLU(),
+            nn.Linear(settings.width, part_width),
+            nn.ReLU(),
+        )
+        self.step = nn.Linear(part_width * parts * settings.rows_per_step, settings.width)
+        self.norm = nn.LayerNorm(settings.width)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        """(batch, steps x rows_per_step, row_width) -> (batch, steps, width)."""
+        parts = self.part(rows.unflatten(-1, (self.parts, -1)))
+        return self.norm(self.step(parts.reshape(len(rows), -1, self.step.in_features)))

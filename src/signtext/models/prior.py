@@ -1,0 +1,55 @@
+"""Which signs follow which: context settles what the hands alone leave open."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+_DISCOUNT = 0.8
+
+
+class GlossPrior:
+    """A Kneser-Ney bigram model. The id after the last gloss marks a sentence's two ends."""
+
+    def __init__(self, bigrams: NDArray[np.int32], glosses: int) -> None:
+        """`bigrams` has sorted rows of (gloss, next gloss, count)."""
+        self.bigrams, self.edge = bigrams, glosses
+        before, after, self._counts = bigrams.astype(np.int64).T
+        size = glosses + 1
+        self._codes = before * size + after
+        self._totals = np.bincount(before, self._counts, size) + 1
+        self._left_over = _DISCOUNT * np.bincount(before, minlength=size) + 1
+        self._anywhere = (np.bincount(after, minlength=size) + 1) / (len(after) + size)
+
+    @classmethod
+    def count(cls, sentences: Iterable[Sequence[int]], glosses: int) -> "GlossPrior":
+        pairs = [pair for sentence in sentences for pair in pairwise([glosses, *sentence, glosses])]
+        bigrams = np.column_stack(np.unique(pairs, axis=0, return_counts=True))
+        return cls(bigrams.astype(np.int32), glosses)
+
+    def probabilities(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """(before, after): the probability of each next gloss given each gloss."""
+        codes = before[:, None] * (self.edge + 1) + after
+        found = np.searchsorted(self._codes, codes).clip(max=len(self._codes) - 1)
+        seen = np.where(self._codes[found] == codes, self._counts[found] - _DISCOUNT, 0)
+        unseen = self._left_over[before, None] * self._anywhere[after]
+        return (seen + unseen) / self._totals[before, None]
+
+    def posteriors(self, candidates: np.ndarray, evidence: np.ndarray, weight: float) -> np.ndarray:
+        """Forward-backward over (signs, candidates) gloss ids and how well each fits its sign."""
+        edge = np.array([self.edge])
+        links = [
+            self.probabilities(*pair) ** weight for pair in pairwise([edge, *candidates, edge])
+        ]
+        result = np.empty(evidence.shape)
+        message = np.ones(1)
+        for sign in range(len(candidates)):
+            message = message @ links[sign] * evidence[sign]
+            result[sign] = message = message / message.sum()
+        message = np.ones(1)
+        for sign in reversed(range(len(candidates))):
+            message = links[sign + 1] @ message
+            result[sign] *= message
+            message = message * evidence[sign] / (message @ evidence[sign])
+        return result / result.sum(1, keepdims=True)

@@ -1,0 +1,54 @@
+"""The parts and sizes of a network, and how it is searched. Imports no torch."""
+
+from typing import Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class NetworkSettings(Settings):
+    width: PositiveInt = 256
+    heads: PositiveInt = 4
+    feed_forward: PositiveInt = 1024
+    dropout: float = Field(0.1, ge=0, le=0.9)
+    rows_per_step: PositiveInt = 1
+    """Feature rows stacked into one encoder step, which shortens time."""
+    convolutions: NonNegativeInt = 0
+    """Temporal convolution blocks before the encoder."""
+    encoder: Literal["transformer"] = "transformer"
+    encoder_layers: NonNegativeInt = 2
+    decoder: Literal["transformer"] = "transformer"
+    decoder_layers: NonNegativeInt = 2
+    """With none, the network only recognises glosses."""
+    gloss_head: Literal["none", "ctc", "spans"] = "none"
+    """A CTC head, taught by gloss order alone or by each gloss's time span."""
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.width % (2 * self.heads):
+            raise ValueError("width must be a multiple of twice the heads")
+        if not self.decoder_layers and self.gloss_head == "none":
+            raise ValueError("with no decoder_layers and no gloss_head there is nothing to output")
+        return self
+
+
+class SearchSettings(Settings):
+    beam: int = Field(5, ge=1, le=100)
+    length_penalty: NonNegativeFloat = 1.0
+    """A hypothesis scores its log-probability over its length to this power."""
+    prior_weight: NonNegativeFloat = 0.0
+    """How far the training glosses' bigram statistics help to choose among like signs."""
+    temperature: PositiveFloat = 1.0
+    """Divides the gloss logits."""

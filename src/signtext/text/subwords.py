@@ -1,0 +1,50 @@
+"""One SentencePiece vocabulary for text and glosses, so that a gloss shares its word's pieces."""
+
+import io
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import numpy as np
+import sentencepiece
+
+PAD, UNKNOWN, START, END = range(4)
+
+SubwordKind = Literal["unigram", "bpe", "word"]
+
+
+class Subwords:
+    def __init__(self, model: bytes) -> None:
+        self.model = model
+        self._pieces = sentencepiece.SentencePieceProcessor(model_proto=model)
+
+    @classmethod
+    def learn(cls, lines: Iterable[str], kind: SubwordKind, size: int) -> "Subwords":
+        """At most `size` pieces: fewer for little text, more if it has more characters."""
+        lines = [line.lower() for line in lines]
+        model = io.BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(lines),
+            model_writer=model,
+            model_type=kind,
+            vocab_size=max(size, len(set().union(*lines)) + END + 2),
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            normalization_rule_name="identity",
+            pad_id=PAD,
+            unk_id=UNKNOWN,
+            bos_id=START,
+            eos_id=END,
+            num_threads=1,
+            minloglevel=2,
+        )
+        return cls(model.getvalue())
+
+    def __len__(self) -> int:
+        return self._pieces.get_piece_size()
+
+    def encode(self, text: str) -> np.ndarray:
+        """The pieces of lowercased text, then END."""
+        return np.array([*self._pieces.encode(" ".join(text.lower().split())), END])
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return self._pieces.decode(list(tokens))

@@ -1,0 +1,60 @@
+"""What a model says about itself: its description and its card."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from signtext.training.data import TrainingData
+from signtext.training.recipe import Recipe
+from signtext.translation.description import Description, DevScoring, StageDescription
+
+
+def describe(
+    recipe: Recipe, data: TrainingData, output: Path, history: Sequence[DevScoring]
+) -> Description:
+    info = data.info
+    kind = "sentences composed from isolated signs" if info.composed else "clips"
+    return Description(
+        name=recipe.card.name or output.resolve().name,
+        summary=recipe.card.summary or f"Trained on {len(data.train):,} {kind} of {info.name}.",
+        limits=recipe.card.limits or f"knows only signing like {info.name}'s and can be wrong",
+        sign_language=info.sign_language,
+        written_language=info.written_language,
+        terms=info.terms,
+        front_end=data.reader.reads,
+        stages=tuple(
+            StageDescription(network=stage.network, search=stage.search) for stage in recipe.stages
+        ),
+        glosses=data.vocabulary.glosses,
+        history=tuple(history),
+    )
+
+
+def write_card(description: Description, recipe: Recipe, data: TrainingData) -> str:
+    stages = dict.fromkeys(scoring.stage for scoring in description.history)
+    kept = [
+        max((s for s in reversed(description.history) if s.stage == stage), key=lambda s: s.merit)
+        for stage in stages
+    ]
+    calibration = description.calibration
+    sureness = "It never calls a translation sure."
+    if calibration is not None and calibration.sure_from is not None:
+        sureness = (
+            f"On the {calibration.clips:,} dev clips that set its threshold, it was sure of "
+            f"{calibration.sure_share:.0%} and right on {calibration.right_when_sure:.0%} of those."
+        )
+    paragraphs = [
+        f"# {description.name}",
+        description.summary,
+        f"**Limits:** {description.limits}. It is no substitute for an interpreter.",
+        recipe.card.details.strip(),
+        "## Training",
+        f"It translates {description.direction}. It learnt from {len(data.train):,} sentences of "
+        f"{data.info.name}, and {len(data.dev):,} more chose its weights; {data.left_out:,} were "
+        f"left out as unusable. {' '.join(data.info.notes)}".strip(),
+        f"The weights kept, with their greedy dev scores (protocol {data.info.protocol}):",
+        "\n".join(f"- {scoring}" for scoring in kept),
+        sureness,
+        "## Terms",
+        description.terms,
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"

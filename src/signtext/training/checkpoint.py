@@ -1,0 +1,61 @@
+"""Everything that a stage needs to go on exactly, in one safetensors file."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import TypeAdapter
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from signtext.core.errors import InputError
+from signtext.runtime.atomic import atomic_path
+from signtext.translation.description import DevScoring
+
+_FORMAT_VERSION = "1"
+
+Tensors = dict[str, dict[str, Tensor]]
+"""Named groups of named tensors."""
+
+
+@dataclass(slots=True)
+class Progress:
+    fingerprint: str
+    """Of the settings and the data, so that no other run goes on from here."""
+    step: int = 0
+    position: tuple[int, int] = (0, 0)
+    seconds: float = 0.0
+    losses: list[float] = field(default_factory=list)
+    """Since the last dev scoring."""
+    history: list[DevScoring] = field(default_factory=list)
+    finished: bool = False
+
+
+_PROGRESS = TypeAdapter(Progress)
+
+
+def save_checkpoint(path: Path, progress: Progress, groups: Tensors) -> None:
+    flat = {
+        f"{group}/{name}": tensor.contiguous()
+        for group, tensors in groups.items()
+        for name, tensor in tensors.items()
+    }
+    stored = {"format_version": _FORMAT_VERSION, "progress": _PROGRESS.dump_json(progress).decode()}
+    with atomic_path(path) as partial:
+        save_file(flat, partial, stored)
+
+
+def load_checkpoint(path: Path) -> tuple[Progress, Tensors]:
+    groups: Tensors = defaultdict(dict)
+    try:
+        with safe_open(path, "pt") as stored:
+            metadata = stored.metadata() or {}
+            if metadata.get("format_version") != _FORMAT_VERSION:
+                raise InputError(path, "is not a checkpoint that this release reads; upgrade")
+            for key in stored.keys():  # noqa: SIM118
+                group, name = key.split("/", 1)
+                groups[group][name] = stored.get_tensor(key)
+    except SafetensorError as error:
+        raise InputError(path, f"is damaged ({error}); delete it to train afresh") from None
+    return _PROGRESS.validate_json(metadata["progress"]), groups

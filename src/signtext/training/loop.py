@@ -1,0 +1,123 @@
+"""The one training loop."""
+
+import copy
+import logging
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import fmean
+
+import torch
+
+from signtext.core.errors import SigntextError
+from signtext.models.network import Network
+from signtext.runtime.devices import gains_from_bfloat16
+from signtext.runtime.progress import progress_bar
+from signtext.training.checkpoint import Progress, Tensors, save_checkpoint
+from signtext.training.examples import Example, Examples
+from signtext.training.losses import batch_loss
+from signtext.training.optimizers import Optimizers
+from signtext.training.recipe import TrainingSettings
+from signtext.translation.description import DevScoring
+
+log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_CHECKPOINTS = 60
+
+DevScorer = Callable[[Network], tuple[str, float]]
+"""A network -> the metric's name and its value."""
+
+
+class Loop:
+    def __init__(
+        self, name: str, network: Network, settings: TrainingSettings, seed: int, checkpoint: Path
+    ) -> None:
+        self._name, self._settings, self._seed, self._checkpoint = name, settings, seed, checkpoint
+        self._network = network.train()
+        self._averaged = copy.deepcopy(network).eval().requires_grad_(False)
+        self._best = copy.deepcopy(self._averaged)
+        self._optimizers = Optimizers(network, settings)
+        self._bfloat16 = settings.precision == "bfloat16" or (
+            settings.precision == "auto" and gains_from_bfloat16(network.device)
+        )
+
+    def restore(self, tensors: Tensors) -> None:
+        self._best.load_state_dict(tensors["best"])
+        if "network" in tensors:
+            self._network.load_state_dict(tensors["network"])
+            self._averaged.load_state_dict(tensors["averaged"])
+            self._optimizers.restore(tensors["optimizer"])
+
+    def run(self, progress: Progress, examples: Examples, score_dev: DevScorer) -> Network:
+        """Train on from `progress`, which is kept up to date. Gives the best averaged weights."""
+        settings = self._settings
+        began, saved = time.monotonic() - progress.seconds, time.monotonic()
+        batches = examples.batches(progress.position)
+        with progress_bar() as bar:
+            task = bar.add_task(self._name, total=settings.steps, completed=progress.step)
+            while not progress.finished:
+                batch, progress.position = next(batches)
+                progress.step += 1
+                progress.losses.append(self._step(batch, progress.step))
+                progress.seconds = time.monotonic() - began
+                due = progress.step % settings.dev_every == 0 or progress.step == settings.steps
+                if due:
+                    self._score(progress, score_dev)
+                if due or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
+                    save_checkpoint(self._checkpoint, progress, self._tensors(progress.finished))
+                    saved = time.monotonic()
+                bar.advance(task)
+        return self._best
+
+    def _step(self, batch: Sequence[Example], step: int) -> float:
+        settings, network = self._settings, self._network
+        # Seeding each step makes a resumed run draw the same dropout masks on any device.
+        torch.manual_seed(self._seed * 1_000_003 + step)
+        with torch.autocast(network.device.type, torch.bfloat16, enabled=self._bfloat16):
+            loss = batch_loss(network, batch, settings)
+        network.zero_grad()
+        loss.backward()
+        size = torch.nn.utils.clip_grad_norm_(
+            network.parameters(), settings.clip_norm, foreach=True
+        )
+        if not (loss + size).isfinite():
+            ids = ", ".join(example.id for example in batch[:5])
+            raise SigntextError(
+                f"the loss is not a number at step {step}, in a batch of {len(batch)} with {ids}; "
+                "check those clips' features or lower training.learning_rate"
+            )
+        self._optimizers.step(step)
+        # A short memory at first, or the average would hold on to the untrained weights.
+        decay = min(settings.averaging, step / (step + 9))
+        with torch.no_grad():
+            for mean, weight in zip(self._averaged.parameters(), network.parameters(), strict=True):
+                mean.lerp_(weight, 1 - decay)
+        return loss.item()
+
+    def _score(self, progress: Progress, score_dev: DevScorer) -> None:
+        metric, score = score_dev(self._averaged)
+        latest = DevScoring(
+            stage=self._name,
+            step=progress.step,
+            seconds=round(progress.seconds, 1),
+            train_loss=round(fmean(progress.losses), 4),
+            metric=metric,
+            dev_score=round(score, 4),
+        )
+        log.info("%s", latest)
+        progress.history.append(latest)
+        progress.losses.clear()
+        # A tie goes to the later weights: a score can stand still while the model learns.
+        best = max(reversed(progress.history), key=lambda scoring: scoring.merit)
+        if best is latest:
+            self._best.load_state_dict(self._averaged.state_dict())
+        waited = (latest.step - best.step) // self._settings.dev_every
+        progress.finished = waited >= self._settings.patience or latest.step >= self._settings.steps
+
+    def _tensors(self, finished: bool) -> Tensors:
+        tensors = {"best": self._best.state_dict()}
+        if not finished:
+            tensors["network"] = self._network.state_dict()
+            tensors["averaged"] = self._averaged.state_dict()
+            tensors["optimizer"] = self._optimizers.tensors()
+        return tensors

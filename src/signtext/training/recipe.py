@@ -1,0 +1,152 @@
+"""Recipes: every choice that training makes, typed and strict. The presets are data."""
+
+import difflib
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from signtext.core.errors import InputError, SigntextError
+from signtext.models.settings import NetworkSettings, SearchSettings, Settings
+from signtext.text.subwords import SubwordKind
+
+PRESETS = Path(__file__).parent / "presets"
+
+
+class TrainingSettings(Settings):
+    steps: PositiveInt = 4000
+    batch: PositiveInt = 2048
+    """Padded encoder steps in a batch."""
+    optimizer: Literal["adamw", "muon"] = "adamw"
+    """Muon moves the linear layers' matrices, and AdamW the rest."""
+    learning_rate: PositiveFloat = 1e-3
+    warmup: NonNegativeInt = 200
+    """Steps of linear rise; a cosine then falls to nothing at the last step."""
+    weight_decay: NonNegativeFloat = 0.05
+    clip_norm: PositiveFloat = 1.0
+    label_smoothing: float = Field(0.1, ge=0, lt=1)
+    gloss_weight: PositiveFloat = 0.3
+    """The gloss head's loss beside a decoder's."""
+    averaging: float = Field(0.995, ge=0, lt=1)
+    """Decay of the moving average of the weights, which is what gets scored and kept."""
+    drills: float = Field(0.0, ge=0, le=1)
+    """The share of composed sentences replaced by random signs, so that rare signs are learnt."""
+    dev_every: PositiveInt = 250
+    dev_metric: str = "bleu4"
+    """Chooses the checkpoint of a network that writes text; WER chooses a recogniser's."""
+    patience: PositiveInt = 8
+    """Stop after this many dev scorings with no gain."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+
+
+class StageRecipe(Settings):
+    network: NetworkSettings = NetworkSettings()
+    training: TrainingSettings = TrainingSettings()
+    search: SearchSettings = SearchSettings()
+
+    @model_validator(mode="after")
+    def _drills_have_no_text(self) -> Self:
+        if self.training.drills and self.network.decoder_layers:
+            raise ValueError("random signs have no text, so drills need decoder_layers = 0")
+        return self
+
+
+class SubwordSettings(Settings):
+    kind: SubwordKind = "unigram"
+    size: PositiveInt = 2000
+
+
+class CardSettings(Settings):
+    name: str = ""
+    """The output folder's name, if empty."""
+    summary: str = ""
+    limits: str = ""
+    """One line, shown with every translation."""
+    details: str = ""
+
+
+class Recipe(StageRecipe):
+    input: str = "hands"
+    """A front end's name, or "glosses"."""
+    rate: PositiveFloat | None = None
+    """Rows a second; the front end's own if not given."""
+    seed: NonNegativeInt = 1
+    subwords: SubwordSettings = SubwordSettings()
+    cascade: StageRecipe | None = None
+    """A second network, which turns the first one's glosses into text."""
+    card: CardSettings = CardSettings()
+
+    @property
+    def stages(self) -> list[StageRecipe]:
+        return [self] if self.cascade is None else [self, self.cascade]
+
+    @model_validator(mode="after")
+    def _stages_fit(self) -> Self:
+        if self.cascade and self.network.decoder_layers:
+            raise ValueError("a cascade's first network only recognises: set decoder_layers = 0")
+        for stage in self.stages[self.input != "glosses" :]:
+            if stage.network.gloss_head != "none" or stage.network.rows_per_step > 1:
+                raise ValueError("a network that reads glosses has no gloss_head or rows_per_step")
+        return self
+
+
+def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
+    """A preset or a TOML file, with `section.key=value` settings laid over it."""
+    presets = {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
+    path = presets.get(name, Path(name))
+    if not path.is_file():
+        raise SigntextError(f"no recipe {name!r}: give a TOML file or one of {', '.join(presets)}")
+    try:
+        values = tomllib.loads(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise InputError(path, f"is not TOML in UTF-8: {error}") from None
+    for override in overrides:
+        _apply(override, values)
+    try:
+        return Recipe.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        problem = _unknown(key) if fault["type"] == "extra_forbidden" else fault["msg"]
+        problem = problem.removeprefix("Value error, ")
+        raise SigntextError(": ".join(filter(None, [f"recipe {name}", key, problem]))) from None
+
+
+def _apply(override: str, values: dict[str, Any]) -> None:
+    key, equals, value = map(str.strip, override.partition("="))
+    if not equals:
+        raise SigntextError(f"--set {override}: write key=value, such as training.steps=500")
+    if key not in _keys(Recipe):
+        raise SigntextError(f"--set {key}: {_unknown(key)}")
+    *sections, last = key.split(".")
+    for section in sections:
+        values = values.setdefault(section, {})
+    values[last] = value
+
+
+def _unknown(key: str) -> str:
+    keys = _keys(Recipe)
+    close = [known for known in keys if known.endswith(f".{key}")]
+    close = close or difflib.get_close_matches(key, [*keys, *Recipe.model_fields], n=1)
+    return "no such setting" + (f"; did you mean {close[0]}?" if close else "")
+
+
+def _keys(settings: type[Settings]) -> list[str]:
+    keys = []
+    for name, field in settings.model_fields.items():
+        kind = (*get_args(field.annotation), field.annotation)[0]
+        if isinstance(kind, type) and issubclass(kind, Settings):
+            keys += [f"{name}.{key}" for key in _keys(kind)]
+        else:
+            keys.append(name)
+    return keys

@@ -1,0 +1,38 @@
+"""How far to trust a reading."""
+
+import math
+
+from signtext.translation.description import Calibration
+from signtext.translation.stage import Reading
+
+UNCALIBRATED = "this model's confidence could not be checked on dev clips"
+UNFAMILIAR = "the signing is unlike what this model was taught"
+AMBIGUOUS = "other readings are nearly as likely"
+
+
+def evidence(reading: Reading) -> list[float]:
+    """What the calibration weighs: a constant, likelihood, familiarity and length."""
+    odds = min(max(_probability(reading), 1e-6), 1 - 1e-3)
+    length = len(reading.signs or (reading.text or "").split())
+    return [1.0, math.log(odds / (1 - odds)), reading.familiarity, math.log(max(1, length))]
+
+
+def judge(reading: Reading, calibration: Calibration | None) -> tuple[float, str | None]:
+    """The chance that the reading is right and, unless that is high enough to be sure, why not."""
+    if calibration is None:
+        return _probability(reading), UNCALIBRATED
+    confidence = calibrated(reading, calibration.weights)
+    if reading.familiarity < calibration.unfamiliar_below:
+        return confidence, UNFAMILIAR
+    if calibration.sure_from is None:
+        return confidence, "this model was too seldom right on its dev clips ever to be sure"
+    return confidence, None if confidence >= calibration.sure_from else AMBIGUOUS
+
+
+def calibrated(reading: Reading, weights: tuple[float, ...]) -> float:
+    logit = sum(weight * value for weight, value in zip(weights, evidence(reading), strict=True))
+    return (1 + math.tanh(logit / 2)) / 2
+
+
+def _probability(reading: Reading) -> float:
+    return math.prod(sign.probability for sign in reading.signs or ()) * reading.text_probability

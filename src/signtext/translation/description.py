@@ -1,0 +1,111 @@
+"""model.json: what a model is, what it reads and how far to trust it. Imports no torch."""
+
+import json
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+
+from signtext.core.errors import InputError
+from signtext.core.features import FrontEndSettings
+from signtext.models.settings import NetworkSettings, SearchSettings, Settings
+
+FORMAT_VERSION = 1
+DESCRIPTION_FILE = "model.json"
+CARD_FILE = "README.md"
+
+_LANGUAGES = {
+    "ase": "American Sign Language",
+    "gsg": "German Sign Language",
+    "en": "English",
+    "de": "German",
+}
+
+
+class DevScoring(Settings):
+    stage: str
+    step: int
+    seconds: float
+    train_loss: float
+    metric: str
+    dev_score: float
+
+    @property
+    def merit(self) -> float:
+        return -self.dev_score if self.metric == "wer" else self.dev_score
+
+    def __str__(self) -> str:
+        return (
+            f"{self.stage}: step {self.step}, {self.seconds:.0f} s, "
+            f"loss {self.train_loss:.3f}, dev {self.metric} {self.dev_score:.2f}"
+        )
+
+
+class StageDescription(Settings):
+    network: NetworkSettings
+    search: SearchSettings
+
+
+class Calibration(Settings):
+    """A logistic model of whether a reading is right, fitted on dev clips."""
+
+    weights: tuple[float, ...]
+    sure_from: float | None
+    """The least confidence that counts as sure; None where none does."""
+    unfamiliar_below: float
+    """A reading that fits the training data worse than this is never sure."""
+    clips: int
+    sure_share: float
+    right_when_sure: float
+
+
+class Description(Settings):
+    format_version: int = FORMAT_VERSION
+    name: str
+    summary: str
+    limits: str
+    sign_language: str
+    written_language: str
+    terms: str
+    front_end: FrontEndSettings | None
+    """None for a model that reads typed glosses."""
+    stages: tuple[StageDescription, ...] = Field(min_length=1, max_length=2)
+    glosses: tuple[str, ...]
+    calibration: Calibration | None = None
+    """None for a model that is never sure: it had too few dev clips, or ignores its input."""
+    history: tuple[DevScoring, ...] = ()
+
+    @property
+    def recognises(self) -> bool:
+        return self.stages[0].network.gloss_head != "none"
+
+    @property
+    def writes(self) -> bool:
+        return self.stages[-1].network.decoder_layers > 0
+
+    @property
+    def notice(self) -> str:
+        """The line that goes with every translation."""
+        return f"Model {self.name}, {self.direction}: {self.limits}."
+
+    @property
+    def direction(self) -> str:
+        source = _LANGUAGES.get(self.sign_language, self.sign_language)
+        target = _LANGUAGES.get(self.written_language, self.written_language)
+        source = "signing" if source == "und" else source
+        target = "glosses" if not self.writes else "text" if target == "und" else target
+        return f"{source}{'' if self.front_end else ' glosses'} to {target}"
+
+
+def read_description(folder: Path) -> Description:
+    path = folder / DESCRIPTION_FILE
+    try:
+        stored = json.loads(path.read_bytes())
+        if isinstance(stored, dict) and stored.get("format_version") != FORMAT_VERSION:
+            found = stored.get("format_version")
+            raise InputError(path, f"has format version {found}, not {FORMAT_VERSION}; upgrade")
+        return Description.model_validate(stored)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(path, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+    except ValueError as error:
+        raise InputError(path, f"is not JSON: {error}") from None

@@ -1,0 +1,106 @@
+"""Cutting a stream of raw rows into stretches of signing, at the signer's pauses."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from signtext.core.errors import InputError
+from signtext.core.features import Features, Floats
+from signtext.features.hand_geometry import norm, palm_centre, palm_size
+
+PAUSE_SECONDS = 0.64
+"""Hands that are out of sight, or lowered and still, for this long end a segment."""
+HOLD_SECONDS = 2.0
+"""So do hands that are still for this long anywhere; for less, they may be holding a sign."""
+LONGEST_SECONDS = 20.0
+
+# Movement is measured over several rows, where it adds up and a detector's jitter does not.
+_MOVEMENT_SECONDS = 0.24
+_MOVING_PALMS = 0.14
+_LOWERED_PALMS = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    values: Floats
+    time: float
+    height: float
+    """Of the highest hand, down the picture; infinite with no hand."""
+    palm: float
+    movement: float
+
+    @property
+    def seen(self) -> bool:
+        return self.palm > 0
+
+    @property
+    def moving(self) -> bool:
+        return self.movement > _MOVING_PALMS
+
+
+def split_at_pauses(
+    chunks: Iterable[Features], hands_of: Callable[[Floats], Floats], rate: float
+) -> Iterator[Features]:
+    """Each stretch as soon as its pause is seen. Memory is bounded by the longest segment."""
+    rows: list[_Row] = []
+    top, resting, still = np.inf, 0, 0
+    try:
+        for row in _measured(chunks, hands_of, rate):
+            rows.append(row)
+            top = min(top, row.height) if row.moving else top
+            lowered = row.height > top + _LOWERED_PALMS * row.palm
+            resting = resting + 1 if not row.seen or (lowered and not row.moving) else 0
+            still = 0 if row.moving else still + 1
+            if top == np.inf:
+                del rows[: -round(HOLD_SECONDS * rate) - 1]
+            elif resting >= PAUSE_SECONDS * rate or still >= HOLD_SECONDS * rate:
+                yield from _signing(rows, rate)
+                rows, top = [], np.inf
+            elif len(rows) >= LONGEST_SECONDS * rate:
+                cut = _quietest(rows)
+                yield from _signing(rows[:cut], rate)
+                rows = rows[cut:]
+    except InputError:
+        yield from _signing(rows, rate)
+        raise
+    yield from _signing(rows, rate)
+
+
+def _measured(
+    chunks: Iterable[Features], hands_of: Callable[[Floats], Floats], rate: float
+) -> Iterator[_Row]:
+    recent: deque[Floats] = deque(maxlen=max(1, round(_MOVEMENT_SECONDS * rate)))
+    for chunk in chunks:
+        for index, pair in enumerate(hands_of(chunk.values)):
+            hands = pair[np.isfinite(pair).all((1, 2))]
+            height, palm, movement = np.inf, 0.0, 0.0
+            if len(hands):
+                height = float(palm_centre(hands)[:, 1].min())
+                palm = float(palm_size(hands).max())
+                movement = max((_shift(before, hands) for before in recent), default=0) / palm
+            recent.append(hands)
+            yield _Row(chunk.values[index], chunk.start + index / rate, height, palm, movement)
+
+
+def _shift(before: Floats, after: Floats) -> float:
+    """How far the busier hand's points went, in whatever order the hands are listed."""
+    if not len(before):
+        return 0.0
+    distances = norm(before[:, None, :, :2] - after[..., :2]).mean(-1)
+    return float(distances.min(0 if len(before) >= len(after) else 1).max())
+
+
+def _quietest(rows: list[_Row]) -> int:
+    half = len(rows) // 2
+    movement = np.convolve([row.movement for row in rows[half:]], np.ones(3), "valid")
+    return half + 1 + int(movement.argmin())
+
+
+def _signing(rows: list[_Row], rate: float) -> Iterator[Features]:
+    """The rows from the first hand to the last, so that the silence around them changes nothing."""
+    if any(row.moving for row in rows):
+        seen = [index for index, row in enumerate(rows) if row.seen]
+        kept = rows[seen[0] : seen[-1] + 1]
+        yield Features(np.stack([row.values for row in kept]), rate, kept[0].time)

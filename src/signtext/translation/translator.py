@@ -1,0 +1,114 @@
+"""From an input to timed text. The command line and the server are thin callers of this."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from signtext.core.clip import Source
+from signtext.core.errors import InputError, SigntextError
+from signtext.core.features import Features, FrontEndSettings
+from signtext.core.segment import Gloss, Segment
+from signtext.features.front_ends import front_end
+from signtext.runtime.devices import choose_device
+from signtext.translation.builtin import find_model
+from signtext.translation.confidence import judge
+from signtext.translation.description import Description
+from signtext.translation.folder import load_model
+from signtext.translation.segmentation import split_at_pauses
+from signtext.translation.stage import Reading
+
+MOST_ROWS = 8192
+"""In one sentence: attention's cost grows with the square of its length."""
+
+
+class Translator:
+    def __init__(self, model: str | Path, device: str = "auto") -> None:
+        self.folder = find_model(model)
+        self.model = load_model(self.folder, choose_device(device))
+
+    @property
+    def description(self) -> Description:
+        return self.model.description
+
+    @property
+    def reads(self) -> FrontEndSettings:
+        if self.description.front_end is None:
+            raise SigntextError(
+                f"the model {self.description.name} reads typed glosses, not video; use --glosses"
+            )
+        return self.description.front_end
+
+    def translate(self, path: str | Path, *, fps: float | None = None) -> list[Segment]:
+        """Every segment of an input; none if nobody signs."""
+        return list(self.stream(path, fps=fps))
+
+    def stream(self, path: str | Path, *, fps: float | None = None) -> Iterator[Segment]:
+        """Each segment as soon as it ends. `fps` is for inputs that record no rate."""
+        reads = self.reads
+        chunks = front_end(reads.kind).read(Source(Path(path), fps=fps), reads.rate)
+        return self.stream_rows(chunks, str(path))
+
+    def stream_rows(self, chunks: Iterable[Features], name: str = "input") -> Iterator[Segment]:
+        """The segments in a front end's raw rows."""
+        hands = front_end(self.reads.kind).hands
+        for rows in split_at_pauses(chunks, hands, self.reads.rate) if hands else chunks:
+            if segment := self.sentence(rows, name):
+                yield segment
+
+    def sentence(self, raw: Features, name: str = "input") -> Segment | None:
+        """Raw rows as one sentence; None if they hold no sign."""
+        if not 0 < len(raw.values) <= MOST_ROWS:
+            problem = f"{len(raw.values)} rows, and a sentence has 1 to {MOST_ROWS}"
+            raise InputError(name, f"has {problem}; cut it into sentences")
+        rows = front_end(self.reads.kind).prepare(raw.values)
+        if rows.shape[1] != self.reads.width:
+            wanted = f"{self.description.name} reads {self.reads.width}"
+            raise InputError(name, f"its features are {rows.shape[1]} wide, and the model {wanted}")
+        [reading] = self.model.read([rows])
+        if reading.signs == ():
+            return None
+        step = self.description.stages[0].network.rows_per_step / raw.rate
+
+        def time(steps: float) -> float:
+            return round(min(raw.start + steps * step, raw.end), 3)
+
+        glosses = tuple(
+            Gloss(gloss, time(sign.start), time(sign.end), round(sign.probability, 4))
+            for gloss, sign in zip(reading.glosses or (), reading.signs or (), strict=True)
+        )
+        start, end = time(0), time(math.inf)
+        # Only a head that was taught spans knows where signs begin and end.
+        if self.description.stages[0].network.gloss_head == "spans":
+            start, end = glosses[0].start, glosses[-1].end
+        return replace(self._segment(reading), start=start, end=end, glosses=glosses)
+
+    def translate_glosses(self, sentences: Iterable[Sequence[str] | str]) -> list[Segment]:
+        """One segment, without times, for each sentence of typed glosses."""
+        if self.description.front_end and len(self.model.stages) == 1:
+            raise SigntextError(f"the model {self.description.name} reads video, not glosses")
+        known = {gloss.casefold(): gloss for gloss in self.description.glosses}
+        typed = [line.split() if isinstance(line, str) else line for line in sentences]
+        inputs = [tuple(known.get(gloss.casefold(), gloss) for gloss in line) for line in typed]
+        segments = []
+        for glosses, reading in zip(inputs, self.model.stages[-1].run(inputs), strict=True):
+            segment = self._segment(reading)
+            if self.description.front_end:
+                # The calibration weighs recognition. Typed glosses need none, and the lexicon
+                # vouches for the rest.
+                vouched = self.model.vocabulary.lexicon is not None
+                doubt = None if vouched else "this model's confidence was checked on video only"
+                confidence = round(reading.text_probability, 4)
+                segment = replace(segment, confidence=confidence, sure=vouched, doubt=doubt)
+            if unknown := [gloss for gloss in glosses if gloss.casefold() not in known]:
+                segment = replace(
+                    segment, sure=False, doubt=f"unknown glosses: {' '.join(unknown)}"
+                )
+            segments.append(segment)
+        return segments
+
+    def _segment(self, reading: Reading) -> Segment:
+        confidence, doubt = judge(reading, self.description.calibration)
+        text = " ".join(reading.glosses or ()) if reading.text is None else reading.text
+        alternatives = self.model.alternatives(reading)
+        return Segment(0.0, 0.0, text, round(confidence, 4), not doubt, (), alternatives, doubt)
