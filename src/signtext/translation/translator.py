@@ -1,7 +1,7 @@
 """From an input to timed text. The command line and the server are thin callers of this."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +21,16 @@ from signtext.translation.stage import Reading
 MOST_ROWS = 8192
 """In one sentence: attention's cost grows with the square of its length."""
 
+OnRows = Callable[[Features], None]
+"""Sees each chunk of raw rows as it is read. What it raises ends the translation."""
+
+
+def _watched(chunks: Iterable[Features], on_rows: OnRows | None) -> Iterator[Features]:
+    for chunk in chunks:
+        if on_rows:
+            on_rows(chunk)
+        yield chunk
+
 
 class Translator:
     def __init__(self, model: str | Path, device: str = "auto") -> None:
@@ -39,15 +49,19 @@ class Translator:
             )
         return self.description.front_end
 
-    def translate(self, path: str | Path, *, fps: float | None = None) -> list[Segment]:
+    def translate(
+        self, path: str | Path, *, fps: float | None = None, on_rows: OnRows | None = None
+    ) -> list[Segment]:
         """Every segment of an input; none if nobody signs."""
-        return list(self.stream(path, fps=fps))
+        return list(self.stream(path, fps=fps, on_rows=on_rows))
 
-    def stream(self, path: str | Path, *, fps: float | None = None) -> Iterator[Segment]:
+    def stream(
+        self, path: str | Path, *, fps: float | None = None, on_rows: OnRows | None = None
+    ) -> Iterator[Segment]:
         """Each segment as soon as it ends. `fps` is for inputs that record no rate."""
         reads = self.reads
         chunks = front_end(reads.kind).read(Source(Path(path), fps=fps), reads.rate)
-        return self.stream_rows(chunks, str(path))
+        return self.stream_rows(_watched(chunks, on_rows), str(path))
 
     def stream_rows(self, chunks: Iterable[Features], name: str = "input") -> Iterator[Segment]:
         """The segments in a front end's raw rows."""
