@@ -7,9 +7,10 @@ from signtext.core.errors import SigntextError
 from signtext.core.segment import Gloss, Segment
 
 if TYPE_CHECKING:
+    from signtext.formats.camera import Camera
     from signtext.translation.translator import Translator
 
-__all__ = ["DEFAULT_MODEL", "Gloss", "Segment", "SigntextError", "Translator", "load"]
+__all__ = ["DEFAULT_MODEL", "Camera", "Gloss", "Segment", "SigntextError", "Translator", "load"]
 
 DEFAULT_MODEL = "asl"
 
@@ -27,4 +28,8 @@ def __getattr__(name: str) -> Any:
         from signtext.translation.translator import Translator
 
         return Translator
+    if name == "Camera":
+        from signtext.formats.camera import Camera
+
+        return Camera
     raise AttributeError(name)

@@ -1,2 +1,161 @@
-def translate() -> None:
-    raise NotImplementedError
+import os
+import signal
+import sys
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from signtext import DEFAULT_MODEL
+from signtext.cli.options import Device, Model
+from signtext.core.errors import InputError
+
+
+class Format(StrEnum):
+    txt = "txt"
+    json = "json"
+    srt = "srt"
+    vtt = "vtt"
+    eaf = "eaf"
+
+
+_LINE_FORMATS = (Format.txt, Format.json)
+
+
+def translate(
+    inputs: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="INPUT...",
+            help="Videos, folders of videos or of frames, or landmarks (.pose, .npy, OpenPose).",
+            readable=False,
+        ),
+    ] = None,
+    model: Model = DEFAULT_MODEL,
+    format: Annotated[
+        Format | None,
+        typer.Option(case_sensitive=False, help="By default --output's suffix, or txt."),
+    ] = None,
+    output: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="A file, or a folder for a file an input."),
+    ] = None,
+    fps: Annotated[
+        float | None,
+        typer.Option(min=0.1, max=1000, help="Of a .npy, frames or OpenPose JSON: 25."),
+    ] = None,
+    guess: Annotated[
+        bool, typer.Option("--guess", help="Show the best guess in place of [unclear].")
+    ] = False,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="The model's own text, sure or not, for scoring.")
+    ] = False,
+    segments: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Timings (SRT, VTT or ELAN) to use in place of pauses."),
+    ] = None,
+    tier: Annotated[
+        str | None, typer.Option(help="The ELAN tier that --segments takes its timings from.")
+    ] = None,
+    glosses: Annotated[
+        str | None,
+        typer.Option(metavar="FILE|-", help="Translate typed glosses: one line in, one line out."),
+    ] = None,
+    camera: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="Translate live from a camera, until Ctrl-C."),
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace outputs that exist.")
+    ] = False,
+    device: Device = "auto",
+) -> None:
+    """Translate signing into text or subtitles."""
+    given = [bool(inputs), glosses is not None, camera is not None]
+    _require(sum(given) == 1, "give one of: INPUT..., --glosses or --camera")
+    _require(segments is not None or tier is None, "--tier goes with --segments")
+
+    from signtext.formats.timings import read_timings
+    from signtext.translation.batch import find_inputs, output_names
+    from signtext.translation.inputs import front_end_of
+    from signtext.translation.jobs import Jobs, Options
+
+    paths = find_inputs(inputs or [])
+    target = None if output in (None, "-") else Path(output or "")
+    into_folder = output is not None and target is not None and _names_folder(output, paths)
+    if target and not into_folder:
+        format = format or Format.__members__.get(target.suffix[1:].lower())
+        _require(format or not target.suffix, f"{target.suffix} is no format; give --format")
+    format = format or Format.txt
+    _require(segments is None or len(paths) == 1, "--segments times exactly one input")
+    _require(glosses is None or format in _LINE_FORMATS, "glosses have no times; use txt or json")
+    _require(paths or not into_folder, "--output must name a file here, not a folder")
+    if len(paths) > 1 and not into_folder:
+        _require(not target and format in _LINE_FORMATS, "several inputs need --output FOLDER")
+    names = output_names(paths, format) if into_folder else []
+    if target:
+        written = [target / name for name in names] or [target]
+        _check_spared([*paths, segments, Path(glosses) if glosses else None], written)
+        _require(not (into_folder and target.is_file()), f"--output {target} is not a folder")
+
+    spans = read_timings(segments, tier) if segments else None
+    jobs = Jobs(model, device, Options(format.value, guess or raw, fps, spans, overwrite))
+    if glosses is not None:
+        jobs.glosses(_typed_lines(glosses), "stdin" if glosses == "-" else glosses, target)
+        raise typer.Exit(int(jobs.failed))
+    if front_end_of(jobs.description).kind != "dense":
+        # Read by torch when it is imported. Its idle threads would spin on the tracker's cores.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+    if camera is not None:
+        from signtext import Camera
+
+        live = Camera(camera)
+        if jobs.may_write(target):
+            signal.signal(signal.SIGINT, lambda *_: live.stop())
+            jobs.transcribe(live, target)
+    elif target and into_folder:
+        jobs.batch(paths, target, names)
+    else:
+        jobs.files(paths, target)
+    raise typer.Exit(int(jobs.failed))
+
+
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise typer.BadParameter(problem)
+
+
+def _names_folder(output: str, inputs: list[Path]) -> bool:
+    """What a name means does not depend on how many files a glob happened to match."""
+    path = Path(output)
+    if output.endswith(("/", os.sep)) or path.is_dir():
+        return True
+    return bool(inputs) and not path.suffix and not path.exists()
+
+
+def _check_spared(inputs: list[Path | None], outputs: list[Path]) -> None:
+    def identity(path: Path) -> tuple[int, int]:
+        status = path.stat()
+        return status.st_dev, status.st_ino
+
+    read = {identity(path) for path in inputs if path and os.access(path, os.F_OK)}
+    for path in outputs:
+        _require(not (path.exists() and identity(path) in read), f"{path} is also an input")
+
+
+def _typed_lines(name: str) -> Iterable[list[str]]:
+    """All at once, which is quickest, unless somebody is typing them."""
+    from signtext.formats.lines import read_lines
+
+    if name != "-":
+        return [read_lines(Path(name))]
+    if sys.stdin.isatty():
+        return ([line.rstrip("\n")] for line in sys.stdin)
+    try:
+        with open(sys.stdin.fileno(), encoding="utf-8-sig", closefd=False) as stdin:
+            lines = [line.rstrip("\n") for line in stdin]
+    except UnicodeDecodeError:
+        raise InputError("stdin", "is not UTF-8 text") from None
+    return [lines] if lines else []

@@ -1,49 +1,65 @@
 """The signer's landmarks from pictures, with decoding and the networks sharing the cores."""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
 from signtext.core.clip import Source
 from signtext.core.features import Floats
 from signtext.features.body_tracking import PeopleTracker
-from signtext.features.chunks import in_chunks
+from signtext.features.chunks import CHUNK_SECONDS, in_chunks
 from signtext.features.detectors import find_bodies
 from signtext.features.hand_tracking import HandTracker
 from signtext.features.regions import Region
 from signtext.features.signer import SignerFollower
 from signtext.formats import skeleton
+from signtext.formats.live import live_pictures
+from signtext.formats.media import LiveSource
 from signtext.formats.pictures import Picture
 from signtext.formats.video import read_pictures
 from signtext.runtime.threads import read_ahead
 
 HEADCOUNT_SECONDS = 2.0
 
+_Sized = tuple[Floats, tuple[int, int]]
 
-def track_signer(
-    source: Source, rate: float, hands_only: bool
-) -> Iterator[tuple[Floats, tuple[int, int]]]:
+
+def track_signer(source: Source, rate: float, hands_only: bool) -> Iterator[_Sized]:
     """Chunks of rows x POINTS x 3 (x and y in pixels, z in widths), with the picture's size."""
+    if isinstance(source, LiveSource):
+        yield from _row_by_row(_people(live_pictures(source, rate), rate, hands_only), rate)
+        return
     follow = SignerFollower()
-    for chunk in in_chunks(_people(source, rate, hands_only), rate):
-        size = chunk[0][1]
-        table = skeleton.nobody(len(chunk), max(1, *(len(people) for people, _ in chunk)))
-        for row, (people, _) in enumerate(chunk):
-            table[row, : len(people)] = people
-        table[..., 2] /= size[0]
-        yield follow(table), size
+    with closing(read_ahead(read_pictures(source, rate))) as pictures:
+        for chunk in in_chunks(_people(pictures, rate, hands_only), rate):
+            yield follow(_table(chunk)), chunk[0][1]
 
 
-def _people(
-    source: Source, rate: float, hands_only: bool
-) -> Iterator[tuple[Floats, tuple[int, int]]]:
+def _row_by_row(rows: Iterable[_Sized], rate: float) -> Iterator[_Sized]:
+    """Live rows cannot wait for a chunk, so in company the signer is chosen by looking back."""
+    recent: deque[_Sized] = deque(maxlen=math.ceil(CHUNK_SECONDS * rate))
+    for row in rows:
+        recent.append(row)
+        company = any(len(people) > 1 for people, _ in recent)
+        yield SignerFollower()(_table(recent if company else [row]))[-1:], row[1]
+
+
+def _table(rows: Sequence[_Sized]) -> Floats:
+    table = skeleton.nobody(len(rows), max(1, *(len(people) for people, _ in rows)))
+    for row, (people, _) in enumerate(rows):
+        table[row, : len(people)] = people
+    table[..., 2] /= rows[0][1][0]
+    return table
+
+
+def _people(pictures: Iterable[Picture], rate: float, hands_only: bool) -> Iterator[_Sized]:
     scene = _Scene(hands_only, math.ceil(HEADCOUNT_SECONDS * rate))
     last = None
-    with closing(read_ahead(read_pictures(source, rate))) as pictures:
-        for picture in pictures:
-            if picture is not last:
-                last, people = picture, scene(picture)
-            yield people, (picture.shape[1], picture.shape[0])
+    for picture in pictures:
+        if picture is not last:
+            last, people = picture, scene(picture)
+        yield people, (picture.shape[1], picture.shape[0])
 
 
 class _Scene:

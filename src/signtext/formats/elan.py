@@ -24,7 +24,7 @@ class Tier:
     name: str
     participant: str | None
     annotations: list[Annotation]
-    """Those that are not blank, in order of time."""
+    """In order of time. Blank ones are left out, unless they were asked for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ class ElanFile:
     recordings: list[Recording]
 
 
-def read_elan(path: Path) -> ElanFile:
+def read_elan(path: Path, keep_blank: bool = False) -> ElanFile:
     try:
         root = ElementTree.fromstring(path.read_bytes())
     except (ElementTree.ParseError, LookupError, ValueError) as error:
@@ -51,7 +51,7 @@ def read_elan(path: Path) -> ElanFile:
     try:
         spans = _spans(root)
         return ElanFile(
-            [_tier(tier, spans) for tier in root.iter("TIER")],
+            [_tier(tier, spans, keep_blank) for tier in root.iter("TIER")],
             [
                 _recording(link)
                 for link in root.iter("MEDIA_DESCRIPTOR")
@@ -100,10 +100,11 @@ def _times(root: ElementTree.Element) -> dict[str, float]:
     return {slot.attrib["TIME_SLOT_ID"]: time for slot, time in zip(slots, times, strict=False)}
 
 
-def _tier(tier: ElementTree.Element, spans: dict[str, Span]) -> Tier:
+def _tier(tier: ElementTree.Element, spans: dict[str, Span], keep_blank: bool) -> Tier:
     annotations = []
     for element in tier.iterfind("ANNOTATION/*"):
-        if value := " ".join(element.findtext("ANNOTATION_VALUE", "").split()):
+        value = " ".join(element.findtext("ANNOTATION_VALUE", "").split())
+        if value or keep_blank:
             start, end = spans[element.attrib["ANNOTATION_ID"]]
             annotations.append(Annotation(round(start, 3), round(end, 3), value))
     return Tier(

@@ -4,9 +4,12 @@ import itertools
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+import numpy as np
 
 from signtext.core.clip import Source
 from signtext.core.errors import InputError, SigntextError
@@ -20,6 +23,16 @@ MAX_HOURS = 24
 MAX_RATE = 1000
 TIE = 1e-4
 """Seconds within which two times count as equal, so that rounding does not choose the frame."""
+
+Frame = np.ndarray | tuple[float, np.ndarray]
+"""Height x width x RGB in uint8, alone or after its time in seconds."""
+
+
+@dataclass(frozen=True, slots=True)
+class LiveSource(Source):
+    """Frames that arrive one by one. `path` only names them in messages."""
+
+    frames: Iterable[Frame] = ()
 
 
 def media_kind(path: Path) -> MediaKind:

@@ -5,21 +5,33 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from signtext.core.clip import Source
+import numpy as np
+
+from signtext.core.clip import Source, Span
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import Features, FrontEndSettings
 from signtext.core.segment import Gloss, Segment
 from signtext.features.front_ends import front_end
+from signtext.formats.media import LiveSource
 from signtext.runtime.devices import choose_device
 from signtext.translation.builtin import find_model
 from signtext.translation.confidence import judge
 from signtext.translation.description import Description
+from signtext.translation.diagnosis import Diagnosis
 from signtext.translation.folder import load_model
+from signtext.translation.inputs import (
+    MOST_ROWS,
+    Media,
+    Timings,
+    check_kind,
+    front_end_of,
+    source_of,
+    spans_of,
+)
 from signtext.translation.segmentation import split_at_pauses
 from signtext.translation.stage import Reading
 
-MOST_ROWS = 8192
-"""In one sentence: attention's cost grows with the square of its length."""
+MOST_GLOSSES = 256
 
 OnRows = Callable[[Features], None]
 """Sees each chunk of raw rows as it is read. What it raises ends the translation."""
@@ -43,25 +55,46 @@ class Translator:
 
     @property
     def reads(self) -> FrontEndSettings:
-        if self.description.front_end is None:
-            raise SigntextError(
-                f"the model {self.description.name} reads typed glosses, not video; use --glosses"
-            )
-        return self.description.front_end
+        return front_end_of(self.description)
 
     def translate(
-        self, path: str | Path, *, fps: float | None = None, on_rows: OnRows | None = None
+        self,
+        media: Media,
+        *,
+        fps: float | None = None,
+        segments: Timings | None = None,
+        on_rows: OnRows | None = None,
     ) -> list[Segment]:
         """Every segment of an input; none if nobody signs."""
-        return list(self.stream(path, fps=fps, on_rows=on_rows))
+        return list(self.stream(media, fps=fps, segments=segments, on_rows=on_rows))
 
     def stream(
-        self, path: str | Path, *, fps: float | None = None, on_rows: OnRows | None = None
+        self,
+        media: Media,
+        *,
+        fps: float | None = None,
+        segments: Timings | None = None,
+        on_rows: OnRows | None = None,
     ) -> Iterator[Segment]:
-        """Each segment as soon as it ends. `fps` is for inputs that record no rate."""
-        reads = self.reads
-        chunks = front_end(reads.kind).read(Source(Path(path), fps=fps), reads.rate)
-        return self.stream_rows(_watched(chunks, on_rows), str(path))
+        """Each segment as soon as it ends.
+
+        `media` is a file or folder, a Camera, or an iterable of RGB arrays or of (seconds, array)
+        pairs. `fps` is for inputs that record no rate. `segments` takes the place of pauses.
+        """
+        source, reads = source_of(media, fps), self.reads
+        check_kind(self.description, source)
+        if isinstance(source, LiveSource):
+            if segments is not None:
+                raise SigntextError("segments are for a file; live frames are split at pauses")
+            self._warm_up()
+        if segments is not None:
+            return self._stream_spans(source, spans_of(segments, reads.rate), on_rows)
+        chunks = front_end(reads.kind).read(source, reads.rate)
+        return self.stream_rows(_watched(chunks, on_rows), str(source.path))
+
+    def diagnosis(self, media: Media, *, fps: float | None = None) -> Diagnosis:
+        """Pass it as `on_rows`; afterwards `.explain(segments)` says why nothing was sure."""
+        return Diagnosis(self.reads.kind, media, fps)
 
     def stream_rows(self, chunks: Iterable[Features], name: str = "input") -> Iterator[Segment]:
         """The segments in a front end's raw rows."""
@@ -103,6 +136,11 @@ class Translator:
             raise SigntextError(f"the model {self.description.name} reads video, not glosses")
         known = {gloss.casefold(): gloss for gloss in self.description.glosses}
         typed = [line.split() if isinstance(line, str) else line for line in sentences]
+        if (longest := max(map(len, typed), default=0)) > MOST_GLOSSES:
+            raise SigntextError(
+                f"a sentence has {longest} glosses, past the limit of {MOST_GLOSSES}; "
+                "give one sentence a line"
+            )
         inputs = [tuple(known.get(gloss.casefold(), gloss) for gloss in line) for line in typed]
         segments = []
         for glosses, reading in zip(inputs, self.model.stages[-1].run(inputs), strict=True):
@@ -120,6 +158,33 @@ class Translator:
                 )
             segments.append(segment)
         return segments
+
+    def _stream_spans(
+        self, source: Source, spans: Sequence[Span], on_rows: OnRows | None
+    ) -> Iterator[Segment]:
+        """Each span is read as a corpus's clip is, and keeps the times that it was given."""
+        reader, rate = front_end(self.reads.kind), self.reads.rate
+        for start, end in spans:
+            chunks = list(
+                _watched(reader.read(replace(source, start=start, end=end), rate), on_rows)
+            )
+            if not chunks or (
+                reader.hands and not any(split_at_pauses(chunks, reader.hands, rate))
+            ):
+                continue
+            rows = replace(chunks[0], values=np.concatenate([chunk.values for chunk in chunks]))
+            if segment := self.sentence(rows, str(source.path)):
+                glosses = (
+                    replace(g, start=min(g.start, end), end=min(g.end, end))
+                    for g in segment.glosses
+                )
+                yield replace(segment, start=start, end=end, glosses=tuple(glosses))
+
+    def _warm_up(self) -> None:
+        """A first run is slow, and should be over before anybody is waiting for it."""
+        self.model.read([np.zeros((round(self.reads.rate), self.reads.width), np.float32)])
+        for stage in self.model.stages[1:]:
+            stage.run([self.description.glosses[:1]])
 
     def _segment(self, reading: Reading) -> Segment:
         confidence, doubt = judge(reading, self.description.calibration)

@@ -1,0 +1,70 @@
+"""Pictures at a fixed rate, from frames that arrive one by one."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from av.video.frame import VideoFrame
+
+from signtext.core.errors import InputError
+from signtext.formats import media
+from signtext.formats.media import Frame, LiveSource
+from signtext.formats.pictures import Picture, PictureMaker
+
+
+@dataclass(slots=True)
+class _Timed:
+    time: float
+    frame: VideoFrame
+    picture: Picture | None = None
+
+
+def live_pictures(source: LiveSource, rate: float) -> Iterator[Picture]:
+    """The pictures that a file of these frames would give, each as soon as it is known."""
+    ticks = media.ticks(source, rate)
+    tick, make_picture, last, gap = next(ticks), None, None, 0.0
+
+    def picture(timed: _Timed) -> Picture:
+        nonlocal make_picture
+        make_picture = make_picture or PictureMaker(source.path, timed.frame, 1.0, source.crop)
+        if timed.picture is None:
+            timed.picture = make_picture(timed.frame)
+        return timed.picture
+
+    for new in _timed(source, source.frames):
+        gap = new.time - last.time if last else 0.0
+        while tick <= new.time + media.TIE:
+            yield picture(last if last and tick <= new.time - gap / 2 + media.TIE else new)
+            tick = next(ticks)
+        last = new
+    while last and tick <= last.time + gap - media.TIE:
+        yield picture(last)
+        tick = next(ticks)
+
+
+def _timed(source: LiveSource, frames: Iterable[Frame]) -> Iterator[_Timed]:
+    first, latest = None, -math.inf
+    for number, item in enumerate(frames):
+        stamped = isinstance(item, tuple | list) and len(item) == 2
+        if not stamped and source.fps is None:
+            raise InputError(source.path, "give fps=, or push (seconds, array) pairs")
+        time, array = item if stamped else (number / media.stated_fps(source), item)
+        if not _is_rgb(array):
+            problem = f"frame {number} is not an RGB array of height x width x 3, in uint8"
+            raise InputError(source.path, problem)
+        if not latest <= time < math.inf:
+            raise InputError(source.path, f"frame {number} is out of order, at {time} s")
+        first = time if first is None else first
+        media.check_length(source.path, time - first)
+        if time > latest:
+            # A copy, as the caller may fill the same array again.
+            frame = VideoFrame.from_ndarray(np.array(array, order="C"), "rgb24")
+            yield _Timed(float(time - first), frame)
+        latest = time
+
+
+def _is_rgb(array: object) -> bool:
+    if not isinstance(array, np.ndarray):
+        return False
+    return array.dtype == np.uint8 and array.shape[2:] == (3,) and array.size > 0

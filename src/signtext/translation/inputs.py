@@ -1,0 +1,73 @@
+"""Whether a model can read an input. Imports no torch, so that a bad file is refused at once."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+
+from signtext.core.clip import Source, Span
+from signtext.core.errors import InputError, SigntextError
+from signtext.core.features import FrontEndSettings
+from signtext.features.probing import duration, picture_size
+from signtext.formats.arrays import open_array, open_dense
+from signtext.formats.media import Frame, LiveSource, media_kind
+from signtext.formats.timings import read_timings
+from signtext.translation.description import Description
+
+Media = str | Path | Iterable[Frame]
+"""A file or folder, a Camera, or frames."""
+Timings = str | Path | Iterable[Span]
+"""An SRT, VTT or ELAN file, or (start, end) pairs in seconds."""
+
+MOST_ROWS = 8192
+"""In one sentence: attention's cost grows with the square of its length."""
+
+
+def source_of(media: Media, fps: float | None) -> Source:
+    if isinstance(media, str | Path):
+        return Source(Path(media), fps=fps)
+    return LiveSource(Path("frames"), fps=fps, frames=media)
+
+
+def front_end_of(model: Description) -> FrontEndSettings:
+    if model.front_end is None:
+        raise SigntextError(f"the model {model.name} reads typed glosses, not video; use --glosses")
+    return model.front_end
+
+
+def check_kind(model: Description, source: Source) -> None:
+    """Refuse features of the wrong kind, naming both kinds."""
+    reads = front_end_of(model)
+    wanted = f"the model {model.name} reads {reads.kind} features"
+    array = not isinstance(source, LiveSource) and media_kind(source.path) == "array"
+    if reads.kind != "dense":
+        if array and len(shape := open_array(source.path).shape) == 2:
+            found = f"it holds dense features ({shape[0]} x {shape[1]})"
+            raise InputError(source.path, f"{found}, and {wanted}; give the video instead")
+    elif not array:
+        raise InputError(source.path, f"{wanted}; give a .npy of rows x {reads.width} instead")
+    elif (width := open_dense(source.path).shape[1]) != reads.width:
+        raise InputError(
+            source.path, f"its features are {width} wide, and {wanted} of {reads.width}"
+        )
+
+
+def probe(model: Description, source: Source) -> float:
+    """The seconds that a file or folder lasts, if the model can begin to read it."""
+    check_kind(model, source)
+    reads = front_end_of(model)
+    if reads.kind == "dense":
+        return len(open_dense(source.path)) / (source.fps or reads.rate)
+    # This decodes the first picture.
+    picture_size(source)
+    return duration(source)
+
+
+def spans_of(timings: Timings, rate: float) -> list[Span]:
+    spans = read_timings(Path(timings)) if isinstance(timings, str | Path) else sorted(timings)
+    for start, end in spans:
+        span = f"the segment from {start:g} s to {end:g} s"
+        if not 0 <= start < end < math.inf:
+            raise SigntextError(f"{span} is not a span of time")
+        if (end - start) * rate > MOST_ROWS:
+            raise SigntextError(f"{span} is past the limit of {MOST_ROWS / rate:.0f} s; split it")
+    return spans
