@@ -13,6 +13,7 @@ from signtext.cli.extract import extract
 from signtext.cli.models import models
 from signtext.cli.prepare import prepare
 from signtext.cli.score import score
+from signtext.cli.serve import serve
 from signtext.cli.train import train
 from signtext.cli.translate import translate
 from signtext.core.errors import SigntextError
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (translate, models, prepare, check, compose, extract, train, evaluate, score):
+for command in (translate, serve, models, prepare, check, compose, extract, train, evaluate, score):
     app.command()(command)
 
 

@@ -1,0 +1,19 @@
+"""How much the server takes on."""
+
+from dataclasses import dataclass
+
+MEGABYTE = 1_000_000
+MOST_JSON_BYTES = 4 * MEGABYTE
+RETRY_SECONDS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    megabytes: float = 500
+    """Of one upload."""
+    minutes: float = 30
+    """Of one recording."""
+    jobs: int = 8
+    """Uploading, waiting or running at once."""
+    idle_seconds: float = 60
+    """A client that neither sends nor reads for this long loses its place."""

@@ -1,0 +1,85 @@
+"""Listening, and stopping without leaving an upload behind."""
+
+import logging
+import signal
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI
+
+import signtext
+from signtext.core.errors import SigntextError
+from signtext.server.access import is_loopback, token_for
+from signtext.server.api import create_app
+from signtext.server.limits import Limits
+
+log = logging.getLogger(__name__)
+
+
+class Server(uvicorn.Server):
+    def __init__(self, app: FastAPI) -> None:
+        self._jobs = app.state.jobs
+        # With no log of requests, file names are written nowhere.
+        config = uvicorn.Config(
+            app, ws="none", log_level="warning", access_log=False, timeout_graceful_shutdown=3
+        )
+        super().__init__(config)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._jobs.cancel_all()
+        await super().shutdown(sockets)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        problem = f"cannot listen on {host}, port {port}: {error.strerror}"
+        raise SigntextError(f"{problem}; choose another --port or --host") from None
+
+
+def link(host: str, port: int, token: str | None) -> str:
+    """The token goes after #, which a browser does not send, so that no proxy logs it."""
+    if host in ("", "0.0.0.0", "::"):
+        host = socket.gethostname()
+    address = f"[{host}]" if ":" in host else host
+    return f"http://{address}:{port}/" + (f"#token={token}" if token else "")
+
+
+def serve(
+    model: str, device: str, host: str, port: int, limits: Limits, corrections: Path | None
+) -> None:
+    token = token_for(host)
+    with listen(host, port) as listener:
+        translator = signtext.load(model, device)
+        app = create_app(translator, limits, corrections, token)
+        server = Server(app)
+        log.info("%s", translator.description.notice)
+        log.info("Corrections that users save are kept in %s", app.state.corrections.folder)
+        if not is_loopback(host):
+            log.warning("Plain HTTP is not encrypted, and browsers allow it no camera; add HTTPS.")
+        # Closing the terminal must delete the uploads too, unless nohup said to carry on.
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+            signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+        print(link(host, listener.getsockname()[1], token), flush=True)
+        server.run([listener])
+
+
+@contextmanager
+def in_background(app: FastAPI) -> Iterator[int]:
+    """Serve from another thread, on the free loopback port that this yields."""
+    server = Server(app)
+    with listen("127.0.0.1", 0) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        port = listener.getsockname()[1]
+        thread.start()
+        try:
+            yield port
+        finally:
+            server.should_exit = True
+            thread.join()

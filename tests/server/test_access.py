@@ -1,0 +1,61 @@
+"""Other hosts appear here only as text: every connection is to the test's own loopback server."""
+
+import pytest
+
+from signtext.core.errors import SigntextError
+from signtext.server.access import token_for
+
+TOKEN = "a-token-for-this-test"
+
+
+def test_only_loopback_goes_without_a_token(monkeypatch):
+    monkeypatch.delenv("SIGNTEXT_TOKEN", raising=False)
+    assert {token_for(host) for host in ("127.0.0.1", "::1", "LocalHost")} == {None}
+    others = ("0.0.0.0", "::", "", "0", "192.0.2.1", "localhost.example", "127.0.0.1.example")
+    tokens = {token_for(host) for host in others}
+    assert len(tokens) == len(others) and min(map(len, tokens)) >= 32
+
+
+def test_the_environment_gives_a_token_but_not_a_weak_one(monkeypatch):
+    monkeypatch.setenv("SIGNTEXT_TOKEN", TOKEN)
+    assert token_for("0.0.0.0") == token_for("127.0.0.1") == TOKEN
+    monkeypatch.setenv("SIGNTEXT_TOKEN", "1234")
+    with pytest.raises(SigntextError, match="at least 16"):
+        token_for("0.0.0.0")
+
+
+def test_a_token_guards_every_api_route(serve, npy):
+    client = serve(token=TOKEN)
+    posts = [("POST", path) for path in ("translations", "corrections", "transcripts/srt")]
+    for method, path in [("GET", "model"), ("DELETE", "jobs/1"), *posts]:
+        for given in ("", "Bearer", f"Bearer {TOKEN}x", "Bearer é", f"Basic {TOKEN}"):
+            assert client.send(method, f"/api/{path}", npy, {"Authorization": given}).status == 401
+    proxied = {"Authorization": f"Bearer {TOKEN}", "Host": "signs.example"}
+    assert client.send("GET", "/api/model", None, proxied).status == 200
+    assert client.send("GET", "/health").status == 200
+
+
+def test_other_sites_cannot_use_a_loopback_server(serve, fake, npy):
+    client = serve()
+    for headers in [
+        {"Host": "site.example"},
+        {"Host": "localhost.example:80", "Origin": "http://localhost.example:80"},
+        {"Origin": "http://site.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+    ]:
+        assert client.send("POST", "/api/translations?name=a.npy", npy, headers).status == 403
+    assert not fake.paths
+    for host in ("localhost:8000", "[::1]:8000", "127.0.0.1"):
+        own = {"Host": host, "Origin": f"http://{host}"}
+        assert client.send("GET", "/api/model", None, own).status == 200
+
+
+def test_nothing_served_may_reach_another_site(serve):
+    client = serve()
+    policy = client.send("GET", "/").headers["Content-Security-Policy"]
+    sources = {source for rule in policy.split(";") for source in rule.split()[1:]}
+    assert policy.startswith("default-src 'none'")
+    assert sources == {"'none'", "'self'", "blob:", "'script'"}
+    assert {client.send("GET", path).status for path in ("/docs", "/redoc")} == {404}
