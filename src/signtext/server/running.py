@@ -1,11 +1,12 @@
 """Listening, and stopping without leaving an upload behind."""
 
+import asyncio
 import logging
 import signal
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import uvicorn
@@ -24,14 +25,17 @@ class Server(uvicorn.Server):
     def __init__(self, app: FastAPI) -> None:
         self._jobs = app.state.jobs
         # With no log of requests, file names are written nowhere.
-        config = uvicorn.Config(
-            app, ws="none", log_level="warning", access_log=False, timeout_graceful_shutdown=3
-        )
-        super().__init__(config)
+        super().__init__(uvicorn.Config(app, ws="none", log_level="warning", access_log=False))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._jobs.cancel_all()
+        # Clients get a moment to hear of it. An upload in progress is not waited for.
+        asyncio.get_running_loop().call_later(1, self._hang_up)
         await super().shutdown(sockets)
+
+    def _hang_up(self) -> None:
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -67,7 +71,8 @@ def serve(
         if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
             signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
         print(link(host, listener.getsockname()[1], token), flush=True)
-        server.run([listener])
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
 
 
 @contextmanager
