@@ -40,7 +40,7 @@ class Diagnosis:
         self.seconds = max(self.seconds, rows.end)
         if self._hands_of:
             hands = self._hands_of(rows.values)
-            hands = hands[np.isfinite(hands).all((2, 3)).any(1)]
+            hands = hands[np.isfinite(hands[:, :, 0, 0]).any(1)]
             self._seen += len(hands)
             self._cut_off += int(self._is_cut_off(hands).sum())
 

@@ -161,7 +161,8 @@ class Jobs:
         options, number, doubts = self._options, 0, set()
         known = {gloss.casefold() for gloss in self.description.glosses}
         for lines in batches:
-            segments = iter(self.translator.translate_glosses(filter(str.split, lines)))
+            typed = [line for line in lines if line.split()]
+            segments = iter(self.translator.translate_glosses(typed))
             for line in lines:
                 number += 1
                 said = [next(segments)] if line.split() else []

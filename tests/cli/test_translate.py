@@ -1,0 +1,178 @@
+"""Most of these run the command in this process, so that torch is imported once."""
+
+import csv
+import json
+import logging
+import shutil
+import subprocess
+import sys
+import wave
+
+import av
+import numpy as np
+import pysubs2
+import pytest
+from typer.testing import CliRunner
+
+import signtext
+from signtext.cli import app
+from signtext.translation.builtin import find_model
+
+
+@pytest.fixture(scope="module")
+def translator():
+    return signtext.load("asl")
+
+
+@pytest.fixture(scope="module")
+def hands(data):
+    with (data / "wlasl/clips.tsv").open() as table:
+        clip = next(row for row in csv.DictReader(table, delimiter="\t") if row["id"] == "69529")
+    stored = np.load(data / "wlasl" / clip["shard"])["hands"][int(clip["start"]) :]
+    stored = stored[: int(clip["frames"])]
+    return np.where(stored == -32768, np.nan, stored / 1024)
+
+
+@pytest.fixture
+def run(hands, tmp_path, monkeypatch, caplog):
+    """Gives stdout and the lines of stderr, in a folder that has in/a.npy and in/b.npy."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    (tmp_path / "in").mkdir()
+    np.save("in/a.npy", hands)
+    np.save("in/b.npy", np.concatenate([hands, hands * np.nan, hands]))
+    caplog.set_level(logging.INFO, "signtext")
+
+    def run(arguments, status=0):
+        caplog.clear()
+        result = CliRunner().invoke(app, ["translate", *arguments.split()], catch_exceptions=False)
+        assert result.exit_code == status, (result.stderr, caplog.messages)
+        return result.stdout, caplog.messages
+
+    return run
+
+
+def test_it_prints_what_the_api_gives_and_names_the_model(run, translator):
+    segments = translator.translate("in/b.npy")
+    assert len(segments) == 2
+    text, messages = run("in/b.npy")
+    assert text.splitlines() == [segment.shown for segment in segments]
+    assert messages[0] == translator.description.notice
+    for option in ("--guess", "--raw"):
+        assert run(f"in/b.npy {option}")[0].splitlines() == [s.text for s in segments]
+
+
+def test_when_nothing_is_sure_it_says_why(run, tmp_path):
+    description = shutil.copytree(find_model("asl"), tmp_path / "never") / "model.json"
+    description.write_text(json.dumps(json.loads(description.read_text()) | {"calibration": None}))
+    text, messages = run("in/a.npy --model never")
+    assert text == "[unclear]\n"
+    assert "could not be checked" in messages[-1] and "--guess" in messages[-1]
+
+
+def test_nobody_signing_gives_no_words(run, hands):
+    np.save("nobody.npy", hands * np.nan)
+    text, messages = run("nobody.npy --guess")
+    assert text == "" and "Nobody is signing" in messages[-1]
+
+
+def test_unusable_files_get_one_line_each_without_torch(tmp_path):
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "text.mp4").write_text("not a video")
+    with wave.open(str(tmp_path / "sound.wav"), "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(8000))
+    causes = {"gone.mp4": "no such", "empty.mp4": "empty", "text.mp4": "not a video"}
+    causes["sound.wav"] = "only sound"
+    code = "import sys; sys.modules['torch'] = None; from signtext.cli import main; main()"
+    command = [sys.executable, "-c", code, "translate", *causes]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (1, "")
+    for line, (name, cause) in zip(result.stderr.splitlines(), causes.items(), strict=True):
+        assert line.startswith(f"error: {name}: ") and cause in line
+
+
+def test_the_other_inputs_are_still_done(run):
+    text, _ = run("gone.mp4 in --format json", 1)
+    assert [json.loads(line)["input"] for line in text.splitlines()] == ["in/a.npy", "in/b.npy"]
+
+
+def test_a_truncated_video_gives_what_it_holds_and_is_never_done(run, data, tmp_path):
+    with (
+        av.open(data / "wlasl/videos/69529.mp4") as source,
+        av.open("cut.mp4", "w", options={"movflags": "faststart"}) as copy,
+    ):
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet in filter(lambda packet: packet.size, source.demux(video=0)):
+            packet.stream = stream
+            copy.mux(packet)
+    whole = (tmp_path / "cut.mp4").read_bytes()
+    (tmp_path / "cut.mp4").write_bytes(whole[: len(whole) * 9 // 10])
+    assert "cut short: it ends at 1." in run("cut.mp4 --format json --output out", 1)[1][-1]
+    assert json.loads((tmp_path / "out/cut.json").read_text())["segments"]
+    assert "not finished" in run("cut.mp4 --format json --output out", 1)[1][-1]
+
+
+def test_the_format_follows_the_suffix_and_a_file_is_kept(run, tmp_path):
+    assert run("in/b.npy --output b.SRT")[0] == ""
+    assert len(pysubs2.load("b.SRT")) == 2
+    [line] = run("in/a.npy --output b.SRT", 1)[1]
+    assert "--overwrite" in line and len(pysubs2.load("b.SRT")) == 2
+    timed = json.loads(run("in/b.npy --segments b.SRT --format json")[0])["segments"]
+    assert [round(each["end"] * 1000) for each in timed] == [e.end for e in pysubs2.load("b.SRT")]
+    run("in/a.npy --output b.SRT --overwrite --format json")
+    assert json.loads((tmp_path / "b.SRT").read_text())["input"] == "in/a.npy"
+    [line] = run("in/a.npy --output b.SRT/a.txt", 1)[1]
+    assert "cannot be written" in line
+
+
+def test_a_batch_skips_only_what_is_really_done(run, hands, tmp_path):
+    def skipped(options="", status=0):
+        messages = run(f"in --output out {options}", status)[1]
+        return [line.split(":")[0] for line in messages if "already done" in line]
+
+    assert skipped() == []
+    (tmp_path / "out/a.txt").write_text("my corrections")
+    assert skipped() == ["in/a.npy", "in/b.npy"]
+    other = shutil.copytree(find_model("asl"), tmp_path / "other") / "model.json"
+    other.write_text(json.dumps(json.loads(other.read_text()) | {"calibration": None}))
+    for options in ("--guess", "--fps 30", "--model other"):
+        assert skipped(options, 1) == []
+    np.save("in/a.npy", hands[::-1])
+    assert skipped(status=1) == ["in/b.npy"]
+    assert (tmp_path / "out/a.txt").read_text() == "my corrections"
+    (tmp_path / "out/a.txt").unlink()
+    assert skipped() == ["in/b.npy"]
+    run("in/a.npy --output out/b.txt --overwrite")
+    assert skipped(status=1) == ["in/a.npy"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "",
+        "in/a.npy --glosses -",
+        "in/a.npy --format doc",
+        "in/a.npy --output a.doc",
+        "in/a.npy --fps 0",
+        "in/a.npy --tier x",
+        "in --format srt",
+        "in --output all.txt",
+        "in --segments a.srt",
+        "--glosses - --format srt",
+        "in/a.npy --output in/../in/a.npy --format txt --overwrite",
+    ],
+)
+def test_wrong_usage_exits_2(run, arguments):
+    assert run(arguments, 2)[0] == ""
+
+
+def test_glosses_give_one_line_for_each(run, cli, translator, tmp_path):
+    typed = "\ufeffyes\r\n\r\nQXZ WHALE\r\n  \r\n"
+    (tmp_path / "glosses.txt").write_bytes(typed.encode())
+    yes, whale = translator.translate_glosses(["YES", "QXZ WHALE"])
+    text, messages = run("--glosses glosses.txt")
+    assert text == f"{yes.shown}\n\n[unclear]\n\n"
+    assert "glosses.txt, line 3: unknown glosses: QXZ" in messages
+    piped = cli("translate", "--glosses", "-", "--raw", input=typed, encoding="utf-8")
+    assert piped.stdout == f"{yes.text}\n\n{whale.text}\n\n"
