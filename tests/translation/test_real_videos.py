@@ -10,15 +10,16 @@ TRAIN_AND_DEV = ("69527", "69529", "69532", "69530", "69531", "69546")
 FPS = Fraction(30000, 1001)
 
 
-def copies(frames):
-    """Each as (frames, rate). The portrait crop is 3:4, about the middle."""
+def copies(frames, hands):
+    """Each as (frames, rate). The portrait crop is 3:4, placed so that the hands stay in it."""
     height, width = frames[0].shape[:2]
-    left = (width - height * 3 // 4) // 2
+    across, middle = height * 3 // 4, (np.nanmin(hands[..., 0]) + np.nanmax(hands[..., 0])) / 2
+    left = int(np.clip(middle * width - across / 2, 0, width - across))
     ticks = np.arange(0, float(len(frames) / FPS), 1 / 15)
     return {
         "mirrored": ([frame[:, ::-1] for frame in frames], FPS),
         "15 fps": ([frames[min(len(frames) - 1, round(t * float(FPS)))] for t in ticks], 15),
-        "portrait": ([frame[:, left : width - left] for frame in frames], FPS),
+        "portrait": ([frame[:, left : left + across] for frame in frames], FPS),
     }
 
 
@@ -44,15 +45,15 @@ def test_videos_and_their_copies_give_the_sign_of_their_stored_landmarks(data, t
     results = {}
     for clip in clips:
         hands = np.load(data / "wlasl" / clip["shard"])["hands"][int(clip["start"]) :]
-        hands = hands[: int(clip["frames"])]
-        np.save(tmp_path / "stored.npy", np.where(hands == -32768, np.nan, hands / 1024))
+        hands = np.where(hands == -32768, np.nan, hands / 1024)[: int(clip["frames"])]
+        np.save(tmp_path / "stored.npy", hands)
         stored = signs(tmp_path / "stored.npy", fps=float(FPS))
         video = data / f"wlasl/videos/{clip['id']}.mp4"
         with av.open(video) as container:
             assert container.streams.video[0].average_rate == FPS
             frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
         found = {"original": signs(video)}
-        for name, copy in copies(frames).items():
+        for name, copy in copies(frames, hands).items():
             found[name] = signs(write(tmp_path / "copy.mp4", *copy))
         print(f"{clip['gloss']}: stored {stored}, {found}")
         for name, each in found.items():
