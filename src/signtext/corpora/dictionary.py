@@ -49,10 +49,7 @@ class Dictionary:
         self.clips_of: dict[str, list[Sign]] = {}
         for sign in self.signs:
             self.clips_of.setdefault(sign.gloss, []).append(sign)
-
-    @property
-    def glosses(self) -> list[str]:
-        return sorted(self.clips_of)
+        self.glosses = sorted(self.clips_of)
 
     @classmethod
     def build(cls, entries: Iterable[tuple[str, Floats]]) -> "Dictionary":

@@ -11,10 +11,12 @@ from signtext.corpora.distortion import distorted
 from signtext.features.hand_geometry import norm, palm_centre
 
 # How often a rest is kept: around a sentence, as a recording starts, and between two signs.
-_OUTER_RESTS = 0.6
-_INNER_RESTS = 0.12
+_RESTS = (0.6, 0.12)
+# The way up from rest shows how high a sign is made, which takes many examples to learn.
+_RESTS_IN_TRAINING = (0.8, 0.25)
 _OUTER_REST_FRAMES = 20
 _INNER_REST_FRAMES = 6
+_FEW_FRAMES = np.array([-2, 2])
 _LOWERED = np.array([0, 2.5, 0], np.float32)
 _PALM_IN_FRAME = 0.08
 
@@ -30,8 +32,9 @@ def join(
 
     `distort` is for training: it also varies each clip as another signer and camera would.
     """
-    rests = (rng.random(len(glosses) + 1) < _INNER_RESTS) * _INNER_REST_FRAMES
-    rests[[0, -1]] = (rng.random() < _OUTER_RESTS) * _OUTER_REST_FRAMES
+    outer, inner = _RESTS_IN_TRAINING if distort else _RESTS
+    rests = (rng.random(len(glosses) + 1) < inner) * _INNER_REST_FRAMES
+    rests[[0, -1]] = (rng.random() < outer) * _OUTER_REST_FRAMES
     tempo = rng.uniform(0.9, 1.3)
     pieces: list[Floats] = []
     spans = []
@@ -57,8 +60,11 @@ def _perform(
     distort: bool,
 ) -> tuple[Floats, int, int]:
     """One clip at a tempo with up to so many frames of rest, and the rows of its stroke."""
-    first, last = sign.stroke(rng.uniform(0.4, 0.75) if distort else 0.55)
-    start, end = max(0, first - rest_before), min(len(sign.hands), last + rest_after)
+    first, last = sign.stroke(rng.uniform(0.4, 0.8) if distort else 0.55)
+    # Rows without a hand teach little, so training keeps only a few of them.
+    earliest, latest = (sign.stroke(1.0) + _FEW_FRAMES) if distort else (0, len(sign.hands))
+    start = max(0, earliest, first - rest_before)
+    end = min(len(sign.hands), latest, last + rest_after)
     rows = max(2, round((end - start) / frames_per_row))
     progress = (np.arange(rows) + rng.random()) / rows
     if distort:

@@ -61,6 +61,13 @@ def prepare(raw: Floats) -> Floats:
     return np.nan_to_num(_describe(pair[:, :, 0], pair[:, :, 1])).reshape(len(raw), -1)
 
 
+def without_fingers(rows: Floats, hidden: np.ndarray) -> Floats:
+    """Prepared rows with the shape of some fingers (2 hands, 5 fingers) blanked."""
+    kept = np.ones((2, HAND_WIDTH), np.float32)
+    kept[:, :120] = np.tile(~hidden.repeat(12, 1), 2)
+    return rows * kept.ravel()
+
+
 def _raised(centres: Floats) -> Floats:
     """1 for the highest hand of all, falling towards 0 at rest and for a missing hand."""
     height = centres[..., 1]

@@ -1,8 +1,12 @@
 """Where networks run, and in what precision they train."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from signtext.core.errors import SigntextError
+from signtext.runtime.threads import usable_cores
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -22,3 +26,14 @@ def gains_from_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and (
         torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
     )
+
+
+@contextmanager
+def spare_threads(cores: int) -> Iterator[None]:
+    """Leave cores to other processes: torch's threads spin while they wait for a busy one."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(1, min(before, usable_cores() - cores)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -25,6 +25,7 @@ def describe(
             StageDescription(network=stage.network, search=stage.search) for stage in recipe.stages
         ),
         glosses=data.vocabulary.glosses,
+        twins=data.vocabulary.twins,
         history=tuple(history),
     )
 

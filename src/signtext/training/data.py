@@ -8,7 +8,9 @@ from signtext.core.clip import Clip
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import FrontEndSettings
 from signtext.corpora.checking import Needs, corpus_warnings
+from signtext.corpora.dictionary import Dictionary
 from signtext.corpora.manifest import Corpus, CorpusInfo
+from signtext.corpora.twins import find_twins
 from signtext.evaluation.inputs import ClipReader, screen
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
@@ -85,13 +87,17 @@ def _learn_vocabulary(
     sentences = [clip.glosses or () for clip in clips] if recognises or reads_glosses else []
     glosses = tuple(sorted(set().union(*sentences)))
     prior = writing = None
+    twins: set[tuple[str, str]] = set()
     if recognises:
         ids = {gloss: index for index, gloss in enumerate(glosses)}
         distinct = ([ids[gloss] for gloss in sentence] for sentence in set(sentences))
         prior = GlossPrior.count(distinct, len(glosses))
+        for path in {clip.dictionary for clip in clips if clip.dictionary}:
+            twins |= {pair for pair in find_twins(Dictionary.load(path)) if set(pair) <= ids.keys()}
     if recipe.stages[-1].network.decoder_layers:
         texts = [clip.text or "" for clip in clips]
         sources = map(" ".join, sentences if reads_glosses else ())
         subwords = Subwords.learn([*texts, *sources], recipe.subwords.kind, recipe.subwords.size)
         writing = Writing(subwords, Truecaser.learn(texts))
-    return Vocabulary(glosses, prior, writing, rules and Lexicon(glosses, load_rules(rules)))
+    lexicon = Lexicon(glosses, load_rules(rules)) if rules else None
+    return Vocabulary(glosses, prior, writing, lexicon, tuple(sorted(twins)))

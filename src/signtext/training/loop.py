@@ -4,6 +4,7 @@ import copy
 import logging
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from statistics import fmean
 
@@ -11,7 +12,7 @@ import torch
 
 from signtext.core.errors import SigntextError
 from signtext.models.network import Network
-from signtext.runtime.devices import gains_from_bfloat16
+from signtext.runtime.devices import gains_from_bfloat16, spare_threads
 from signtext.runtime.progress import progress_bar
 from signtext.training.checkpoint import Progress, Tensors, save_checkpoint
 from signtext.training.examples import Example, Examples
@@ -53,7 +54,7 @@ class Loop:
         settings = self._settings
         began, saved = time.monotonic() - progress.seconds, time.monotonic()
         batches = examples.batches(progress.position)
-        with progress_bar() as bar:
+        with closing(batches), spare_threads(examples.workers), progress_bar() as bar:
             task = bar.add_task(self._name, total=settings.steps, completed=progress.step)
             while not progress.finished:
                 batch, progress.position = next(batches)

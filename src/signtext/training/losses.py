@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from signtext.models.batching import pad, pad_sources, padded_length
-from signtext.models.gloss_head import GlossHead
+from signtext.models.gloss_head import SHARPNESS, GlossHead
 from signtext.models.network import Network
 from signtext.models.spotting import BLANK
 from signtext.text.subwords import PAD, START
@@ -17,6 +17,7 @@ from signtext.training.recipe import TrainingSettings
 
 _IGNORED = -100
 _ACTIVITY_WEIGHT = 4.0
+_MARGIN = 0.12
 
 
 def batch_loss(network: Network, batch: Sequence[Example], settings: TrainingSettings) -> Tensor:
@@ -78,5 +79,7 @@ def _span_loss(
     pooled = (members.to(memory.dtype) @ memory)[shown]
     spare = padded_length(len(pooled)) - len(pooled)
     logits = head.glosses(functional.pad(pooled, (0, 0, 0, spare), value=1))[: len(pooled)]
+    # The right gloss must win by a margin, which leaves room for other signers.
+    logits = logits - SHARPNESS * _MARGIN * functional.one_hot(glosses[shown], logits.shape[1])
     naming = functional.cross_entropy(logits, glosses[shown], label_smoothing=smoothing)
     return naming + _ACTIVITY_WEIGHT * activity

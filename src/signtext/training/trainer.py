@@ -4,7 +4,6 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import torch
@@ -139,7 +138,7 @@ class _StageRun:
 @torch.no_grad()
 def _remember(network: Network, examples: Examples) -> None:
     states = []
-    for batch, _ in islice(examples.batches((0, 0)), 4):
+    for batch in examples[0][:4]:
         sources = [example.source for example in batch]
         source, mask = pad_sources(sources, network.settings.rows_per_step, network.device)
         states.append(network.encode(source, mask)[mask])

@@ -70,6 +70,7 @@ class Description(Settings):
     """None for a model that reads typed glosses."""
     stages: tuple[StageDescription, ...] = Field(min_length=1, max_length=2)
     glosses: tuple[str, ...]
+    twins: tuple[tuple[str, str], ...] = ()
     calibration: Calibration | None = None
     """None for a model that is never sure: it had too few dev clips, or ignores its input."""
     history: tuple[DevScoring, ...] = ()

@@ -76,6 +76,7 @@ def load_model(folder: Path, device: torch.device, description: Description | No
             GlossPrior(tensors[_BIGRAMS].numpy(), len(glosses)) if _BIGRAMS in tensors else None,
             writing,
             Lexicon(glosses, load_rules(rules)) if rules.exists() else None,
+            description.twins,
         )
         stages = []
         for index, stage in enumerate(description.stages):

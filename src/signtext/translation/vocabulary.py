@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Writing:
         return self.truecaser.restore(self.subwords.decode(tokens))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Vocabulary:
     glosses: tuple[str, ...] = ()
     prior: GlossPrior | None = None
@@ -31,6 +32,17 @@ class Vocabulary:
     """None for a model that only recognises."""
     lexicon: Lexicon | None = None
     """From a composed corpus: holds the text to what the glosses say."""
+    twins: tuple[tuple[str, str], ...] = ()
+    """Pairs of glosses that the training dictionary shows by one recording."""
+
+    @cached_property
+    def twins_of(self) -> dict[int, list[int]]:
+        ids = {gloss: index for index, gloss in enumerate(self.glosses)}
+        twins: dict[int, list[int]] = {}
+        for one, other in self.twins:
+            twins.setdefault(ids[one], []).append(ids[other])
+            twins.setdefault(ids[other], []).append(ids[one])
+        return twins
 
     def bare_words(self, glosses: Sequence[str]) -> str:
         """The glosses as text, in the order they were signed."""
