@@ -39,7 +39,9 @@ def distorted(hands: Floats, one_handed: bool, rng: np.random.Generator) -> Floa
     # A larger or smaller movement, elsewhere in signing space.
     centres = palm_centre(hands)
     middle = np.nansum(centres, 0) / np.maximum((~np.isnan(centres)).sum(0), 1)
-    centres = middle + (centres - middle) * np.exp(noise(0.25, 2)) + noise(0.3, 2) + noise(0.13, 2, 2)
+    centres = (
+        middle + (centres - middle) * np.exp(noise(0.25, 2)) + noise(0.3, 2) + noise(0.13, 2, 2)
+    )
     points[..., :2] += (centres - palm_centre(points))[:, :, None]
 
     # A tilted and stretched camera, and a detector that judges depth otherwise.

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -39,9 +40,9 @@ class ClipReader:
             raise InputError(clip.id, "is a composed training line, with no recording to score")
         return source
 
-    def rows(self, clip: Clip) -> Features:
+    def rows(self, clip: Clip, vary: Callable[[Features], Features] = lambda raw: raw) -> Features:
         assert self.reads is not None
-        raw = self.store.get(self.source(clip), self.reads.kind, self.reads.rate)
+        raw = vary(self.store.get(self.source(clip), self.reads.kind, self.reads.rate))
         return replace(raw, values=front_end(self.reads.kind).prepare(raw.values))
 
     def input(self, clip: Clip) -> Input:

@@ -1,7 +1,8 @@
 """From encoder states to signs and their times: first where, then which."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -9,13 +10,16 @@ import torch
 from torch import Tensor
 
 from signtext.core.clip import Span
+from signtext.models.ctc_search import align, best_glosses
 from signtext.models.gloss_head import SHARPNESS, GlossHead
 from signtext.models.prior import GlossPrior
 from signtext.models.settings import SearchSettings
 
 BLANK = -1
 _CANDIDATES = 32
-_SHOWN = 4
+_RUNNERS_UP = 3
+# Below 1, so that of two senses the likelier one is written.
+_TWIN_BACKING = 0.7
 # A head taught by spans learns each sign's ends as blank, so that neighbours stay apart.
 _MARGIN = 0.15
 
@@ -45,41 +49,75 @@ def label_steps(spans: Sequence[Span], steps: int) -> np.ndarray:
     return labels
 
 
-def spot(
-    head: GlossHead,
-    states: Tensor,
-    taught_by_spans: bool,
-    prior: GlossPrior | None,
-    settings: SearchSettings,
-) -> list[Spotted]:
-    """The signs in one sentence's states (steps, width)."""
-    labels = torch.ones(len(states)) if taught_by_spans else head.glosses(states).argmax(-1) + 1
-    runs = _runs(labels.cpu().numpy() * (head.signing(states) > 0).cpu().numpy())
-    if not runs:
-        return []
-    pooled = torch.stack([states[first:last].mean(0) for first, last in runs])
-    logits = head.glosses(pooled)
-    probabilities = (logits / settings.temperature).double().softmax(-1)
-    best = probabilities.topk(min(_CANDIDATES, probabilities.shape[1]))
-    evidence, candidates = best.values.cpu().numpy(), best.indices.cpu().numpy()
-    # A sign on its own is a look-up: a rare one is as likely to be asked for as a common one.
-    if prior is not None and settings.prior_weight and len(runs) > 1:
-        covered = evidence.sum(1, keepdims=True)
-        evidence = prior.posteriors(candidates, evidence, settings.prior_weight) * covered
-    spans = _widened(runs, len(states)) if taught_by_spans else runs
-    ranked = np.take_along_axis(candidates, np.argsort(-evidence, 1)[:, :_SHOWN], 1).tolist()
-    return [
-        Spotted(glosses[0], *span, probability, fit / SHARPNESS, tuple(glosses[1:]))
-        for glosses, span, probability, fit in zip(
-            ranked, spans, evidence.max(1).tolist(), logits.amax(1).tolist(), strict=True
+@dataclass(frozen=True, slots=True)
+class Spotter:
+    head: GlossHead
+    settings: SearchSettings
+    prior: GlossPrior | None
+    twins: Mapping[int, Sequence[int]]
+
+    def by_spans(self, states: Tensor) -> list[Spotted]:
+        """The signs in one sentence's states (steps, width), for a head that was taught spans."""
+        signing = (self.head.signing(states) > 0).cpu().numpy()
+        edges = np.flatnonzero(np.diff(signing, prepend=False, append=False)).tolist()
+        runs = list(zip(edges[::2], edges[1::2], strict=True))
+        if not runs:
+            return []
+        fits, candidates, evidence = self._name(states, runs)
+        # A sign on its own is a look-up: a rare one is as likely to be asked for as a common one.
+        if self.prior is not None and self.settings.prior_weight and len(runs) > 1:
+            covered = evidence.sum(1, keepdims=True)
+            evidence = (
+                self.prior.posteriors(candidates, evidence, self.settings.prior_weight) * covered
+            )
+        found = zip(_widened(runs, len(states)), fits, candidates, evidence, strict=True)
+        return [self._choose(*sign) for sign in found]
+
+    def by_ctc(self, states: Tensor) -> list[Spotted]:
+        """The same for a head that was taught by gloss order alone. Its times are only moments."""
+        log_probabilities = self.head(states).double().cpu().numpy()
+        glosses = best_glosses(np.exp(log_probabilities), self.settings.beam, cache(self._link))
+        if not glosses:
+            return []
+        runs = align(log_probabilities, glosses)
+        found = zip(runs, *self._name(states, runs), glosses, strict=True)
+        return [self._choose(*sign) for sign in found]
+
+    def _link(self, before: int | None, after: int | None) -> float:
+        if self.prior is None:
+            return 1.0
+        ids = (self.prior.edge if gloss is None else gloss for gloss in (before, after))
+        chance = self.prior.probabilities(*(np.array([gloss]) for gloss in ids)).item()
+        # Each sign gets back about what a typical one costs, or shorter readings would win.
+        return (chance * self.prior.edge**0.75) ** self.settings.prior_weight
+
+    def _name(
+        self, states: Tensor, runs: Sequence[tuple[int, int]]
+    ) -> tuple[list[float], np.ndarray, np.ndarray]:
+        """For each run: its fit, its likeliest glosses, and their probabilities."""
+        logits = self.head.glosses(
+            torch.stack([states[first:last].mean(0) for first, last in runs])
         )
-    ]
+        probabilities = (logits.cpu().double() / self.settings.temperature).softmax(-1)
+        best = probabilities.topk(min(_CANDIDATES, probabilities.shape[1]))
+        return (logits.amax(1) / SHARPNESS).tolist(), best.indices.numpy(), best.values.numpy()
 
-
-def _runs(labels: np.ndarray) -> list[tuple[int, int]]:
-    """The stretches of one label other than 0."""
-    edges = np.flatnonzero(np.diff(labels, prepend=0, append=0)).tolist()
-    return [(first, last) for first, last in pairwise(edges) if labels[first]]
+    def _choose(
+        self,
+        span: Span,
+        fit: float,
+        candidates: np.ndarray,
+        evidence: np.ndarray,
+        chosen: int | None = None,
+    ) -> Spotted:
+        """A sign's senses back each other: COUCH and SOFA at 0.4 each make one sign at 0.8."""
+        own = dict(zip(candidates.tolist(), evidence.tolist(), strict=True))
+        backing = {g: sum(own.get(twin, 0) for twin in self.twins.get(g, ())) for g in own}
+        ranked = sorted(own, key=lambda gloss: -own[gloss] - _TWIN_BACKING * backing[gloss])
+        chosen = ranked[0] if chosen is None else chosen
+        others = [gloss for gloss in ranked if gloss != chosen][:_RUNNERS_UP]
+        probability = min(1.0, own.get(chosen, 0) + backing.get(chosen, 0))
+        return Spotted(chosen, *span, probability, fit, tuple(others))
 
 
 def _widened(runs: list[tuple[int, int]], steps: int) -> list[Span]:

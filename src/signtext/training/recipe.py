@@ -40,7 +40,11 @@ class TrainingSettings(Settings):
     averaging: float = Field(0.995, ge=0, lt=1)
     """Decay of the moving average of the weights, which is what gets scored and kept."""
     drills: float = Field(0.0, ge=0, le=1)
-    """The share of composed sentences replaced by random signs, so that rare signs are learnt."""
+    """The share of sentences replaced by random signs, from a dictionary or cut by gloss spans."""
+    vary_clips: bool = False
+    """Change each stored clip's tempo, and distort its hands, every time that it is used."""
+    input_noise: NonNegativeFloat = 0.0
+    """The spread of noise added to prepared rows: half for each clip, half for each row."""
     dev_every: PositiveInt = 250
     dev_metric: str = "bleu4"
     """Chooses the checkpoint of a network that writes text; WER chooses a recogniser's."""

@@ -18,7 +18,7 @@ from signtext.evaluation.running import dev_score
 from signtext.features.store import FeatureStore
 from signtext.models.batching import pad_sources
 from signtext.models.network import Network
-from signtext.models.settings import SearchSettings
+from signtext.models.settings import SearchSettings, Settings
 from signtext.runtime.devices import choose_device
 from signtext.training.card import describe, write_card
 from signtext.training.checkpoint import Progress, Tensors, load_checkpoint
@@ -91,9 +91,11 @@ class _StageRun:
         self._reader = replace(data.reader, reads=None) if index else data.reader
         self._name = "translator" if self._stage.network.decoder_layers else "recogniser"
         self._checkpoint = state / f"{self._name}.safetensors"
-        settings = [self._stage.network, self._stage.training, recipe.seed, self._reader.reads]
-        if self._stage.network.decoder_layers:
-            settings.append(recipe.subwords)
+        # Defaults are left out, so that a release which adds a setting can still resume.
+        sections: list[Settings] = [self._stage.network, self._stage.training]
+        sections += [recipe.subwords] if self._stage.network.decoder_layers else []
+        changed = [section.model_dump(exclude_defaults=True) for section in sections]
+        settings = [changed, recipe.seed, self._reader.reads]
         self._progress = Progress(_fingerprint(settings, [*data.train, *data.dev], self._reader))
         self._tensors: Tensors | None = None
 

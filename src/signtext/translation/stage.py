@@ -14,7 +14,7 @@ from signtext.models.batching import group_by_length, pad_sources, steps_of
 from signtext.models.network import Network, Sizes
 from signtext.models.search import Hypothesis, beam_search
 from signtext.models.settings import NetworkSettings, SearchSettings
-from signtext.models.spotting import Spotted, spot
+from signtext.models.spotting import Spotted, Spotter
 from signtext.translation.vocabulary import Vocabulary
 
 Input = Floats | tuple[str, ...]
@@ -88,8 +88,9 @@ class Stage:
         head = self.network.gloss_head
         if head is None:
             return Reading(familiarity=self.network.familiarity(states))
+        spotter = Spotter(head, self.search, self.vocabulary.prior, self.vocabulary.twins_of)
         by_spans = self.network.settings.gloss_head == "spans"
-        signs = tuple(spot(head, states, by_spans, self.vocabulary.prior, self.search))
+        signs = tuple(spotter.by_spans(states) if by_spans else spotter.by_ctc(states))
         glosses = tuple(self.vocabulary.glosses[sign.gloss] for sign in signs)
         return Reading(signs, glosses, familiarity=fmean([sign.fit for sign in signs] or [0]))
 

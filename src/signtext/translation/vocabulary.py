@@ -36,8 +36,12 @@ class Vocabulary:
     """Pairs of glosses that the training dictionary shows by one recording."""
 
     @cached_property
+    def ids(self) -> dict[str, int]:
+        return {gloss: index for index, gloss in enumerate(self.glosses)}
+
+    @cached_property
     def twins_of(self) -> dict[int, list[int]]:
-        ids = {gloss: index for index, gloss in enumerate(self.glosses)}
+        ids = self.ids
         twins: dict[int, list[int]] = {}
         for one, other in self.twins:
             twins.setdefault(ids[one], []).append(ids[other])
