@@ -7,9 +7,15 @@ from signtext.cli.options import Device, Store
 
 
 def train(
-    recipe: Annotated[str, typer.Argument(help="A preset, such as own-data, or a TOML file.")],
     corpus: Annotated[Path, typer.Option(help="A folder from prepare or compose.")],
     output: Annotated[Path, typer.Option(help="The model folder to make.")],
+    recipe: Annotated[
+        str | None, typer.Argument(help="A preset, such as own-data, or a TOML file.")
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option("--from", metavar="NAME|DIR", help="Fine-tune this model; needs no recipe."),
+    ] = None,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the recipe."),
@@ -25,14 +31,27 @@ def train(
     ] = False,
 ) -> None:
     """Train a model. Run the same command again to resume."""
-    from signtext.corpora.manifest import read_corpus
-    from signtext.training.recipe import load_recipe
+    if recipe is None and base is None:
+        raise typer.BadParameter("name a recipe, such as own-data, or give --from MODEL")
 
-    chosen = load_recipe(recipe, settings or ())
+    from signtext.corpora.manifest import read_corpus
+    from signtext.training.recipe import FINE_TUNE, load_recipe
+    from signtext.translation.builtin import find_model
+    from signtext.translation.description import read_description
+
+    start = find_model(base) if base else None
+    chosen = load_recipe(recipe or FINE_TUNE, settings or (), start and read_description(start))
     main, *others = map(read_corpus, [corpus, *(calibrate_on or ())])
 
     from signtext.training import trainer
 
     trainer.train(
-        chosen, main, output, store=store, device=device, overwrite=overwrite, calibrate_on=others
+        chosen,
+        main,
+        output,
+        base=start,
+        store=store,
+        device=device,
+        overwrite=overwrite,
+        calibrate_on=others,
     )

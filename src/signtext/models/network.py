@@ -48,9 +48,9 @@ class Network(nn.Module):
             GlossHead(settings.width, sizes.glosses) if settings.gloss_head != "none" else None
         )
         self.familiar: Tensor | None
-        """Encoder states of training inputs. A gloss head has its prototypes instead."""
-        states = None if self.gloss_head else torch.zeros(_FAMILIAR_STATES, settings.width)
-        self.register_buffer("familiar", states)
+        """Unit encoder states of training inputs: for a head taught by spans, one a gloss."""
+        kept = {"none": _FAMILIAR_STATES, "ctc": 0, "spans": sizes.glosses}[settings.gloss_head]
+        self.register_buffer("familiar", torch.zeros(kept, settings.width) if kept else None)
 
     @property
     def device(self) -> torch.device:
@@ -67,12 +67,6 @@ class Network(nn.Module):
         for block in self.convolutions:
             x = block(x, mask)
         return self.encoder(x, mask)
-
-    def remember(self, states: Tensor) -> None:
-        """Keep an even sample of training states (any number, width)."""
-        if self.familiar is not None:
-            picks = torch.linspace(0, len(states) - 1, len(self.familiar)).long()
-            self.familiar.copy_(functional.normalize(states[picks], dim=-1))
 
     def familiarity(self, states: Tensor) -> float:
         """The mean cosine of states (steps, width) to the nearest remembered one."""

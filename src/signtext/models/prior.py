@@ -1,5 +1,6 @@
 """Which signs follow which: context settles what the hands alone leave open."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
@@ -24,9 +25,28 @@ class GlossPrior:
 
     @classmethod
     def count(cls, sentences: Iterable[Sequence[int]], glosses: int) -> "GlossPrior":
-        pairs = [pair for sentence in sentences for pair in pairwise([glosses, *sentence, glosses])]
-        bigrams = np.column_stack(np.unique(pairs, axis=0, return_counts=True))
-        return cls(bigrams.astype(np.int32), glosses)
+        return cls(np.empty((0, 3), np.int32), glosses).extended(sentences, glosses)
+
+    def extended(self, sentences: Iterable[Sequence[int]], glosses: int) -> "GlossPrior":
+        """With more sentences counted, in a vocabulary that may have grown at its end."""
+        known = np.where(self.bigrams[:, :2] == self.edge, glosses, self.bigrams[:, :2])
+        counts = Counter(dict(zip(map(tuple, known.tolist()), self._counts.tolist(), strict=True)))
+        for sentence in sentences:
+            counts.update(pairwise([glosses, *sentence, glosses]))
+        rows = [(*pair, count) for pair, count in sorted(counts.items())]
+        return GlossPrior(np.array(rows, np.int32), glosses)
+
+    def sample(self, rng: np.random.Generator, longest: int = 12) -> list[int]:
+        """A sentence made of pairs that were seen."""
+        sentence = [self.edge]
+        while len(sentence) <= longest:
+            rows = slice(*np.searchsorted(self.bigrams[:, 0], [sentence[-1], sentence[-1] + 1]))
+            counts = self._counts[rows]
+            following = int(rng.choice(self.bigrams[rows, 1], p=counts / counts.sum()))
+            if following == self.edge:
+                break
+            sentence.append(following)
+        return sentence[1:]
 
     def probabilities(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """(before, after): the probability of each next gloss given each gloss."""

@@ -17,6 +17,7 @@ from signtext.models.settings import SearchSettings
 
 BLANK = -1
 _CANDIDATES = 32
+_LEAST_SEEN = 0.4
 _RUNNERS_UP = 3
 # Below 1, so that of two senses the likelier one is written.
 _TWIN_BACKING = 0.7
@@ -56,11 +57,18 @@ class Spotter:
     prior: GlossPrior | None
     twins: Mapping[int, Sequence[int]]
 
-    def by_spans(self, states: Tensor) -> list[Spotted]:
-        """The signs in one sentence's states (steps, width), for a head that was taught spans."""
+    def by_spans(self, states: Tensor, seen: np.ndarray) -> list[Spotted]:
+        """The signs in one sentence's states (steps, width), for a head that was taught spans.
+
+        A sign may bridge steps where nothing was `seen`, but cannot be made mostly of them.
+        """
         signing = (self.head.signing(states) > 0).cpu().numpy()
         edges = np.flatnonzero(np.diff(signing, prepend=False, append=False)).tolist()
-        runs = list(zip(edges[::2], edges[1::2], strict=True))
+        runs = [
+            (first, last)
+            for first, last in zip(edges[::2], edges[1::2], strict=True)
+            if seen[first:last].mean() > _LEAST_SEEN
+        ]
         if not runs:
             return []
         fits, candidates, evidence = self._name(states, runs)

@@ -12,6 +12,10 @@ PAD, UNKNOWN, START, END = range(4)
 SubwordKind = Literal["unigram", "bpe", "word"]
 
 
+def _plain(text: str) -> str:
+    return " ".join(text.lower().split())
+
+
 class Subwords:
     def __init__(self, model: bytes) -> None:
         self.model = model
@@ -20,7 +24,7 @@ class Subwords:
     @classmethod
     def learn(cls, lines: Iterable[str], kind: SubwordKind, size: int) -> "Subwords":
         """At most `size` pieces: fewer for little text, more if it has more characters."""
-        lines = [line.lower() for line in lines]
+        lines = [_plain(line) for line in lines]
         model = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(lines),
@@ -39,12 +43,27 @@ class Subwords:
         )
         return cls(model.getvalue())
 
+    def extended(self, lines: Iterable[str]) -> "Subwords":
+        """With pieces added at the end for whatever these lines hold that it cannot spell."""
+        from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
+
+        model = ModelProto.FromString(self.model)
+        words = {word for line in lines for word in line.lower().split()}
+        pieces = {piece for word in words for piece in self._pieces.encode_as_pieces(word)}
+        unknown = {piece for piece in pieces if self._pieces.piece_to_id(piece) == UNKNOWN}
+        if model.trainer_spec.model_type != TrainerSpec.WORD:
+            unknown = set().union(*unknown)
+        rarest = min(piece.score for piece in model.pieces)
+        for piece in sorted(unknown):
+            model.pieces.add(piece=piece, score=rarest)
+        return Subwords(model.SerializeToString())
+
     def __len__(self) -> int:
         return self._pieces.get_piece_size()
 
     def encode(self, text: str) -> np.ndarray:
         """The pieces of lowercased text, then END."""
-        return np.array([*self._pieces.encode(" ".join(text.lower().split())), END])
+        return np.array([*self._pieces.encode(_plain(text)), END])
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self._pieces.decode(list(tokens))

@@ -21,6 +21,7 @@ from signtext.text.subwords import Subwords
 from signtext.text.truecasing import Truecaser
 from signtext.training.recipe import Recipe
 from signtext.translation.folder import RULES_FILE
+from signtext.translation.model import Model
 from signtext.translation.vocabulary import Vocabulary, Writing
 
 log = logging.getLogger(__name__)
@@ -30,17 +31,31 @@ log = logging.getLogger(__name__)
 class TrainingData:
     info: CorpusInfo
     train: list[Clip]
+    pairs: list[Clip]
+    """What a cascade's second network learns from."""
     dev: list[Clip]
     left_out: int
     reader: ClipReader
     vocabulary: Vocabulary
     rules: Path | None
     """The rules that composed the corpus, for a model that translates glosses."""
+    base: Model | None = None
+    """The model to start from."""
+
+
+def needs_of(recipe: Recipe, reader: ClipReader) -> Needs:
+    rows_per_step = recipe.network.rows_per_step
+    return Needs(
+        reader.wanted,
+        text=bool(recipe.stages[-1].network.decoder_layers),
+        glosses=recipe.network.gloss_head != "none",
+        steps_per_second=reader.reads.rate / rows_per_step if reader.reads else None,
+        rows_per_step=rows_per_step,
+    )
 
 
 def training_data(recipe: Recipe, corpus: Corpus, store: FeatureStore) -> TrainingData:
-    writes = bool(recipe.stages[-1].network.decoder_layers)
-    if writes:
+    if recipe.stages[-1].network.decoder_layers:
         # A metric that the protocol lacks should fail now, not at the first dev scoring.
         score_text([""], [""], corpus.info.protocol, only=recipe.stages[-1].training.dev_metric)
     for warning in corpus_warnings(corpus):
@@ -51,14 +66,8 @@ def training_data(recipe: Recipe, corpus: Corpus, store: FeatureStore) -> Traini
     if corpus.info.composed and recipe.input not in ("hands", "glosses"):
         raise SigntextError(f"a composed corpus has hands and glosses, and no {recipe.input} input")
 
-    reader, rows_per_step = ClipReader(reads, store), recipe.network.rows_per_step
-    needs = Needs(
-        reader.wanted,
-        text=writes,
-        glosses=recipe.network.gloss_head != "none",
-        steps_per_second=reads.rate / rows_per_step if reads else None,
-        rows_per_step=rows_per_step,
-    )
+    reader = ClipReader(reads, store)
+    needs = needs_of(recipe, reader)
     train = screen(corpus, "train", needs, reader)
     if reads is not None:
         reader = ClipReader(replace(reads, width=reader.width(train.clips[0])), store)
@@ -70,7 +79,9 @@ def training_data(recipe: Recipe, corpus: Corpus, store: FeatureStore) -> Traini
     rules = corpus.folder / RULES_FILE if corpus.info.composed and reads_glosses else None
     vocabulary = _learn_vocabulary(recipe, train.clips, reads_glosses, rules)
     left_out = len(train.left_out) + len(dev.left_out)
-    return TrainingData(corpus.info, train.clips, dev.clips, left_out, reader, vocabulary, rules)
+    return TrainingData(
+        corpus.info, train.clips, train.clips, dev.clips, left_out, reader, vocabulary, rules
+    )
 
 
 def _require_spans(corpus: Corpus, clips: list[Clip]) -> None:

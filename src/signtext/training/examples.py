@@ -46,6 +46,7 @@ class Examples(Dataset[list[list[Example]]]):
     ) -> None:
         self._clips, self._vocabulary, self._stage, self._seed = clips, vocabulary, stage, seed
         self._performer = reader.reads and Performer(clips, reader, vocabulary, stage.training)
+        self.pools_in_epoch = -(-len(clips) // _POOL)
         composes = reader.reads is not None and any(clip.dictionary for clip in clips)
         self.workers = int(composes and usable_cores() > 1)
         """Composing takes about as long as learning from it, so it gets a core of its own."""
@@ -62,11 +63,10 @@ class Examples(Dataset[list[list[Example]]]):
 
     def __getitem__(self, index: int) -> list[list[Example]]:
         """The batches of one pool."""
-        pools_in_epoch = -(-len(self._clips) // _POOL)
-        epoch, part = divmod(index, pools_in_epoch)
+        epoch, part = divmod(index, self.pools_in_epoch)
         order = np.random.default_rng([self._seed, epoch]).permutation(len(self._clips))
         rng = np.random.default_rng([self._seed, epoch, part + 1])
-        examples = [self._example(self._clips[i], rng) for i in order[part::pools_in_epoch]]
+        examples = [self._example(self._clips[i], rng) for i in order[part :: self.pools_in_epoch]]
         rows_per_step = self._stage.network.rows_per_step
         lengths = [steps_of(example.source, rows_per_step) for example in examples]
         groups = group_by_length(lengths, self._stage.training.batch)

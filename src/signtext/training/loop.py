@@ -49,8 +49,11 @@ class Loop:
             self._averaged.load_state_dict(tensors["averaged"])
             self._optimizers.restore(tensors["optimizer"])
 
-    def run(self, progress: Progress, examples: Examples, score_dev: DevScorer) -> Network:
-        """Train on from `progress`, which is kept up to date. Gives the best averaged weights."""
+    def run(self, progress: Progress, examples: Examples, score_dev: DevScorer | None) -> Network:
+        """Train on from `progress`, which is kept up to date. Gives the best averaged weights.
+
+        With no dev clips to score, those are the last.
+        """
         settings = self._settings
         began, saved = time.monotonic() - progress.seconds, time.monotonic()
         batches = examples.batches(progress.position)
@@ -62,8 +65,10 @@ class Loop:
                 progress.losses.append(self._step(batch, progress.step))
                 progress.seconds = time.monotonic() - began
                 due = progress.step % settings.dev_every == 0 or progress.step == settings.steps
-                if due:
+                if due and score_dev:
                     self._score(progress, score_dev)
+                elif progress.step == settings.steps:
+                    self._best, progress.finished = self._averaged, True
                 if due or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
                     save_checkpoint(self._checkpoint, progress, self._tensors(progress.finished))
                     saved = time.monotonic()

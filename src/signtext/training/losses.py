@@ -15,15 +15,19 @@ from signtext.text.subwords import PAD, START
 from signtext.training.examples import Example
 from signtext.training.recipe import TrainingSettings
 
-_IGNORED = -100
 _ACTIVITY_WEIGHT = 4.0
 _MARGIN = 0.12
 
 
-def batch_loss(network: Network, batch: Sequence[Example], settings: TrainingSettings) -> Tensor:
+def encode(network: Network, batch: Sequence[Example]) -> tuple[Tensor, Tensor]:
+    """The encoder's states (batch, steps, width), and the mask of the real steps."""
     sources = [example.source for example in batch]
     source, mask = pad_sources(sources, network.settings.rows_per_step, network.device)
-    memory = network.encode(source, mask)
+    return network.encode(source, mask), mask
+
+
+def batch_loss(network: Network, batch: Sequence[Example], settings: TrainingSettings) -> Tensor:
+    memory, mask = encode(network, batch)
     loss = torch.zeros((), device=network.device)
     if network.gloss_head is not None:
         if network.settings.gloss_head == "spans":
@@ -68,18 +72,25 @@ def _span_loss(
 ) -> Tensor:
     """Known spans leave no alignment to find: teach where signs are, and name each one whole."""
     labels = _padded([example.step_labels for example in batch], BLANK, mask.shape[1])
-    glosses = _padded([example.glosses for example in batch], _IGNORED)
-    labels, glosses = labels.to(memory.device), glosses.to(memory.device)
     activity = functional.binary_cross_entropy_with_logits(
-        head.signing(memory)[mask], (labels != BLANK)[mask].float()
+        head.signing(memory)[mask], (labels.to(memory.device) != BLANK)[mask].float()
     )
-    members = labels[:, None] == torch.arange(glosses.shape[1], device=memory.device)[:, None]
+    return naming_loss(head, *pooled_signs(memory, batch), smoothing) + _ACTIVITY_WEIGHT * activity
+
+
+def naming_loss(head: GlossHead, signs: Tensor, glosses: Tensor, smoothing: float) -> Tensor:
+    """For states (signs, width). The right gloss must win by a margin: other signers vary."""
+    spare = padded_length(len(signs)) - len(signs)
+    logits = head.glosses(functional.pad(signs, (0, 0, 0, spare), value=1))[: len(signs)]
+    margins = torch.full((len(signs), 1), -SHARPNESS * _MARGIN, device=signs.device)
+    logits = logits.scatter_add(1, glosses[:, None], margins)
+    return functional.cross_entropy(logits, glosses, label_smoothing=smoothing)
+
+
+def pooled_signs(memory: Tensor, batch: Sequence[Example]) -> tuple[Tensor, Tensor]:
+    """The summed states (signs, width) of each sign's steps, and its gloss."""
+    labels = _padded([example.step_labels for example in batch], BLANK, memory.shape[1])
+    glosses = _padded([example.glosses for example in batch], BLANK).to(memory.device)
+    members = (labels[:, None] == torch.arange(glosses.shape[1])[:, None]).to(memory.device)
     shown = members.any(-1)
-    # The head reads directions, so a sum serves as well as a mean.
-    pooled = (members.to(memory.dtype) @ memory)[shown]
-    spare = padded_length(len(pooled)) - len(pooled)
-    logits = head.glosses(functional.pad(pooled, (0, 0, 0, spare), value=1))[: len(pooled)]
-    # The right gloss must win by a margin, which leaves room for other signers.
-    logits = logits - SHARPNESS * _MARGIN * functional.one_hot(glosses[shown], logits.shape[1])
-    naming = functional.cross_entropy(logits, glosses[shown], label_smoothing=smoothing)
-    return naming + _ACTIVITY_WEIGHT * activity
+    return (members.to(memory.dtype) @ memory)[shown], glosses[shown]

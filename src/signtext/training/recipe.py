@@ -19,8 +19,10 @@ from pydantic import (
 from signtext.core.errors import InputError, SigntextError
 from signtext.models.settings import NetworkSettings, SearchSettings, Settings
 from signtext.text.subwords import SubwordKind
+from signtext.translation.description import Description
 
 PRESETS = Path(__file__).parent / "presets"
+FINE_TUNE = "fine-tune"
 
 
 class TrainingSettings(Settings):
@@ -104,9 +106,16 @@ class Recipe(StageRecipe):
         return self
 
 
-def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
-    """A preset or a TOML file, with `section.key=value` settings laid over it."""
+def load_recipe(
+    name: str, overrides: Sequence[str] = (), base: Description | None = None
+) -> Recipe:
+    """A preset or a TOML file, with `section.key=value` settings laid over it.
+
+    The input and the networks of a `base` model take the place of the recipe's own.
+    """
     presets = {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
+    if base is None:
+        del presets[FINE_TUNE]
     path = presets.get(name, Path(name))
     if not path.is_file():
         raise SigntextError(f"no recipe {name!r}: give a TOML file or one of {', '.join(presets)}")
@@ -116,6 +125,8 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
         raise InputError(path, f"is not TOML in UTF-8: {error}") from None
     for override in overrides:
         _apply(override, values)
+    if base is not None:
+        _adopt(base, values)
     try:
         return Recipe.model_validate(values)
     except ValidationError as error:
@@ -124,6 +135,16 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
         problem = _unknown(key) if fault["type"] == "extra_forbidden" else fault["msg"]
         problem = problem.removeprefix("Value error, ")
         raise SigntextError(": ".join(filter(None, [f"recipe {name}", key, problem]))) from None
+
+
+def _adopt(base: Description, values: dict[str, Any]) -> None:
+    values["input"] = base.front_end.kind if base.front_end else "glosses"
+    values["cascade"] = values.get("cascade", {}) if len(base.stages) > 1 else None
+    for section, stage in zip([values, values["cascade"]], base.stages, strict=False):
+        section["network"] = stage.network
+        section["search"] = stage.search.model_dump() | section.get("search", {})
+    card = {"summary": f"Fine-tuned from {base.name}.", "limits": base.limits}
+    values["card"] = card | values.get("card", {})
 
 
 def _apply(override: str, values: dict[str, Any]) -> None:

@@ -80,6 +80,12 @@ class Description(Settings):
         return self.stages[0].network.gloss_head != "none"
 
     @property
+    def taught_by_spans(self) -> bool:
+        """Whether it is a recogniser that finds each sign first and names it after."""
+        network = self.stages[0].network
+        return network.gloss_head == "spans" and not network.decoder_layers
+
+    @property
     def writes(self) -> bool:
         return self.stages[-1].network.decoder_layers > 0
 

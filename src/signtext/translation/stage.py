@@ -80,17 +80,20 @@ class Stage:
                 limits = [min(2 * steps[index] + 16, _MOST_TOKENS) for index in batch]
                 beams = beam_search(self.network.decoder, memory, mask, limits, self.search)
             for index, states, beam in zip(batch, memory, beams, strict=True):
-                seen = self._recognise(states[: steps[index]])
+                seen = self._recognise(states[: steps[index]], sources[index])
                 readings[index] = self._write(seen, beam, inputs[index])
         return [readings[index] for index in range(len(inputs))]
 
-    def _recognise(self, states: torch.Tensor) -> Reading:
+    def _recognise(self, states: torch.Tensor, rows: np.ndarray) -> Reading:
         head = self.network.gloss_head
         if head is None:
             return Reading(familiarity=self.network.familiarity(states))
         spotter = Spotter(head, self.search, self.vocabulary.prior, self.vocabulary.twins_of)
-        by_spans = self.network.settings.gloss_head == "spans"
-        signs = tuple(spotter.by_spans(states) if by_spans else spotter.by_ctc(states))
+        if self.network.settings.gloss_head == "spans":
+            firsts = np.arange(0, len(rows), self.network.settings.rows_per_step)
+            signs = tuple(spotter.by_spans(states, np.logical_or.reduceat(rows.any(1), firsts)))
+        else:
+            signs = tuple(spotter.by_ctc(states))
         glosses = tuple(self.vocabulary.glosses[sign.gloss] for sign in signs)
         return Reading(signs, glosses, familiarity=fmean([sign.fit for sign in signs] or [0]))
 

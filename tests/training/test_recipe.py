@@ -1,0 +1,35 @@
+import pytest
+
+from signtext import SigntextError
+from signtext.training.recipe import FINE_TUNE, PRESETS, load_recipe
+
+
+@pytest.mark.parametrize(
+    "preset", sorted({path.stem for path in PRESETS.glob("*.toml")} - {FINE_TUNE})
+)
+def test_every_preset_loads_and_takes_settings(preset):
+    recipe = load_recipe(preset, ["training.steps=7", "search.beam = 2"])
+    assert (recipe.training.steps, recipe.search.beam) == (7, 2)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("training.lerning_rate=1", "did you mean training.learning_rate"),
+        ("steps=1", "did you mean training.steps"),
+        ("training.steps=many", "training.steps: Input should be a valid integer"),
+        ("training.learning_rate=nan", "finite"),
+        ("network.width=30", "multiple of twice the heads"),
+        ("training.drills=0.5", "decoder_layers = 0"),
+        ("training.steps", "write key=value"),
+    ],
+)
+def test_a_wrong_setting_is_named(setting, message):
+    with pytest.raises(SigntextError, match=message):
+        load_recipe("own-data", [setting])
+
+
+def test_a_misspelt_key_in_a_file_is_named(tmp_path):
+    (tmp_path / "mine.toml").write_text("[network]\ndropuot = 0.1\n")
+    with pytest.raises(SigntextError, match=r"did you mean network\.dropout"):
+        load_recipe(str(tmp_path / "mine.toml"))
