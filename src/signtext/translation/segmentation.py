@@ -20,6 +20,8 @@ LONGEST_SECONDS = 20.0
 _MOVEMENT_SECONDS = 0.24
 _MOVING_PALMS = 0.14
 _LOWERED_PALMS = 2.0
+_LOWERING_SECONDS = 0.7
+_HELD_CLIP_SECONDS = 1.7
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +47,7 @@ def split_at_pauses(
 ) -> Iterator[Features]:
     """Each stretch as soon as its pause is seen. Memory is bounded by the longest segment."""
     rows: list[_Row] = []
-    top, resting, still = np.inf, 0, 0
+    top, resting, still, first = np.inf, 0, 0, True
     try:
         for row in _measured(chunks, hands_of, rate):
             rows.append(row)
@@ -56,16 +58,16 @@ def split_at_pauses(
             if top == np.inf:
                 del rows[: -round(HOLD_SECONDS * rate) - 1]
             elif resting >= PAUSE_SECONDS * rate or still >= HOLD_SECONDS * rate:
-                yield from _signing(rows, rate)
-                rows, top = [], np.inf
+                yield from _signing(rows, rate, first)
+                rows, top, first = [], np.inf, False
             elif len(rows) >= LONGEST_SECONDS * rate:
                 cut = _quietest(rows)
-                yield from _signing(rows[:cut], rate)
+                yield from _signing(rows[:cut], rate, first)
                 rows = rows[cut:]
     except InputError:
-        yield from _signing(rows, rate)
+        yield from _signing(rows, rate, first)
         raise
-    yield from _signing(rows, rate)
+    yield from _signing(rows, rate, first)
 
 
 def _measured(
@@ -98,9 +100,21 @@ def _quietest(rows: list[_Row]) -> int:
     return half + 1 + int(movement.argmin())
 
 
-def _signing(rows: list[_Row], rate: float) -> Iterator[Features]:
+def _signing(rows: list[_Row], rate: float, first: bool) -> Iterator[Features]:
     """The rows from the first hand to the last, so that the silence around them changes nothing."""
-    if any(row.moving for row in rows):
-        seen = [index for index, row in enumerate(rows) if row.seen]
-        kept = rows[seen[0] : seen[-1] + 1]
+    seen = [index for index, row in enumerate(rows) if row.seen]
+    if not seen:
+        return
+    kept = rows[seen[0] : seen[-1] + 1]
+    moving = sum(row.moving for row in kept)
+    # A clip cut tightly around a number or a letter may show nothing but the held hand.
+    held = first and len(rows) < _HELD_CLIP_SECONDS * rate and len(seen) > len(rows) / 2
+    # After a long hold, the way down to rest belongs to the sign before.
+    lowering = (
+        not first
+        and moving <= _LOWERING_SECONDS * rate
+        and min(row.height for row in kept) > kept[0].height - kept[0].palm / 2
+        and kept[-1].height > kept[0].height + kept[0].palm
+    )
+    if (moving and not lowering) or held:
         yield Features(np.stack([row.values for row in kept]), rate, kept[0].time)
