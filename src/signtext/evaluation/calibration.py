@@ -19,7 +19,7 @@ RIGHT_WHEN_SURE = 0.9
 RIGHT_FROM_CHRF = 60.0
 _LEAST_SURE = 0.75
 _UNFAMILIAR_SHARE = 0.1
-_STANDARD_ERRORS = 2.0
+_STANDARD_ERRORS = 1.0
 
 
 def right_readings(run: Run, model: Model) -> list[bool]:

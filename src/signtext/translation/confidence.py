@@ -9,12 +9,14 @@ UNCALIBRATED = "this model's confidence could not be checked on dev clips"
 UNFAMILIAR = "the signing is unlike what this model was taught"
 AMBIGUOUS = "other readings are nearly as likely"
 
+_FADING = 0.05
+
 
 def evidence(reading: Reading) -> list[float]:
-    """What the calibration weighs: a constant, likelihood, familiarity and length."""
+    """What the calibration weighs: a constant, likelihood, crowding and length."""
     odds = min(max(_probability(reading), 1e-6), 1 - 1e-3)
     length = len(reading.signs or (reading.text or "").split())
-    return [1.0, math.log(odds / (1 - odds)), reading.familiarity, math.log(max(1, length))]
+    return [1.0, math.log(odds / (1 - odds)), reading.crowding, math.log(max(1, length))]
 
 
 def judge(reading: Reading, calibration: Calibration | None) -> tuple[float, str | None]:
@@ -22,8 +24,9 @@ def judge(reading: Reading, calibration: Calibration | None) -> tuple[float, str
     if calibration is None:
         return _probability(reading), UNCALIBRATED
     confidence = calibrated(reading, calibration.weights)
-    if reading.familiarity < calibration.unfamiliar_below:
-        return confidence, UNFAMILIAR
+    if (shortfall := calibration.unfamiliar_below - reading.familiarity) > 0:
+        # Dev clips say nothing about input unlike them, so their odds fade with the distance.
+        return confidence * math.exp(-shortfall / _FADING), UNFAMILIAR
     if calibration.sure_from is None:
         return confidence, "this model was too seldom right on its dev clips ever to be sure"
     return confidence, None if confidence >= calibration.sure_from else AMBIGUOUS

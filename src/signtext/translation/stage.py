@@ -22,6 +22,7 @@ Input = Floats | tuple[str, ...]
 
 _STEPS_IN_BATCH = 4096
 _MOST_TOKENS = 256
+_NEIGHBOURS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,8 @@ class Reading:
     alternatives: tuple[str, ...] = ()
     familiarity: float = 0.0
     """How like the training data the input is, up to 1."""
+    crowding: float = 0.0
+    """How like other signs the recognised ones are, up to 1."""
 
 
 def build_network(
@@ -95,7 +98,19 @@ class Stage:
         else:
             signs = tuple(spotter.by_ctc(states))
         glosses = tuple(self.vocabulary.glosses[sign.gloss] for sign in signs)
-        return Reading(signs, glosses, familiarity=fmean([sign.fit for sign in signs] or [0]))
+        if not signs:
+            return Reading((), ())
+        fit, crowding = fmean(sign.fit for sign in signs), fmean(map(self._crowding, signs))
+        return Reading(signs, glosses, familiarity=fit, crowding=crowding)
+
+    def _crowding(self, sign: Spotted) -> float:
+        """Among near-identical signs the model is wrong more often than its own odds say."""
+        means = self.network.familiar
+        if means is None:
+            return 0.0
+        likeness = means @ means[sign.gloss]
+        likeness[[sign.gloss, *self.vocabulary.twins_of.get(sign.gloss, ())]] = 0
+        return float(likeness.topk(min(_NEIGHBOURS, len(means))).values.mean())
 
     def _write(self, seen: Reading, beam: list[Hypothesis], item: Input) -> Reading:
         writing, lexicon = self.vocabulary.writing, self.vocabulary.lexicon
