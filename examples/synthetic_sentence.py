@@ -15,7 +15,7 @@ from signtext.features.hand_geometry import palm_centre
 from signtext.features.hands import visible
 from signtext.formats.poses import write_hands_pose
 
-GLOSSES = "MY MOTHER WANT COFFEE"
+GLOSSES = "I LOVE MY FAMILY"
 CLIPS_AVERAGED = 3
 FRAMES = 26
 

@@ -11,7 +11,7 @@ FPS = Fraction(30000, 1001)
 
 
 def copies(frames, hands):
-    """Each as (frames, rate). The portrait crop is 3:4, placed so that the hands stay in it."""
+    """Each as (frames, rate). The portrait crop is 3:4, centred on the hands."""
     height, width = frames[0].shape[:2]
     across, middle = height * 3 // 4, (np.nanmin(hands[..., 0]) + np.nanmax(hands[..., 0])) / 2
     left = int(np.clip(middle * width - across / 2, 0, width - across))
@@ -42,7 +42,7 @@ def test_videos_and_their_copies_give_the_sign_of_their_stored_landmarks(data, t
 
     with (data / "wlasl/clips.tsv").open() as table:
         clips = [row for row in csv.DictReader(table, delimiter="\t") if row["id"] in TRAIN_AND_DEV]
-    results = {}
+    results, uncropped = {}, []
     for clip in clips:
         hands = np.load(data / "wlasl" / clip["shard"])["hands"][int(clip["start"]) :]
         hands = np.where(hands == -32768, np.nan, hands / 1024)[: int(clip["frames"])]
@@ -56,9 +56,14 @@ def test_videos_and_their_copies_give_the_sign_of_their_stored_landmarks(data, t
         for name, copy in copies(frames, hands).items():
             found[name] = signs(write(tmp_path / "copy.mp4", *copy))
         print(f"{clip['gloss']}: stored {stored}, {found}")
+        if np.nanmax(hands[..., 0]) - np.nanmin(hands[..., 0]) <= 3 / 4 * 9 / 16:
+            uncropped.append(found["portrait"] == found["original"])
         for name, each in found.items():
             results.setdefault(name, []).append((each == stored != [], each == [clip["gloss"]]))
     counts = {name: np.sum(pairs, 0) for name, pairs in results.items()}
     for name, (same, right) in counts.items():
         print(f"{name}: {same} of {len(clips)} the same, {right} right")
-    assert min(same for same, _ in counts.values()) >= 5
+    assert min(counts[name][0] for name in ("original", "mirrored", "15 fps")) >= 5
+    # One signer's hands span more than any portrait frame of this height holds.
+    assert uncropped == [True] * 5
+    assert counts["portrait"][0] >= 4

@@ -11,15 +11,17 @@ from signtext.core.features import Features, Floats
 from signtext.features.hand_geometry import norm, palm_centre, palm_size
 
 PAUSE_SECONDS = 0.64
-"""Hands that are out of sight, or lowered and still, for this long end a segment."""
+"""Hands that are out of sight, motionless, or lowered and still for this long end a segment."""
 HOLD_SECONDS = 2.0
-"""So do hands that are still for this long anywhere; for less, they may be holding a sign."""
+"""So do raised hands that barely move for this long; for less, they may be holding a sign."""
 LONGEST_SECONDS = 20.0
 
 # Movement is measured over several rows, where it adds up and a detector's jitter does not.
 _MOVEMENT_SECONDS = 0.24
 _MOVING_PALMS = 0.14
-_LOWERED_PALMS = 2.0
+_SETTLED_PALMS = 0.08
+_MOTIONLESS_PALMS = 0.02
+_LOWERED_PALMS = 3.0
 _LOWERING_SECONDS = 0.7
 _HELD_CLIP_SECONDS = 1.7
 
@@ -53,7 +55,8 @@ def split_at_pauses(
             rows.append(row)
             top = min(top, row.height) if row.moving else top
             lowered = row.height > top + _LOWERED_PALMS * row.palm
-            resting = resting + 1 if not row.seen or (lowered and not row.moving) else 0
+            at_rest = row.movement < (_SETTLED_PALMS if lowered else _MOTIONLESS_PALMS)
+            resting = resting + 1 if at_rest else 0
             still = 0 if row.moving else still + 1
             if top == np.inf:
                 del rows[: -round(HOLD_SECONDS * rate) - 1]
@@ -101,11 +104,14 @@ def _quietest(rows: list[_Row]) -> int:
 
 
 def _signing(rows: list[_Row], rate: float, first: bool) -> Iterator[Features]:
-    """The rows from the first hand to the last, so that the silence around them changes nothing."""
+    """The rows without the emptiness or stillness around them, so that a rest changes nothing."""
     seen = [index for index, row in enumerate(rows) if row.seen]
     if not seen:
         return
-    kept = rows[seen[0] : seen[-1] + 1]
+    alive = [index for index in seen if rows[index].movement > _MOTIONLESS_PALMS] or seen
+    margin = round(_MOVEMENT_SECONDS * rate)
+    # Movement shows a little after it begins, and for a little after it ends.
+    kept = rows[next(index for index in seen if index >= alive[0] - margin) : alive[-1] + 1]
     moving = sum(row.moving for row in kept)
     # A clip cut tightly around a number or a letter may show nothing but the held hand.
     held = first and len(rows) < _HELD_CLIP_SECONDS * rate and len(seen) > len(rows) / 2
