@@ -8,6 +8,7 @@ from filelock import FileLock
 
 import signtext
 from signtext import SigntextError
+from signtext.core.clip import Clip
 from signtext.corpora.manifest import read_corpus, write_corpus
 from signtext.evaluation.evaluating import IGNORES_INPUT, evaluate
 from signtext.training import loop
@@ -107,6 +108,12 @@ def test_other_runs_and_files_are_never_replaced_unasked(recipe_file, make_corpu
         train(recipe, corpus, output)
     with pytest.raises(SigntextError, match="not an empty folder"):
         train(recipe, corpus, corpus.folder, overwrite=True)
+    with pytest.raises(SigntextError, match="holds another model"):
+        train(load_recipe(recipe_file, [*SHORT, *RECOGNISER]), corpus, output)
+    write_corpus(tmp_path / "lost", corpus.info, {"dev": [Clip("a", text="No features.")]})
+    with pytest.raises(SigntextError, match="no usable dev clip"):
+        train(recipe, corpus, output, calibrate_on=[read_corpus(tmp_path / "lost")])
+    assert signtext.load(output).description.name == "model"
     changed = corpus.splits["train"][0].features
     np.save(changed, np.load(changed)[1:])
     with pytest.raises(SigntextError, match="another recipe or corpus"):
@@ -141,7 +148,8 @@ def test_a_cascade_is_one_folder_and_learns_a_new_sign_without_forgetting(
 ):
     old, new = tmp_path / "old", tmp_path / "new"
     train(load_recipe(recipe_file, [*RECOGNISER, *SECOND, "training.drills=0.5"]), corpus, old)
-    assert signtext.load(old).translate_glosses(["sun fog"])[0].text == "Sun fog today."
+    [typed] = signtext.load(old).translate_glosses(["sun fog"])
+    assert typed.text == "Sun fog today."
     lessons = make_corpus(tmp_path / "lessons", ["zoë", "rain", "sun"], sizes=(8, 0, 0))
     rate = "cascade.training.learning_rate=3e-3"
     cli("train", "--from", old, "--corpus", lessons.folder, "--output", new, "--set", rate)

@@ -27,5 +27,5 @@ def test_negations_numbers_and_question_words_survive_translation():
 
 
 def test_importing_the_package_and_listing_models_need_no_torch():
-    script = "import sys; from signtext.cli import models; models(); assert 'torch' not in sys.modules"
+    script = "import sys, signtext.cli; signtext.cli.models(); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)

@@ -40,7 +40,9 @@ def train(
     from signtext.translation.description import read_description
 
     start = find_model(base) if base else None
-    chosen = load_recipe(recipe or FINE_TUNE, settings or (), start and read_description(start))
+    chosen = load_recipe(
+        recipe or FINE_TUNE, settings or (), read_description(start) if start else None
+    )
     main, *others = map(read_corpus, [corpus, *(calibrate_on or ())])
 
     from signtext.training import trainer

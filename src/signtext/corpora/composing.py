@@ -18,12 +18,11 @@ from signtext.features.store import FeatureStore
 from signtext.formats.tables import read_text
 from signtext.runtime.atomic import atomic_path, write_text
 from signtext.text.lexicon import Lexicon
-from signtext.text.rules import load_rules, rules_path
+from signtext.text.rules import RULES_FILE, load_rules, rules_path
 
 log = logging.getLogger(__name__)
 
 DICTIONARY_FILE = "dictionary.safetensors"
-RULES_FILE = "rules.toml"
 _STORE_FOLDER = "features"
 _HELD_OUT_FOLDER = "held-out"
 _COMPOSED_NOTE = "Sentences are composed from isolated signs; they are not fluent signing."

@@ -21,7 +21,9 @@ _FEWEST_FRAMES = 3
 
 def usable(hands: Floats) -> bool:
     """Whether a raw clip shows a hand for long enough to be a sign."""
-    return hands.ndim == 4 and int(np.isfinite(hands).all((2, 3)).any(1).sum()) >= _FEWEST_FRAMES
+    return (
+        hands.ndim == 4 and int(np.any(np.isfinite(hands).all((2, 3)), 1).sum()) >= _FEWEST_FRAMES
+    )
 
 
 class Sign:

@@ -88,4 +88,4 @@ def _transition(before: Floats, after: Floats, rate: float, rng: np.random.Gener
     distance = np.nan_to_num(norm(palm_centre(after) - palm_centre(before))).max()
     rows = max(1, round((rng.uniform(0.06, 0.24) + 0.03 * min(distance, 4)) * rate))
     progress = np.arange(1, rows + 1, dtype=np.float32)[:, None, None, None] / (rows + 1)
-    return before + (after - before) * progress**2 * (3 - 2 * progress)
+    return np.asarray(before + (after - before) * progress**2 * (3 - 2 * progress), np.float32)

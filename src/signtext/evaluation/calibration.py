@@ -31,14 +31,21 @@ def right_readings(run: Run, model: Model) -> list[bool]:
 
 def calibrate(model: Model, corpora: Sequence[Corpus], store: Path | None) -> Calibration | None:
     runs = [run_over(model, corpus, "dev", store) for corpus in corpora]
-    readings = [reading for run in runs for reading in run.readings]
+    # A reading with no sign never becomes a segment, so nobody is asked to trust it.
+    judged = [
+        (reading, right)
+        for run in runs
+        for reading, right in zip(run.readings, right_readings(run, model), strict=True)
+        if reading.signs != ()
+    ]
+    readings = [reading for reading, _ in judged]
     if len(readings) < FEWEST_CLIPS:
         log.warning("warning: with under %d dev clips, the model is never sure", FEWEST_CLIPS)
         return None
     if not runs[0].uses_input():
         log.warning("warning: the model does no better than with swapped inputs, so is never sure")
         return None
-    right = np.concatenate([right_readings(run, model) for run in runs])
+    right = np.array([right for _, right in judged])
     known = np.array([evidence(reading) for reading in readings])
     familiarity = np.array([reading.familiarity for reading in readings])
     weights = _fit_logistic(known, right)

@@ -7,6 +7,7 @@ from pathlib import Path
 from signtext.corpora.checking import corpus_warnings
 from signtext.corpora.manifest import Corpus
 from signtext.evaluation.calibration import right_readings
+from signtext.evaluation.inputs import language_clash
 from signtext.evaluation.result import Evaluation, Sentence
 from signtext.evaluation.running import Run, run_over
 from signtext.metrics.caveats import dropped_caveat, period_caveat
@@ -51,6 +52,8 @@ def evaluate(
             dropped_caveat(written, wanted, info.protocol),
         ]
         notes += filter(None, caveats)
+    if clash := language_clash(model.description, info):
+        notes.append(f"The languages differ: {clash}.")
     if run.left_out:
         notes.append(f"{len(run.left_out)} clips could not be used and are not in these scores.")
     if not run.uses_input():

@@ -12,9 +12,11 @@ from signtext.core.clip import Clip, Source
 from signtext.core.errors import InputError
 from signtext.core.features import Features, FrontEndSettings
 from signtext.corpora.checking import Needs, Screened, usable_clips
-from signtext.corpora.manifest import Corpus
+from signtext.corpora.manifest import Corpus, CorpusInfo
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
+from signtext.translation.description import Description
+from signtext.translation.inputs import MOST_ROWS
 from signtext.translation.stage import Input
 
 log = logging.getLogger(__name__)
@@ -36,8 +38,7 @@ class ClipReader:
 
     def source(self, clip: Clip) -> Source:
         source = clip.source(dense=self.wanted == "features")
-        if source is None:
-            raise InputError(clip.id, "is a composed training line, with no recording to score")
+        assert source is not None
         return source
 
     def rows(self, clip: Clip, vary: Callable[[Features], Features] = lambda raw: raw) -> Features:
@@ -55,26 +56,46 @@ class ClipReader:
 
 
 def screen(corpus: Corpus, split: str, needs: Needs, reader: ClipReader) -> Screened:
-    """A split's usable clips, with their features extracted. The others are counted aloud."""
+    """A split's usable clips, with their features extracted."""
     checked = usable_clips(corpus, split, needs)
     left_out = dict(checked.left_out)
     if reader.reads is not None and reader.wanted == "media":
+        kind, rate = reader.reads.kind, reader.reads.rate
         sources = {clip.id: reader.source(clip) for clip in checked.clips if not clip.dictionary}
-        failed = reader.store.fill(sources.values(), reader.reads.kind, reader.reads.rate)
-        left_out |= {id: str(failed[source]) for id, source in sources.items() if source in failed}
-    clips = [clip for clip in checked.clips if clip.id not in left_out]
+        failed = reader.store.fill(sources.values(), kind, rate)
+        for id, source in sources.items():
+            if problem := failed.get(source) or _unusable(reader.store.get(source, kind, rate)):
+                left_out[id] = str(problem)
+    return Screened([clip for clip in checked.clips if clip.id not in left_out], left_out)
+
+
+def _unusable(raw: Features) -> str | None:
+    if len(raw.values) > MOST_ROWS:
+        return f"longer than a sentence's limit of {MOST_ROWS / raw.rate:.0f} s; give it spans"
+    return None if np.isfinite(raw.values).any() else "nobody was found in any frame"
+
+
+def counted(screened: Screened, corpus: Corpus, split: str, required: bool = True) -> Screened:
+    """Say how many clips are left out and why, and refuse a `required` split with none left."""
+    left_out = screened.left_out
     reasons = Counter(left_out.values()).most_common(_REASONS_SHOWN)
-    if not clips:
+    if required and not screened.clips:
         cause = f"{reasons[0][1]} with: {reasons[0][0]}" if reasons else "it is empty"
-        raise InputError(corpus.folder, f"no usable {split} clip ({cause}); see `signtext check`")
+        raise InputError(corpus.folder, f"no usable {split} clip ({cause})")
     if left_out:
-        log.warning(
-            "warning: %d of %d %s clips are left out:",
-            len(left_out),
-            len(corpus.splits[split]),
-            split,
-        )
+        total = len(corpus.splits[split])
+        log.warning("warning: %d of %d %s clips are left out:", len(left_out), total, split)
         for reason, count in reasons:
             first = next(id for id in left_out if left_out[id] == reason)
             log.warning("  %s%s: %s", first, f" and {count - 1} more" * (count > 1), reason)
-    return Screened(clips, left_out)
+    return screened
+
+
+def language_clash(model: Description, info: CorpusInfo) -> str | None:
+    for ours, theirs in [
+        (model.sign_language, info.sign_language),
+        (model.written_language, info.written_language),
+    ]:
+        if ours != theirs and "und" not in (ours, theirs):
+            return f"the corpus {info.name} is in {theirs}, and the model {model.name} in {ours}"
+    return None

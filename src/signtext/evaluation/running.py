@@ -9,7 +9,7 @@ from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.checking import Needs
 from signtext.corpora.manifest import Corpus, CorpusInfo
-from signtext.evaluation.inputs import ClipReader, screen
+from signtext.evaluation.inputs import ClipReader, counted, screen
 from signtext.features.store import FeatureStore
 from signtext.metrics.measurement import Measurement
 from signtext.metrics.scoring import measure_glosses, measure_text
@@ -57,8 +57,10 @@ def run_over(model: Model, corpus: Corpus, split: str, store: Path | None = None
         raise InputError(corpus.folder, f"its {split} clips have no {wanted} to score against")
     reads = description.front_end
     reader = ClipReader(reads, FeatureStore(store or corpus.folder / "features"))
-    needs = Needs(reader.wanted, has["text"], not has["text"], width=reads and reads.width)
-    screened = screen(corpus, split, needs, reader)
+    needs = Needs(reader.wanted, has["text"], not has["text"], width=reads.width if reads else None)
+    if reads and any(clip.dictionary for clip in clips):
+        raise InputError(corpus.folder, f"its {split} lines have no recordings; use --split dev")
+    screened = counted(screen(corpus, split, needs, reader), corpus, split)
     has["glosses"] &= all(clip.glosses for clip in screened.clips)
     readings = _read(model.read, screened.clips, reader)
     sides = tuple(side for side in has if has[side])

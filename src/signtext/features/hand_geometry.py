@@ -39,16 +39,16 @@ def palm_size(hands: Floats) -> Floats:
 
 def _squared_stretches(hands: Floats) -> Floats:
     """(3, hands, stretches). A matrix product is several times quicker here than indexing."""
-    return (hands.reshape(-1, 21, 3).transpose(2, 0, 1).copy() @ _DIFFERENCES) ** 2
+    return np.square(hands.reshape(-1, 21, 3).transpose(2, 0, 1).copy() @ _DIFFERENCES)
 
 
 def palm_centre(hands: Floats) -> Floats:
-    return (hands[..., 0, :2] + hands[..., 5, :2] + hands[..., 17, :2]) / 3
+    return np.divide(hands[..., 0, :2] + hands[..., 5, :2] + hands[..., 17, :2], 3)
 
 
 def palm_normal(hands: Floats) -> Floats:
     normal = np.cross(hands[..., 5, :] - hands[..., 0, :], hands[..., 17, :] - hands[..., 0, :])
-    return normal / norm(normal)[..., None]
+    return np.divide(normal, norm(normal)[..., None])
 
 
 def rightness(hands: Floats) -> Floats:

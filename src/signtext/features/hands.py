@@ -40,7 +40,8 @@ def canonical(raw: Floats) -> Floats:
         return frames
     aspect = aspect_ratio(frames[visible(frames).any(1)])
     frames *= np.array([aspect, 1, aspect], np.float32)
-    frames = right_then_left(frames / np.median(palm_size(frames[visible(frames)])))
+    frames /= np.median(palm_size(frames[visible(frames)]))
+    frames = right_then_left(frames)
     centres = palm_centre(frames)
     moved = np.nan_to_num(np.minimum(norm(np.diff(centres, axis=0, prepend=centres[:1])), 1))
     right, left = (_raised(centres) * (moved + 0.1)).sum(0)

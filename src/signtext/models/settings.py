@@ -22,7 +22,7 @@ class NetworkSettings(Settings):
     width: PositiveInt = 256
     heads: PositiveInt = 4
     feed_forward: PositiveInt = 1024
-    dropout: float = Field(0.1, ge=0, le=0.9)
+    dropout: float = Field(default=0.1, ge=0, le=0.9)
     rows_per_step: PositiveInt = 1
     """Feature rows stacked into one encoder step, which shortens time."""
     convolutions: NonNegativeInt = 0
@@ -45,7 +45,7 @@ class NetworkSettings(Settings):
 
 
 class SearchSettings(Settings):
-    beam: int = Field(5, ge=1, le=100)
+    beam: int = Field(default=5, ge=1, le=100)
     length_penalty: NonNegativeFloat = 1.0
     """A hypothesis scores its log-probability over its length to this power."""
     prior_weight: NonNegativeFloat = 0.0

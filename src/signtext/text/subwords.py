@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from importlib import import_module
 from typing import Literal
 
 import numpy as np
@@ -45,13 +46,12 @@ class Subwords:
 
     def extended(self, lines: Iterable[str]) -> "Subwords":
         """With pieces added at the end for whatever these lines hold that it cannot spell."""
-        from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
-
-        model = ModelProto.FromString(self.model)
+        schema = import_module("sentencepiece.sentencepiece_model_pb2")
+        model = schema.ModelProto.FromString(self.model)
         words = {word for line in lines for word in line.lower().split()}
         pieces = {piece for word in words for piece in self._pieces.encode_as_pieces(word)}
         unknown = {piece for piece in pieces if self._pieces.piece_to_id(piece) == UNKNOWN}
-        if model.trainer_spec.model_type != TrainerSpec.WORD:
+        if model.trainer_spec.model_type != schema.TrainerSpec.WORD:
             unknown = set().union(*unknown)
         rarest = min(piece.score for piece in model.pieces)
         for piece in sorted(unknown):

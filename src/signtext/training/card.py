@@ -43,6 +43,13 @@ def write_card(description: Description, recipe: Recipe, data: TrainingData) -> 
             f"On the {calibration.clips:,} dev clips that set its threshold, it was sure of "
             f"{calibration.sure_share:.0%} and right on {calibration.right_when_sure:.0%} of those."
         )
+        if data.base and data.base.description.calibration == calibration:
+            sureness = (
+                f"It keeps the threshold of {data.base.description.name} for calling a translation "
+                "sure. No dev clip has checked that threshold on the signs taught since."
+            )
+        if data.vocabulary.lexicon:
+            sureness += " Being sure vouches for the signs; tense and wording remain a guess."
     paragraphs = [
         f"# {description.name}",
         description.summary,
@@ -50,9 +57,10 @@ def write_card(description: Description, recipe: Recipe, data: TrainingData) -> 
         recipe.card.details.strip(),
         "## Training",
         f"It translates {description.direction}. It learnt from {len(data.train):,} sentences of "
-        f"{data.info.name}, and {len(data.dev):,} more chose its weights; {data.left_out:,} were "
-        f"left out as unusable. {' '.join(data.info.notes)}".strip(),
-        f"The weights kept, with their greedy dev scores (protocol {data.info.protocol}):",
+        f"{data.info.name}, with {len(data.dev):,} dev clips; {data.left_out:,} clips were left "
+        f"out as unusable. {' '.join(data.info.notes)}".strip(),
+        f"The weights kept, with their greedy dev scores (protocol {data.info.protocol}):"
+        * bool(kept),
         "\n".join(f"- {scoring}" for scoring in kept),
         sureness,
         "## Terms",

@@ -11,16 +11,16 @@ from signtext.corpora.checking import Needs, corpus_warnings
 from signtext.corpora.dictionary import Dictionary
 from signtext.corpora.manifest import Corpus, CorpusInfo
 from signtext.corpora.twins import find_twins
-from signtext.evaluation.inputs import ClipReader, screen
+from signtext.evaluation.inputs import ClipReader, counted, screen
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
 from signtext.metrics.scoring import score_text
 from signtext.models.prior import GlossPrior
 from signtext.text.lexicon import Lexicon, load_rules
+from signtext.text.rules import RULES_FILE
 from signtext.text.subwords import Subwords
 from signtext.text.truecasing import Truecaser
 from signtext.training.recipe import Recipe
-from signtext.translation.folder import RULES_FILE
 from signtext.translation.model import Model
 from signtext.translation.vocabulary import Vocabulary, Writing
 
@@ -49,6 +49,7 @@ def needs_of(recipe: Recipe, reader: ClipReader) -> Needs:
         reader.wanted,
         text=bool(recipe.stages[-1].network.decoder_layers),
         glosses=recipe.network.gloss_head != "none",
+        width=reader.reads.width or None if reader.reads else None,
         steps_per_second=reader.reads.rate / rows_per_step if reader.reads else None,
         rows_per_step=rows_per_step,
     )
@@ -68,10 +69,11 @@ def training_data(recipe: Recipe, corpus: Corpus, store: FeatureStore) -> Traini
 
     reader = ClipReader(reads, store)
     needs = needs_of(recipe, reader)
-    train = screen(corpus, "train", needs, reader)
+    train = counted(screen(corpus, "train", needs, reader), corpus, "train")
     if reads is not None:
         reader = ClipReader(replace(reads, width=reader.width(train.clips[0])), store)
-    dev = screen(corpus, "dev", replace(needs, width=reader.reads and reader.reads.width), reader)
+    dev = screen(corpus, "dev", needs_of(recipe, reader), reader)
+    counted(dev, corpus, "dev", required=False)
     if recipe.network.gloss_head == "spans":
         _require_spans(corpus, train.clips)
 

@@ -45,7 +45,9 @@ class Examples(Dataset[list[list[Example]]]):
         seed: int,
     ) -> None:
         self._clips, self._vocabulary, self._stage, self._seed = clips, vocabulary, stage, seed
-        self._performer = reader.reads and Performer(clips, reader, vocabulary, stage.training)
+        self._performer = (
+            Performer(clips, reader, vocabulary, stage.training) if reader.reads else None
+        )
         self.pools_in_epoch = -(-len(clips) // _POOL)
         composes = reader.reads is not None and any(clip.dictionary for clip in clips)
         self.workers = int(composes and usable_cores() > 1)

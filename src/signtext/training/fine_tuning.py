@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from signtext.core.clip import Clip
-from signtext.core.errors import InputError
-from signtext.corpora.checking import Needs
+from signtext.core.errors import SigntextError
+from signtext.corpora.checking import Screened
 from signtext.corpora.manifest import Corpus, CorpusInfo
-from signtext.evaluation.inputs import ClipReader, screen
+from signtext.evaluation.inputs import ClipReader, counted, language_clash, screen
 from signtext.features.store import FeatureStore
 from signtext.models.settings import SearchSettings
 from signtext.text.lexicon import Lexicon
+from signtext.text.rules import RULES_FILE
 from signtext.text.truecasing import Truecaser
-from signtext.text.words import gloss_token
 from signtext.training.data import TrainingData, needs_of
+from signtext.training.lessons import as_lessons
 from signtext.training.recipe import Recipe
-from signtext.translation.folder import RULES_FILE
 from signtext.translation.model import Model
 from signtext.translation.vocabulary import Vocabulary, Writing
 
@@ -32,23 +32,19 @@ def fine_tuning_data(
     recipe: Recipe, corpus: Corpus, store: FeatureStore, base: Model, folder: Path
 ) -> TrainingData:
     old, info = base.description, corpus.info
-    for ours, theirs in [
-        (old.sign_language, info.sign_language),
-        (old.written_language, info.written_language),
-    ]:
-        if ours != theirs and "und" not in (ours, theirs):
-            raise InputError(corpus.folder, f"is in {theirs}, and the model {old.name} in {ours}")
+    if clash := language_clash(old, info):
+        raise SigntextError(clash)
     reader = ClipReader(old.front_end, store)
-    needs = replace(needs_of(recipe, reader), width=reader.reads and reader.reads.width)
-    if old.taught_by_spans:
-        needs = Needs(reader.wanted, text=False, glosses=True, width=needs.width)
-    splits = {name: [_glossed(c, base) for c in clips] for name, clips in corpus.splits.items()}
-    corpus = replace(corpus, splits=splits)
-    screened = screen(corpus, "train", needs, reader)
-    train = screened.clips
-    if old.taught_by_spans:
-        train = [_timed(clip, base, reader) for clip in train]
-    dev = screen(corpus, "dev", needs, reader).clips if splits["dev"] else []
+    needs = needs_of(recipe, reader)
+
+    def usable(split: str) -> Screened:
+        if not old.taught_by_spans:
+            return screen(corpus, split, needs, reader)
+        readable = screen(corpus, split, replace(needs, text=False, glosses=False), reader)
+        return as_lessons(readable, base, reader)
+
+    screened = counted(usable("train"), corpus, "train")
+    train, dev = screened.clips, counted(usable("dev"), corpus, "dev", required=False).clips
 
     vocabulary = _grown(base.vocabulary, train, takes_glosses=bool(old.glosses))
     new = vocabulary.glosses[len(old.glosses) :]
@@ -77,40 +73,6 @@ def _inherited(info: CorpusInfo, base: Model) -> CorpusInfo:
         written_language=old.written_language,
         terms=f"{old.terms} Fine-tuned from {old.name} on {info.name}: {info.terms}",
     )
-
-
-def _glossed(clip: Clip, base: Model) -> Clip:
-    """Glosses as the model spells them. A line corrected to one word names its sign."""
-    glosses, lexicon = clip.glosses, base.vocabulary.lexicon
-    if not glosses and clip.text and lexicon:
-        glosses = lexicon.sign(clip.text).glosses or tuple(lexicon.content_words(clip.text))
-        # The order of several signs cannot be told from the text.
-        glosses = glosses if len(glosses) == 1 else None
-    known = base.vocabulary.ids
-    return replace(
-        clip, glosses=glosses and tuple(g if g in known else gloss_token(g) for g in glosses)
-    )
-
-
-def _timed(clip: Clip, base: Model, reader: ClipReader) -> Clip:
-    """The model finds where signs are even when it does not know them."""
-    if clip.dictionary or not clip.glosses or (clip.gloss_spans and len(clip.glosses) > 1):
-        return clip
-    rows = reader.rows(clip)
-    step = base.stages[0].network.settings.rows_per_step / rows.rate
-    signs = base.stages[0].run([rows.values])[0].signs or ()
-    spans = [(rows.start + sign.start * step, rows.start + sign.end * step) for sign in signs]
-    if len(clip.glosses) == 1:
-        spans = [(spans[0][0], spans[-1][1]) if spans else (rows.start, rows.end)]
-    if len(spans) != len(clip.glosses):
-        log.warning(
-            "warning: clip %s has %d glosses but seems to hold %d signs; only its text is learnt",
-            clip.id,
-            len(clip.glosses),
-            len(spans),
-        )
-        return clip
-    return replace(clip, gloss_spans=tuple(spans))
 
 
 def _grown(old: Vocabulary, clips: list[Clip], takes_glosses: bool) -> Vocabulary:
@@ -145,7 +107,7 @@ def _with_replay(lessons: list[Clip], base: Model, seed: int) -> list[Clip]:
     replayed = [
         Clip(f"replay-{index}", text=reading.text, glosses=glosses)
         for index, (glosses, reading) in enumerate(zip(sentences, readings, strict=True))
-        if reading.text_probability < 1
+        if not reading.bare
     ]
     repeats = max(1, round(_LESSON_SHARE * len(replayed) / max(1, len(lessons))))
     return lessons * min(repeats, 20) + replayed

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -20,7 +21,7 @@ class Optimizers:
             and module.out_features > 1
         ]
         rest = [weight for weight in network.parameters() if all(weight is not h for h in hidden)]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [weight for weight in rest if weight.ndim > 1]},
             {"params": [weight for weight in rest if weight.ndim <= 1], "weight_decay": 0.0},
         ]

@@ -36,12 +36,12 @@ class TrainingSettings(Settings):
     """Steps of linear rise; a cosine then falls to nothing at the last step."""
     weight_decay: NonNegativeFloat = 0.05
     clip_norm: PositiveFloat = 1.0
-    label_smoothing: float = Field(0.1, ge=0, lt=1)
+    label_smoothing: float = Field(default=0.1, ge=0, lt=1)
     gloss_weight: PositiveFloat = 0.3
     """The gloss head's loss beside a decoder's."""
-    averaging: float = Field(0.995, ge=0, lt=1)
+    averaging: float = Field(default=0.995, ge=0, lt=1)
     """Decay of the moving average of the weights, which is what gets scored and kept."""
-    drills: float = Field(0.0, ge=0, le=1)
+    drills: float = Field(default=0.0, ge=0, le=1)
     """The share of sentences replaced by random signs, from a dictionary or cut by gloss spans."""
     vary_clips: bool = False
     """Change each stored clip's tempo, and distort its hands, every time that it is used."""
@@ -111,7 +111,7 @@ def load_recipe(
 ) -> Recipe:
     """A preset or a TOML file, with `section.key=value` settings laid over it.
 
-    The input and the networks of a `base` model take the place of the recipe's own.
+    A `base` model gives the input, the networks and the search.
     """
     presets = {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
     if base is None:
@@ -138,6 +138,9 @@ def load_recipe(
 
 
 def _adopt(base: Description, values: dict[str, Any]) -> None:
+    given = {*values, *values.get("cascade", {})}
+    if fixed := given & {"input", "rate", "network", "subwords"}:
+        raise SigntextError(f"{min(fixed)} cannot be set: --from takes it from {base.name}")
     values["input"] = base.front_end.kind if base.front_end else "glosses"
     values["cascade"] = values.get("cascade", {}) if len(base.stages) > 1 else None
     for section, stage in zip([values, values["cascade"]], base.stages, strict=False):

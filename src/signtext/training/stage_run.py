@@ -53,9 +53,10 @@ class StageRun:
     def history(self) -> list[DevScoring]:
         return self._progress.history
 
-    def resume(self, overwrite: bool) -> None:
+    def resume(self, overwrite: bool) -> bool:
+        """Whether this very stage was begun here before."""
         if not self._checkpoint.exists():
-            return
+            return False
         progress, tensors = load_checkpoint(self._checkpoint)
         if progress.fingerprint == self._progress.fingerprint:
             self._progress, self._tensors = progress, tensors
@@ -66,6 +67,7 @@ class StageRun:
                 self._checkpoint,
                 "comes from another recipe or corpus; choose another folder or add --overwrite",
             )
+        return self._tensors is not None
 
     def train(self, device: torch.device) -> Stage:
         stage, vocabulary = self._stage, self._data.vocabulary

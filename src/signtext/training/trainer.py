@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock, Timeout
 
@@ -18,7 +19,7 @@ from signtext.training.fine_tuning import fine_tuning_data
 from signtext.training.recipe import Recipe
 from signtext.training.stage_run import StageRun
 from signtext.translation.description import DESCRIPTION_FILE
-from signtext.translation.folder import load_model, save_description, save_parts
+from signtext.translation.folder import load_model, move_model, save_description, save_parts
 
 log = logging.getLogger(__name__)
 
@@ -53,22 +54,31 @@ def train(
     else:
         data = fine_tuning_data(recipe, corpus, features, load_model(base, chosen), base)
 
+    for other in calibrate_on:
+        if not other.splits["dev"]:
+            raise InputError(other.folder, "has no dev clips to calibrate on")
+
     with _held(output / _STATE_FOLDER) as state:
         runs = [StageRun(recipe, index, data, state) for index in range(len(recipe.stages))]
-        for run in runs:
-            run.resume(overwrite)
+        resumed = [run.resume(overwrite) for run in runs]
+        if (output / DESCRIPTION_FILE).exists() and not (overwrite or all(resumed)):
+            raise InputError(output, "holds another model; choose a new folder or add --overwrite")
         stages = [run.train(chosen) for run in runs]
         description = describe(recipe, data, output, [s for run in runs for s in run.history])
-        save_parts(output, stages, data.rules)
-        if data.base and data.base.description.taught_by_spans and not calibrate_on:
-            # Its encoder has not moved, so what was learnt about trusting it still holds.
-            calibration = data.base.description.calibration
-        else:
-            # As it is stored, in half precision.
-            model = load_model(output, chosen, description)
-            calibration = calibrate(model, [corpus] * bool(data.dev) + [*calibrate_on], store)
-        description = description.model_copy(update={"calibration": calibration})
-        save_description(output, description, write_card(description, recipe, data))
+        # The model is made aside, so that an earlier one stays whole until this one is.
+        with TemporaryDirectory(dir=state) as name:
+            draft = Path(name)
+            save_parts(draft, stages, data.rules)
+            if data.base and data.base.description.taught_by_spans and not calibrate_on:
+                # Its encoder has not moved, and a user's few clips could not calibrate it.
+                calibration = data.base.description.calibration
+            else:
+                # As it is stored, in half precision.
+                model = load_model(draft, chosen, description)
+                calibration = calibrate(model, [corpus] * bool(data.dev) + [*calibrate_on], store)
+            description = description.model_copy(update={"calibration": calibration})
+            save_description(draft, description, write_card(description, recipe, data))
+            move_model(draft, output)
     log.info("The model is in %s", output)
 
 
@@ -77,7 +87,7 @@ def _refuse_foreign_folder(output: Path, overwrite: bool) -> None:
         return
     if (output / DESCRIPTION_FILE).exists():
         if not overwrite:
-            raise InputError(output, "holds a model; choose another folder or add --overwrite")
+            raise InputError(output, "holds another model; choose a new folder or add --overwrite")
     elif not output.is_dir() or any(entry.name != _STATE_FOLDER for entry in output.iterdir()):
         raise InputError(output, "is not an empty folder; choose another")
 

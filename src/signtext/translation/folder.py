@@ -14,6 +14,7 @@ from signtext.core.errors import InputError
 from signtext.models.prior import GlossPrior
 from signtext.runtime.atomic import write_bytes, write_text
 from signtext.text.lexicon import Lexicon, load_rules
+from signtext.text.rules import RULES_FILE
 from signtext.text.subwords import Subwords
 from signtext.text.truecasing import Truecaser
 from signtext.translation.description import (
@@ -26,7 +27,6 @@ from signtext.translation.model import Model
 from signtext.translation.stage import Stage, build_network
 from signtext.translation.vocabulary import Vocabulary, Writing
 
-RULES_FILE = "rules.toml"
 _WEIGHTS_FILE = "weights.safetensors"
 _SUBWORDS_FILE = "subwords.model"
 _TRUECASING_FILE = "truecasing.json"
@@ -34,8 +34,7 @@ _BIGRAMS = "prior.bigrams"
 
 
 def save_parts(folder: Path, stages: Sequence[Stage], rules: Path | None) -> None:
-    """Everything but the description, which goes last: a folder that has one is whole."""
-    (folder / DESCRIPTION_FILE).unlink(missing_ok=True)
+    """Everything but the description and the card."""
     tensors = {
         f"{index}.{name}": tensor.to("cpu", torch.float16).contiguous()
         for index, stage in enumerate(stages)
@@ -48,15 +47,21 @@ def save_parts(folder: Path, stages: Sequence[Stage], rules: Path | None) -> Non
     if vocabulary.writing is not None:
         write_bytes(folder / _SUBWORDS_FILE, vocabulary.writing.subwords.model)
         write_text(folder / _TRUECASING_FILE, json.dumps(asdict(vocabulary.writing.truecaser)))
-    if rules is None:
-        (folder / RULES_FILE).unlink(missing_ok=True)
-    else:
+    if rules is not None:
         write_bytes(folder / RULES_FILE, rules.read_bytes())
 
 
 def save_description(folder: Path, description: Description, card: str) -> None:
     write_text(folder / CARD_FILE, card)
     write_text(folder / DESCRIPTION_FILE, description.model_dump_json(indent=1) + "\n")
+
+
+def move_model(source: Path, target: Path) -> None:
+    """The description goes first and comes last: a folder that has one is whole."""
+    for name in (DESCRIPTION_FILE, RULES_FILE, _SUBWORDS_FILE, _TRUECASING_FILE):
+        (target / name).unlink(missing_ok=True)
+    for file in sorted(source.iterdir(), key=lambda file: file.name == DESCRIPTION_FILE):
+        file.replace(target / file.name)
 
 
 def load_model(folder: Path, device: torch.device, description: Description | None = None) -> Model:

@@ -35,6 +35,8 @@ class Reading:
     text_probability: float = 1.0
     """The geometric mean over the text's tokens."""
     alternatives: tuple[str, ...] = ()
+    bare: bool = False
+    """No hypothesis kept to the glosses, so the text is their words alone."""
     familiarity: float = 0.0
     """How like the training data the input is, up to 1."""
     crowding: float = 0.0
@@ -125,6 +127,9 @@ class Stage:
         if lexicon is not None and isinstance(item, tuple):
             faithful = {text: texts[text] for text in texts if lexicon.keeps_meaning(text, item)}
             # Bare words are clumsy, but a fluent sentence that says something else does harm.
-            texts = faithful or {self.vocabulary.bare_words(item): 1.0}
+            if not faithful:
+                words, chance = self.vocabulary.bare_words(item), max(texts.values())
+                return replace(seen, text=words, text_probability=chance, bare=True)
+            texts = faithful
         best, *others = texts
         return replace(seen, text=best, text_probability=texts[best], alternatives=tuple(others))

@@ -146,12 +146,12 @@ class Translator:
         for glosses, reading in zip(inputs, self.model.stages[-1].run(inputs), strict=True):
             segment = self._segment(reading)
             if self.description.front_end:
-                # The calibration weighs recognition. Typed glosses need none, and the lexicon
-                # vouches for the rest.
-                vouched = self.model.vocabulary.lexicon is not None
-                doubt = None if vouched else "this model's confidence was checked on video only"
-                confidence = round(reading.text_probability, 4)
-                segment = replace(segment, confidence=confidence, sure=vouched, doubt=doubt)
+                # The calibration weighs recognition, and typed glosses need none.
+                calibration, chance = self.description.calibration, reading.text_probability
+                least = calibration.sure_from if calibration else None
+                sure = least is not None and chance >= least and not reading.bare
+                doubt = None if sure else "the model has seen few sentences like this one"
+                segment = replace(segment, confidence=round(chance, 4), sure=sure, doubt=doubt)
             if unknown := [gloss for gloss in glosses if gloss.casefold() not in known]:
                 segment = replace(
                     segment, sure=False, doubt=f"unknown glosses: {' '.join(unknown)}"

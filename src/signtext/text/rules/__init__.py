@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from signtext.core.errors import InputError
 
 Words = frozenset[str]
+RULES_FILE = "rules.toml"
+"""The copy in a composed corpus, and in a model made from one."""
 EDGE = "|"
 """Stands for the word before a sentence's first and after its last."""
 LONGEST_PHRASE = 4
