@@ -28,7 +28,7 @@ def test_the_tutorial_goes_from_subtitled_videos_to_a_translation(cli, data, tmp
     for day, (clip, text) in zip(days, SENTENCES.items(), strict=True):
         shutil.copy(data / "wlasl" / "videos" / f"{clip}.mp4", videos / f"{day}.mp4")
         (videos / f"{day}.srt").write_text(f"1\n00:00:00,000 --> 00:00:01,900\n{text}\n")
-    brief = ["--set", "training.steps=60", "--set", "training.warmup=5"]
+    brief = ["--set", "training.steps=200", "--set", "training.warmup=5"]
     steps = commands("docs/own-data.md")
     assert [step[0] for step in steps] == ["prepare", "check", "train", "evaluate", "translate"]
     for step in steps:

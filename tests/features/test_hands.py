@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from signtext.core.clip import Source
 from signtext.features.front_ends import front_end
-from signtext.features.hand_geometry import palm_centre
+from signtext.features.hand_geometry import palm_centre, rightness
 from signtext.features.hands import HAND_WIDTH, canonical, mirrored, prepare, visible
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "synthetic-sentence.pose"
@@ -39,7 +39,9 @@ def test_rows_do_depend_on_the_signing(raw):
 
 
 def test_hands_keep_their_identity_when_they_cross(raw):
-    hand = canonical(raw)[len(raw) // 2, 0]
+    # Its curled fingers must show which hand it is: a flat or closed one may not.
+    hands = canonical(raw)[:, 0]
+    hand = hands[np.nanargmax(rightness(hands))]
     hand = hand - np.append(palm_centre(hand), 0)
     sweep = np.linspace([-3, 0, 0], [2, 0, 0], 20)[:, None]
     right = np.stack([hand + sweep, np.full((20, 21, 3), np.nan)], 1)

@@ -5,6 +5,9 @@ from signtext.core.clip import Clip
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
 
 WORDS = ["rain", "sun", "wind", "snow", "fog", "zoë"]
+# The last word, which is taught later, is made of parts of the others, as a new sign is.
+CODES = np.eye(8)
+CODES[5] = CODES[2] + CODES[4] - CODES[0]
 
 RECIPE = """
 input = "dense"
@@ -43,7 +46,7 @@ def make_corpus():
                 shown = rng.choice(words, len(said)) if misaligned else said
                 codes = [c for word in shown for c in [7, *[WORDS.index(word)] * 4, 7]]
                 path = folder / f"{split}{number}.npy"
-                np.save(path, np.float32(np.eye(8)[codes] + rng.normal(0, 0.05, (len(codes), 8))))
+                np.save(path, np.float32(CODES[codes] + rng.normal(0, 0.05, (len(codes), 8))))
                 clip = Clip(
                     f"{split}{number}",
                     features=path,

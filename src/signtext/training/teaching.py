@@ -11,6 +11,8 @@ from signtext.training.losses import encode, naming_loss, pooled_signs
 _BATCHES_REMEMBERED = 4
 _POOLS_REMEMBERED = 10
 _VARIATIONS = 20
+# The encoder never learnt to gather a new sign's clips, so each counts as several old signs.
+_EMPHASIS = 12
 _STEPS = 150
 _LEARNING_RATE = 0.01
 
@@ -61,12 +63,13 @@ def teach(network: Network, examples: Examples, smoothing: float) -> None:
         0, taught, False
     )
     by_gloss = states[which.argsort(stable=True)]
+    drawn = torch.repeat_interleave(torch.where(new, _EMPHASIS, 1))
     optimizer = torch.optim.Adam([head.prototypes])
     for step in range(_STEPS):
-        # Every gloss counts once a step, as in drills.
-        picks = counts.cumsum(0) - 1 - (torch.rand_like(counts.float()) * counts).long()
+        draws = torch.rand(len(drawn), device=drawn.device) * counts[drawn]
+        picks = counts.cumsum(0)[drawn] - 1 - draws.long()
         replayed = means[known] + spread[torch.randint(len(spread), known.shape)]
-        batch, labels = torch.cat([by_gloss[picks], replayed]), torch.cat([taught, known])
+        batch, labels = torch.cat([by_gloss[picks], replayed]), torch.cat([taught[drawn], known])
         optimizer.zero_grad()
         naming_loss(head, batch, labels, smoothing).backward()
         assert head.prototypes.grad is not None
