@@ -253,5 +253,7 @@ def corpus_warnings(corpus: Corpus) -> list[str]:
             "expect a model to learn a small set of signs or sentences at best"
         )
     if train and not corpus.splits["dev"]:
-        warnings.append("there is no dev split, which training needs to know when to stop")
+        warnings.append(
+            "there is no dev split, so training cannot stop early or calibrate a new model"
+        )
     return warnings

@@ -14,6 +14,7 @@ from signtext.metrics.caveats import dropped_caveat, period_caveat
 from signtext.metrics.protocols import find_protocol
 from signtext.translation.confidence import judge
 from signtext.translation.model import Model
+from signtext.translation.stage import Reading
 
 log = logging.getLogger(__name__)
 
@@ -109,10 +110,19 @@ def _sureness(run: Run, model: Model) -> str:
 
 
 def _unsigned_words(run: Run, model: Model) -> list[str]:
+    """The lexicon also filters the beam, so the count without it is the one that could be high."""
     lexicon = model.vocabulary.lexicon
     if lexicon is None or len(run.sides) < 2:
         return []
-    pairs = [(reading.text or "", reading.glosses or ()) for reading in run.readings]
-    content = sum(len(lexicon.content_words(text)) for text, _ in pairs)
-    unsigned = sum(len(lexicon.unsigned_words(*pair)) for pair in pairs)
-    return [f"{unsigned} of the text's {content} content words lack a recognised sign."]
+    glosses = [reading.glosses or () for reading in run.readings]
+    unfiltered = replace(model.stages[-1], vocabulary=replace(model.vocabulary, lexicon=None))
+
+    def count(readings: list[Reading]) -> str:
+        texts = [reading.text or "" for reading in readings]
+        unsigned = sum(map(len, map(lexicon.unsigned_words, texts, glosses)))
+        return f"{unsigned} of {sum(map(len, map(lexicon.content_words, texts)))}"
+
+    return [
+        f"Content words that lack a recognised sign: {count(run.readings)} "
+        f"({count(unfiltered.run(glosses))} before the beam is filtered)."
+    ]

@@ -71,7 +71,11 @@ def teach(network: Network, examples: Examples, smoothing: float) -> None:
         replayed = means[known] + spread[torch.randint(len(spread), known.shape)]
         batch, labels = torch.cat([by_gloss[picks], replayed]), torch.cat([taught[drawn], known])
         optimizer.zero_grad()
-        naming_loss(head, batch, labels, smoothing).backward()
+        # However much a new sign counts, it may not take an old one's very centre.
+        logits = head.glosses(means[known])
+        taken = (logits[:, taught[new]] - logits.gather(1, known[:, None]) + 1).relu().sum()
+        loss = naming_loss(head, batch, labels, smoothing) + 2 * _EMPHASIS * taken / len(batch)
+        loss.backward()
         assert head.prototypes.grad is not None
         head.prototypes.grad[fixed] = 0
         optimizer.param_groups[0]["lr"] = _LEARNING_RATE * (1 - step / _STEPS)
