@@ -166,8 +166,13 @@ def owner(segment: Segment, placed: Sequence[Placed]) -> int:
     return int(np.searchsorted(firsts, (segment.start + segment.end) / 2, "right")) - 1
 
 
-def text_of(segments: Iterable[Segment]) -> str:
-    return " ".join(segment.text for segment in segments)
+def text_of(segments: Iterable[Segment]) -> np.ndarray:
+    """What is printed by default, and the guess."""
+    shown, guessed = [], []
+    for segment in segments:
+        shown.append(segment.shown)
+        guessed.append(segment.text)
+    return np.array([" ".join(shown), " ".join(guessed)])
 
 
 def live_delays(translator, video: Path, placed: Sequence[Placed]) -> list[tuple[float, float]]:
@@ -211,7 +216,7 @@ def main() -> None:
         work = Path(folder)
 
         @cache
-        def alone(name: str, video: bool) -> str:
+        def alone(name: str, video: bool) -> np.ndarray:
             if video:
                 return text_of(translator.translate(encoded(arguments.wlasl, work, name)[0]))
             np.save(work / "clip.npy", dev[name])
@@ -226,14 +231,16 @@ def main() -> None:
                 segments, peak = in_a_new_process(arguments.model, path)
                 peaks.append(peak)
             owners = [owner(segment, placed) for segment in segments]
-            same = statistics.fmean(
+            matches = [
                 text_of(s for s, at in zip(segments, owners, strict=True) if at == index)
                 == alone(clip.id, part == "video")
                 for index, clip in enumerate(placed)
-            )
+            ]
+            shown, guessed = np.mean(matches, 0)
             print(
                 f"{title}: {minutes:g} min, {len(placed)} clips, {len(segments)} segments; "
-                f"boundary F1 {boundary_f1(segments, placed):.3f}; same text {same:.1%}; "
+                f"boundary F1 {boundary_f1(segments, placed):.3f}; "
+                f"same text {shown:.1%}, same guess {guessed:.1%}; "
                 f"peak {peaks[1]:.0f} MB, {peaks[1] / peaks[0] - 1:+.1%} "
                 f"on {arguments.short_minutes:g} min",
                 flush=True,

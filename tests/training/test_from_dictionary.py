@@ -73,7 +73,7 @@ def test_a_dictionary_of_one_clip_a_sign_trains_a_model_that_is_never_sure(cli, 
     small = ["network.width=32", "network.feed_forward=32", "training.steps=200"]
     small += ["training.warmup=10", "training.averaging=0.9"]
     settings = [f"--set={stage}{s}" for s in small for stage in ("", "cascade.")]
-    cli("train", "asl", "--corpus", "corpus", "--output", "model", *settings, cwd=tmp_path)
+    cli("train", "dictionary", "--corpus", "corpus", "--output", "model", *settings, cwd=tmp_path)
     translator = signtext.load(tmp_path / "model")
     [segment] = translator.translate(EXAMPLE)
     assert (segment.text, segment.sure) == ("I love my family.", False)

@@ -33,3 +33,11 @@ def test_a_misspelt_key_in_a_file_is_named(tmp_path):
     (tmp_path / "mine.toml").write_text("[network]\ndropuot = 0.1\n")
     with pytest.raises(SigntextError, match=r"did you mean network\.dropout"):
         load_recipe(str(tmp_path / "mine.toml"))
+
+
+def test_a_file_extends_a_preset_key_by_key(tmp_path):
+    (tmp_path / "mine.toml").write_text('extends = "asl"\n[cascade.network]\nwidth = 64\n')
+    assert load_recipe(str(tmp_path / "mine.toml")) == load_recipe(
+        "asl", ["cascade.network.width=64"]
+    )
+    assert "ASL" not in load_recipe("dictionary").card.model_dump_json()

@@ -119,10 +119,7 @@ def load_recipe(
     path = presets.get(name, Path(name))
     if not path.is_file():
         raise SigntextError(f"no recipe {name!r}: give a TOML file or one of {', '.join(presets)}")
-    try:
-        values = tomllib.loads(path.read_text("utf-8-sig"))
-    except ValueError as error:
-        raise InputError(path, f"is not TOML in UTF-8: {error}") from None
+    values = _read(path, presets)
     for override in overrides:
         _apply(override, values)
     if base is not None:
@@ -135,6 +132,24 @@ def load_recipe(
         problem = _unknown(key) if fault["type"] == "extra_forbidden" else fault["msg"]
         problem = problem.removeprefix("Value error, ")
         raise SigntextError(": ".join(filter(None, [f"recipe {name}", key, problem]))) from None
+
+
+def _read(path: Path, presets: dict[str, Path]) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise InputError(path, f"is not TOML in UTF-8: {error}") from None
+    if "extends" not in values:
+        return values
+    if (parent := presets.get(str(values.pop("extends")))) is None:
+        raise InputError(path, f"extends must name one of {', '.join(presets)}")
+    return _merged(_read(parent, presets), values)
+
+
+def _merged(below: Any, above: Any) -> Any:
+    if not (isinstance(below, dict) and isinstance(above, dict)):
+        return above
+    return below | {key: _merged(below.get(key), value) for key, value in above.items()}
 
 
 def _adopt(base: Description, values: dict[str, Any]) -> None:
