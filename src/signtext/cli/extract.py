@@ -39,6 +39,7 @@ def extract(
     ] = False,
 ) -> None:
     """Extract landmarks: a corpus's into a feature store, a video's into a .npy or .pose file."""
+    from signtext.corpora.manifest import INFO_FILE
     from signtext.features.exporting import export, export_path
     from signtext.formats.media import media_kind
 
@@ -46,8 +47,8 @@ def extract(
     made_from = {path.resolve(): path for path in inputs}
     for path in dict.fromkeys(inputs):
         try:
-            if (path / "corpus.json").is_file():
-                failed |= not _fill_store(path, kind, rate, output or path / "features")
+            if (path / INFO_FILE).is_file():
+                failed |= not _fill_store(path, kind, rate, output)
                 continue
             media_kind(path)
             target = export_path(path, kind, output)
@@ -68,7 +69,7 @@ def extract(
     raise typer.Exit(int(failed))
 
 
-def _fill_store(corpus: Path, kind: str, rate: float | None, folder: Path) -> bool:
+def _fill_store(corpus: Path, kind: str, rate: float | None, output: Path | None) -> bool:
     from signtext.corpora.manifest import read_corpus
     from signtext.features.front_ends import front_end
     from signtext.features.store import FeatureStore
@@ -78,12 +79,14 @@ def _fill_store(corpus: Path, kind: str, rate: float | None, folder: Path) -> bo
     if not sources:
         raise InputError(corpus, "none of its clips has media; prepare it with its videos")
     rate = rate or front_end(kind).rate
-    failures = FeatureStore(folder).fill([source for _, source in sources], kind, rate)
+    store = FeatureStore.of_corpus(corpus, output)
+    failures = store.fill([source for _, source in sources], kind, rate)
     failed = [(name, failures[source]) for name, source in sources if source in failures]
     for name, error in failed:
         log.error("error: clip %s: %s", name, error)
     typer.echo(
-        f"{folder}: {len(sources) - len(failed)} clips ready ({kind}, {rate:g} rows a second), "
+        f"{store.folder}: {len(sources) - len(failed)} clips ready "
+        f"({kind}, {rate:g} rows a second), "
         f"{len(failed)} failed, {len(clips) - len(sources)} without media"
     )
     return not failed

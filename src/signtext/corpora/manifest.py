@@ -17,7 +17,7 @@ from signtext.core.errors import InputError, SigntextError
 from signtext.runtime.atomic import atomic_path
 
 FORMAT_VERSION = 1
-_INFO_FILE = "corpus.json"
+INFO_FILE = "corpus.json"
 _STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 _CLIP_FIELDS = tuple(field.name for field in fields(Clip))
 _PATH_FIELDS = ("media", "features", "dictionary")
@@ -95,14 +95,14 @@ def write_corpus(folder: Path, info: CorpusInfo, splits: Mapping[str, Sequence[C
             with partial.open("w", encoding="utf-8", newline="\n") as file:
                 file.writelines(_lines(split, splits.get(split, ()), relative))
         described = json.dumps(asdict(info), ensure_ascii=False, indent=2)
-        files.enter_context(atomic_path(folder / _INFO_FILE)).write_text(described + "\n", "utf-8")
+        files.enter_context(atomic_path(folder / INFO_FILE)).write_text(described + "\n", "utf-8")
 
 
 def refuse_foreign_files(folder: Path, also: Iterable[str] = ()) -> None:
     """Raise if writing a corpus to `folder` would replace files that are not an earlier one."""
     if folder.exists() and not folder.is_dir():
         raise InputError(folder, "is a file; a corpus is written to a folder")
-    names = (_INFO_FILE, *(f"{split}.jsonl" for split in SPLITS), *also)
+    names = (INFO_FILE, *(f"{split}.jsonl" for split in SPLITS), *also)
     if taken := [name for name in names if (folder / name).exists()]:
         try:
             _read_info(folder)
@@ -114,9 +114,9 @@ def refuse_foreign_files(folder: Path, also: Iterable[str] = ()) -> None:
 
 
 def _read_info(folder: Path) -> CorpusInfo:
-    path = folder / _INFO_FILE
+    path = folder / INFO_FILE
     if not path.is_file():
-        raise InputError(folder, f"is not a corpus (no {_INFO_FILE}); `signtext prepare` makes one")
+        raise InputError(folder, f"is not a corpus (no {INFO_FILE}); `signtext prepare` makes one")
     try:
         text = path.read_text("utf-8-sig")
         stored = json.loads(text)

@@ -8,7 +8,7 @@ import numpy as np
 
 from signtext.corpora.manifest import Corpus
 from signtext.evaluation.running import Run, run_over
-from signtext.translation.confidence import evidence
+from signtext.translation.confidence import chance_of_right, evidence
 from signtext.translation.description import Calibration
 from signtext.translation.model import Model
 
@@ -49,7 +49,7 @@ def calibrate(model: Model, corpora: Sequence[Corpus], store: Path | None) -> Ca
     known = np.array([evidence(reading) for reading in readings])
     familiarity = np.array([reading.familiarity for reading in readings])
     weights = _fit_logistic(known, right)
-    confidence = (1 + np.tanh(known @ weights / 2)) / 2
+    confidence = chance_of_right(known, weights)
     floor = float(np.quantile(familiarity, _UNFAMILIAR_SHARE))
     familiar = familiarity >= floor
     threshold = sure_threshold(confidence[familiar], right[familiar])
@@ -78,7 +78,7 @@ def _fit_logistic(known: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Newton's method, with a ridge so that all-right or all-wrong dev sets stay finite."""
     weights, ridge = np.zeros(known.shape[1]), 0.05 * np.eye(known.shape[1])
     for _ in range(25):
-        chance = (1 + np.tanh(known @ weights / 2)) / 2
+        chance = chance_of_right(known, weights)
         curvature = known.T * (chance * (1 - chance)) @ known + ridge
         weights += np.linalg.solve(curvature, known.T @ (right - chance) - ridge @ weights)
     return weights

@@ -75,7 +75,7 @@ def _unusable(raw: Features) -> str | None:
     return None if np.isfinite(raw.values).any() else "nobody was found in any frame"
 
 
-def counted(screened: Screened, corpus: Corpus, split: str, required: bool = True) -> Screened:
+def reported(screened: Screened, corpus: Corpus, split: str, required: bool = True) -> Screened:
     """Say how many clips are left out and why, and refuse a `required` split with none left."""
     left_out = screened.left_out
     reasons = Counter(left_out.values()).most_common(_REASONS_SHOWN)

@@ -9,7 +9,7 @@ from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.checking import Needs
 from signtext.corpora.manifest import Corpus, CorpusInfo
-from signtext.evaluation.inputs import ClipReader, counted, screen
+from signtext.evaluation.inputs import ClipReader, reported, screen
 from signtext.features.store import FeatureStore
 from signtext.metrics.measurement import Measurement
 from signtext.metrics.scoring import measure_glosses, measure_text
@@ -39,9 +39,9 @@ class Run:
 
     def uses_input(self) -> bool:
         """Whether it is significantly better with each clip's own input than with another's."""
-        side = self.sides[-1]
-        metric, better = ("wer", -1) if side == "glosses" else ("rouge_l", 1)
-        compared = self.measure(side).compare(self.measure(side, swapped=True))
+        metric, better = ("wer", -1) if "glosses" in self.sides else ("rouge_l", 1)
+        own = _measure(self.readings, self.clips, self.info, metric)
+        compared = own.compare(_measure(_deranged(self.readings), self.clips, self.info, metric))
         gain = better * (compared.system.values[metric] - compared.baseline.values[metric])
         return gain > 0 and compared.p_values[metric] < _SIGNIFICANCE
 
@@ -56,11 +56,11 @@ def run_over(model: Model, corpus: Corpus, split: str, store: Path | None = None
         wanted = "text" if description.writes else "glosses"
         raise InputError(corpus.folder, f"its {split} clips have no {wanted} to score against")
     reads = description.front_end
-    reader = ClipReader(reads, FeatureStore(store or corpus.folder / "features"))
+    reader = ClipReader(reads, FeatureStore.of_corpus(corpus.folder, store))
     needs = Needs(reader.wanted, has["text"], not has["text"], width=reads.width if reads else None)
     if reads and any(clip.dictionary for clip in clips):
         raise InputError(corpus.folder, f"its {split} lines have no recordings; use --split dev")
-    screened = counted(screen(corpus, split, needs, reader), corpus, split)
+    screened = reported(screen(corpus, split, needs, reader), corpus, split)
     has["glosses"] &= all(clip.glosses for clip in screened.clips)
     readings = _read(model.read, screened.clips, reader)
     sides = tuple(side for side in has if has[side])

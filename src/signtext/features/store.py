@@ -30,6 +30,11 @@ class FeatureStore:
         self.folder = folder
         self._root = folder / f"v{VERSION}"
 
+    @classmethod
+    def of_corpus(cls, corpus: Path, elsewhere: Path | None = None) -> "FeatureStore":
+        """Where `extract` puts a corpus's rows, and `train` and `evaluate` look for them."""
+        return cls(elsewhere or corpus / "features")
+
     def get(self, source: Source, kind: str, rate: float) -> Features:
         """A source's raw rows, which are extracted and kept if they are not here."""
         if _is_array(source):

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 from signtext.core.clip import Clip, Span
 from signtext.core.errors import InputError
 from signtext.corpora.manifest import (
+    INFO_FILE,
     Corpus,
     CorpusInfo,
     read_corpus,
@@ -116,7 +117,7 @@ class Corrections:
 
     def _read(self) -> Corpus:
         refuse_foreign_files(self.folder)
-        if not (self.folder / "corpus.json").exists():
+        if not (self.folder / INFO_FILE).exists():
             return Corpus(self.folder, self._info, {"train": []})
         corpus = read_corpus(self.folder)
         found, wanted = (

@@ -11,7 +11,7 @@ from signtext.corpora.checking import Needs, corpus_warnings
 from signtext.corpora.dictionary import Dictionary
 from signtext.corpora.manifest import Corpus, CorpusInfo
 from signtext.corpora.twins import find_twins
-from signtext.evaluation.inputs import ClipReader, counted, screen
+from signtext.evaluation.inputs import ClipReader, reported, screen
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
 from signtext.metrics.scoring import score_text
@@ -69,11 +69,11 @@ def training_data(recipe: Recipe, corpus: Corpus, store: FeatureStore) -> Traini
 
     reader = ClipReader(reads, store)
     needs = needs_of(recipe, reader)
-    train = counted(screen(corpus, "train", needs, reader), corpus, "train")
+    train = reported(screen(corpus, "train", needs, reader), corpus, "train")
     if reads is not None:
         reader = ClipReader(replace(reads, width=reader.width(train.clips[0])), store)
     dev = screen(corpus, "dev", needs_of(recipe, reader), reader)
-    counted(dev, corpus, "dev", required=False)
+    reported(dev, corpus, "dev", required=False)
     if recipe.network.gloss_head == "spans":
         _require_spans(corpus, train.clips)
 

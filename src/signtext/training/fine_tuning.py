@@ -10,7 +10,7 @@ from signtext.core.clip import Clip
 from signtext.core.errors import SigntextError
 from signtext.corpora.checking import Screened
 from signtext.corpora.manifest import Corpus, CorpusInfo
-from signtext.evaluation.inputs import ClipReader, counted, language_clash, screen
+from signtext.evaluation.inputs import ClipReader, language_clash, reported, screen
 from signtext.features.store import FeatureStore
 from signtext.models.settings import SearchSettings
 from signtext.text.lexicon import Lexicon
@@ -43,8 +43,8 @@ def fine_tuning_data(
         readable = screen(corpus, split, replace(needs, text=False, glosses=False), reader)
         return as_lessons(readable, base, reader)
 
-    screened = counted(usable("train"), corpus, "train")
-    train, dev = screened.clips, counted(usable("dev"), corpus, "dev", required=False).clips
+    screened = reported(usable("train"), corpus, "train")
+    train, dev = screened.clips, reported(usable("dev"), corpus, "dev", required=False).clips
 
     vocabulary = _grown(base.vocabulary, train, takes_glosses=bool(old.glosses))
     new = vocabulary.glosses[len(old.glosses) :]

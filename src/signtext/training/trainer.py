@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 _STATE_FOLDER = "checkpoints"
 _MARK = "run.txt"
+_ANOTHER_MODEL = "holds another model; choose a new folder or add --overwrite"
 
 
 def train(
@@ -43,7 +44,7 @@ def train(
     `base` is a model folder to fine-tune. A stage that was trained with other settings or data is
     redone only with `overwrite`.
     """
-    chosen, features = choose_device(device), FeatureStore(store or corpus.folder / "features")
+    chosen, features = choose_device(device), FeatureStore.of_corpus(corpus.folder, store)
     _refuse_foreign_folder(output, overwrite)
     if base is None:
         data = training_data(recipe, corpus, features)
@@ -62,7 +63,7 @@ def train(
         runs = [StageRun(recipe, index, data, state) for index in range(len(recipe.stages))]
         resumed = [run.resume(overwrite) for run in runs]
         if (output / DESCRIPTION_FILE).exists() and not (overwrite or all(resumed)):
-            raise InputError(output, "holds another model; choose a new folder or add --overwrite")
+            raise InputError(output, _ANOTHER_MODEL)
         stages = [run.train(chosen) for run in runs]
         description = describe(recipe, data, output, [s for run in runs for s in run.history])
         # The model is made aside, so that an earlier one stays whole until this one is.
@@ -87,7 +88,7 @@ def _refuse_foreign_folder(output: Path, overwrite: bool) -> None:
         return
     if (output / DESCRIPTION_FILE).exists():
         if not overwrite:
-            raise InputError(output, "holds another model; choose a new folder or add --overwrite")
+            raise InputError(output, _ANOTHER_MODEL)
     elif not output.is_dir() or any(entry.name != _STATE_FOLDER for entry in output.iterdir()):
         raise InputError(output, "is not an empty folder; choose another")
 

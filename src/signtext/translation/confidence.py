@@ -2,6 +2,9 @@
 
 import math
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from signtext.translation.description import Calibration
 from signtext.translation.stage import Reading
 
@@ -23,7 +26,7 @@ def judge(reading: Reading, calibration: Calibration | None) -> tuple[float, str
     """The chance that the reading is right and, unless that is high enough to be sure, why not."""
     if calibration is None:
         return _probability(reading), UNCALIBRATED
-    confidence = calibrated(reading, calibration.weights)
+    confidence = float(chance_of_right(evidence(reading), calibration.weights))
     if (shortfall := calibration.unfamiliar_below - reading.familiarity) > 0:
         # Dev clips say nothing about input unlike them, so their odds fade with the distance.
         return confidence * math.exp(-shortfall / _FADING), UNFAMILIAR
@@ -32,9 +35,9 @@ def judge(reading: Reading, calibration: Calibration | None) -> tuple[float, str
     return confidence, None if confidence >= calibration.sure_from else AMBIGUOUS
 
 
-def calibrated(reading: Reading, weights: tuple[float, ...]) -> float:
-    logit = sum(weight * value for weight, value in zip(weights, evidence(reading), strict=True))
-    return (1 + math.tanh(logit / 2)) / 2
+def chance_of_right(known: ArrayLike, weights: ArrayLike) -> np.ndarray:
+    """The logistic model, for one reading's evidence or a row of it for each of many."""
+    return (1 + np.tanh(np.dot(known, weights) / 2)) / 2
 
 
 def _probability(reading: Reading) -> float:
