@@ -9,6 +9,7 @@ from pathlib import Path
 
 import signtext
 from signtext.core.clip import Source
+from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
 
 if __name__ == "__main__":
@@ -22,7 +23,7 @@ if __name__ == "__main__":
         store, reads = FeatureStore(options.store or Path(scratch)), translator.reads
         for folder in options.folders:
             videos = sorted(folder.glob("*.mp4"))
-            rows = (store.get(Source(video), reads.kind, reads.rate) for video in videos)
+            rows = (store.get(Source(video), front_end(reads.kind), reads.rate) for video in videos)
             segments = [segment for clip in rows for segment in translator.stream_rows([clip])]
             sure = [segment.text for segment in segments if segment.sure]
             print(

@@ -8,7 +8,6 @@ import pytest
 
 from signtext.core.clip import Source
 from signtext.core.features import Features
-from signtext.features import store as store_module
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
 from signtext.formats.poses import write_hands_pose
@@ -22,59 +21,62 @@ def recording(path, seed=0):
 
 
 @pytest.fixture
-def reads(monkeypatch):
+def reads():
     """The sources that the front end has been asked for."""
-    asked, hands = [], front_end("hands")
-    counted = replace(
-        hands, read=lambda source, rate: asked.append(source) or hands.read(source, rate)
+    return []
+
+
+@pytest.fixture
+def counted(reads):
+    hands = front_end("hands")
+    return replace(
+        hands, read=lambda source, rate: reads.append(source) or hands.read(source, rate)
     )
-    monkeypatch.setattr(store_module, "front_end", lambda kind: counted)
-    return asked
 
 
-def test_each_span_and_rate_is_kept_apart_in_half_precision(tmp_path, reads):
+def test_each_span_and_rate_is_kept_apart_in_half_precision(tmp_path, reads, counted):
     store, whole = FeatureStore(tmp_path / "store"), recording(tmp_path / "a.pose")
     cases = [(whole, 25), (whole, 12.5), (replace(whole, start=1), 25), (replace(whole, end=1), 25)]
     for source, rate in cases * 2:
-        kept, fresh = store.get(source, "hands", rate), front_end("hands").read_whole(source, rate)
+        kept, fresh = store.get(source, counted, rate), front_end("hands").read_whole(source, rate)
         assert (kept.start, kept.rate, kept.values.dtype) == (fresh.start, rate, np.float32)
         np.testing.assert_array_equal(kept.values, fresh.values.astype(np.float16))
     assert len(reads) == len(cases)
 
 
-def test_a_moved_corpus_hits_and_a_changed_file_does_not(tmp_path, reads):
+def test_a_moved_corpus_hits_and_a_changed_file_does_not(tmp_path, reads, counted):
     source = recording(tmp_path / "old/a.pose")
-    before = FeatureStore(tmp_path / "old/features").get(source, "hands", 25).values
+    before = FeatureStore(tmp_path / "old/features").get(source, counted, 25).values
     shutil.copytree(tmp_path / "old", tmp_path / "new", copy_function=shutil.copy)
     store, moved = FeatureStore(tmp_path / "new/features"), Source(tmp_path / "new/a.pose")
-    np.testing.assert_array_equal(store.get(moved, "hands", 25).values, before)
+    np.testing.assert_array_equal(store.get(moved, counted, 25).values, before)
     assert len(reads) == 1
     old = moved.path.stat()
     recording(moved.path, seed=1)
     os.utime(moved.path, ns=(old.st_atime_ns, old.st_mtime_ns))
-    assert (store.get(moved, "hands", 25).values[0] != before[0]).any()
+    assert (store.get(moved, counted, 25).values[0] != before[0]).any()
 
 
-def test_fill_reports_failures_and_resumes(tmp_path, reads):
+def test_fill_reports_failures_and_resumes(tmp_path, reads, counted):
     store = FeatureStore(tmp_path / "store")
     good = [recording(tmp_path / f"{seed}.pose", seed) for seed in range(4)]
     (tmp_path / "bad.npy").write_text("words")
     bad = [Source(tmp_path / "gone.mp4"), replace(good[0], start=60), Source(tmp_path / "bad.npy")]
-    assert list(store.fill(good + bad, "hands", 25)) == bad
+    assert list(store.fill(good + bad, counted, 25)) == bad
     lost, damaged = sorted(store.folder.rglob("*.npy"))[:2]
     lost.unlink()
     damaged.write_bytes(damaged.read_bytes()[:500])
     reads.clear()
-    assert store.fill(good, "hands", 25) == {}
+    assert store.fill(good, counted, 25) == {}
     assert len(reads) == 2
 
 
-def test_arrays_are_read_in_place(tmp_path):
+def test_arrays_are_read_in_place(tmp_path, counted):
     hands = np.random.default_rng(0).random((9, 2, 21, 3), np.float32)
     np.save(tmp_path / "a.npy", hands)
     store, source = FeatureStore(tmp_path / "store"), Source(tmp_path / "a.npy")
-    assert store.fill([source], "hands", 25) == {}
-    np.testing.assert_array_equal(store.get(source, "hands", 25).values, hands)
+    assert store.fill([source], counted, 25) == {}
+    np.testing.assert_array_equal(store.get(source, counted, 25).values, hands)
     assert not store.folder.exists()
 
 
@@ -84,5 +86,5 @@ def test_rows_hold_no_file_open(tmp_path):
     store = FeatureStore(tmp_path / "store")
     cases = [(recording(tmp_path / "a.pose"), "hands"), (Source(tmp_path / "a.npy"), "dense")]
     before = len(list(Path("/dev/fd").iterdir()))
-    rows = [store.get(source, kind, 25) for source, kind in cases * 50]
+    rows = [store.get(source, front_end(kind), 25) for source, kind in cases * 50]
     assert len(list(Path("/dev/fd").iterdir())) - before < len(rows) / 10

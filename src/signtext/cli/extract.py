@@ -80,7 +80,7 @@ def _fill_store(corpus: Path, kind: str, rate: float | None, output: Path | None
         raise InputError(corpus, "none of its clips has media; prepare it with its videos")
     rate = rate or front_end(kind).rate
     store = FeatureStore.of_corpus(corpus, output)
-    failures = store.fill([source for _, source in sources], kind, rate)
+    failures = store.fill([source for _, source in sources], front_end(kind), rate)
     failed = [(name, failures[source]) for name, source in sources if source in failures]
     for name, error in failed:
         log.error("error: clip %s: %s", name, error)

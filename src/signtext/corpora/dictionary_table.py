@@ -11,6 +11,7 @@ import numpy as np
 from signtext.core.clip import SPLITS, Source
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.dictionary import RATE, Dictionary, usable
+from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
 from signtext.formats.tables import Row, read_table
 from signtext.text.words import gloss_token
@@ -66,9 +67,9 @@ def build_dictionaries(
 ) -> SplitDictionary:
     """Read every clip's hands. One that cannot be read is reported, and the rest are used."""
     sources = list(dict.fromkeys(entry.source for entry in entries))
-    failures = store.fill(sources, "hands", RATE)
+    failures = store.fill(sources, front_end("hands"), RATE)
     read = {
-        source: store.get(source, "hands", RATE).values
+        source: store.get(source, front_end("hands"), RATE).values
         for source in sources
         if source not in failures
     }

@@ -43,8 +43,9 @@ class ClipReader:
 
     def rows(self, clip: Clip, vary: Callable[[Features], Features] = lambda raw: raw) -> Features:
         assert self.reads is not None
-        raw = vary(self.store.get(self.source(clip), self.reads.kind, self.reads.rate))
-        return replace(raw, values=front_end(self.reads.kind).prepare(raw.values))
+        front = front_end(self.reads.kind)
+        raw = vary(self.store.get(self.source(clip), front, self.reads.rate))
+        return replace(raw, values=front.prepare(raw.values))
 
     def input(self, clip: Clip) -> Input:
         return (clip.glosses or ()) if self.reads is None else self.rows(clip).values
@@ -60,11 +61,11 @@ def screen(corpus: Corpus, split: str, needs: Needs, reader: ClipReader) -> Scre
     checked = usable_clips(corpus, split, needs)
     left_out = dict(checked.left_out)
     if reader.reads is not None and reader.wanted == "media":
-        kind, rate = reader.reads.kind, reader.reads.rate
+        front, rate = front_end(reader.reads.kind), reader.reads.rate
         sources = {clip.id: reader.source(clip) for clip in checked.clips if not clip.dictionary}
-        failed = reader.store.fill(sources.values(), kind, rate)
+        failed = reader.store.fill(sources.values(), front, rate)
         for id, source in sources.items():
-            if problem := failed.get(source) or _unusable(reader.store.get(source, kind, rate)):
+            if problem := failed.get(source) or _unusable(reader.store.get(source, front, rate)):
                 left_out[id] = str(problem)
     return Screened([clip for clip in checked.clips if clip.id not in left_out], left_out)
 

@@ -21,4 +21,4 @@ def prepare(rows: Floats) -> Floats:
     return np.nan_to_num(np.asarray(rows, np.float32), posinf=0, neginf=0)
 
 
-FRONT_END = FrontEnd(read_dense, prepare, rate=DEFAULT_FPS)
+FRONT_END = FrontEnd("dense", read_dense, prepare, rate=DEFAULT_FPS)

@@ -19,6 +19,7 @@ _MODULES = {
 
 @dataclass(frozen=True, slots=True)
 class FrontEnd:
+    name: str
     read: Callable[[Source, float], Iterator[Features]]
     """Raw rows at a rate, in consecutive chunks. This is the costly step, which the store keeps."""
     prepare: Callable[[Floats], Floats]
@@ -29,6 +30,13 @@ class FrontEnd:
     """How many alike things, such as hands, stand side by side in a prepared row."""
     hands: Callable[[Floats], Floats] | None = None
     """Raw rows -> (rows, 2, 21, 3), by which pauses are found. Without it, input is read whole."""
+    fingerprint: str = ""
+    """A digest of the settings and weights that its rows depend on, if there are any."""
+
+    @property
+    def key(self) -> str:
+        """Front ends with one key give the same rows, so the store files them under it."""
+        return f"{self.name}-{self.fingerprint}" if self.fingerprint else self.name
 
     def read_whole(self, source: Source, rate: float) -> Features:
         chunks = list(self.read(source, rate))

@@ -66,4 +66,4 @@ def _hands(raw: Floats) -> Floats:
     return raw[:, skeleton.HANDS].reshape(len(raw), 2, skeleton.HAND_POINTS, 3)
 
 
-FRONT_END = FrontEnd(read_holistic, prepare, rate=12.5, hands=_hands)
+FRONT_END = FrontEnd("holistic", read_holistic, prepare, rate=12.5, hands=_hands)

@@ -12,7 +12,7 @@ import numpy as np
 from signtext.core.clip import Source
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import Features
-from signtext.features.front_ends import front_end
+from signtext.features.front_ends import FrontEnd
 from signtext.formats.arrays import open_array
 from signtext.formats.media import list_files, media_kind
 from signtext.runtime.atomic import atomic_path, write_text
@@ -35,26 +35,25 @@ class FeatureStore:
         """Where `extract` puts a corpus's rows, and `train` and `evaluate` look for them."""
         return cls(elsewhere or corpus / "features")
 
-    def get(self, source: Source, kind: str, rate: float) -> Features:
+    def get(self, source: Source, reader: FrontEnd, rate: float) -> Features:
         """A source's raw rows, which are extracted and kept if they are not here."""
         if _is_array(source):
-            return front_end(kind).read_whole(source, rate)
+            return reader.read_whole(source, rate)
         # The map is let go at once, as each one holds a file open.
-        values = np.array(open_array(self._ensure(source, kind, rate)), np.float32)
+        values = np.array(open_array(self._ensure(source, reader, rate)), np.float32)
         return Features(values, rate, source.start or 0.0)
 
     def fill(
-        self, sources: Iterable[Source], kind: str, rate: float
+        self, sources: Iterable[Source], reader: FrontEnd, rate: float
     ) -> dict[Source, SigntextError]:
         """Extract whatever is missing, on every core; returns the sources that cannot be read."""
-        read = front_end(kind).read
 
         def add(source: Source) -> InputError | None:
             try:
                 if _is_array(source):
-                    next(read(source, rate), None)
+                    next(reader.read(source, rate), None)
                 else:
-                    self._ensure(source, kind, rate)
+                    self._ensure(source, reader, rate)
             except InputError as error:
                 # A fresh one, without the traceback that would keep pictures and maps alive.
                 return InputError(error.path, error.problem, error.line)
@@ -64,22 +63,22 @@ class FeatureStore:
         try:
             jobs = {source: pool.submit(add, source) for source in dict.fromkeys(sources)}
             with progress_bar() as bar:
-                finished = as_completed(jobs.values())
-                for job in bar.track(finished, len(jobs), description=f"Extracting {kind}"):
+                finished, label = as_completed(jobs.values()), f"Extracting {reader.name}"
+                for job in bar.track(finished, len(jobs), description=label):
                     job.result()
         finally:
             pool.shutdown(cancel_futures=True)
         return {source: error for source, job in jobs.items() if (error := job.result())}
 
-    def _ensure(self, source: Source, kind: str, rate: float) -> Path:
+    def _ensure(self, source: Source, reader: FrontEnd, rate: float) -> Path:
         numbers = (source.start or 0, source.end, source.fps, rate)
         settings = [source.crop, *(None if n is None else float(n) for n in numbers)]
         key = _digest([self._content_digest(source.path), settings])
-        entry = self._root / kind / f"{key}.npy"
+        entry = self._root / reader.key / f"{key}.npy"
         try:
             open_array(entry)
         except InputError:
-            values = front_end(kind).read_whole(source, rate).values
+            values = reader.read_whole(source, rate).values
             with atomic_path(entry) as partial:
                 np.save(partial, values.astype(np.float16))
         return entry
