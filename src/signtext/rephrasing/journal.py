@@ -1,0 +1,101 @@
+"""The file that a run adds to as it goes, so that no sentence is paid for twice."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from signtext.core.errors import InputError
+from signtext.rephrasing.files import Entry, parse_entries
+from signtext.runtime.atomic import write_text
+
+_OPENING = b'{"text": "'
+
+
+class Journal:
+    """What is known so far. Without a path it is held in memory alone."""
+
+    def __init__(self, path: Path | None, made_by: str) -> None:
+        self._path, self._made_by = path, made_by
+        self.known: dict[str, tuple[str, ...]] = {}
+        if path is not None:
+            self._resume(path)
+
+    def add(self, found: Mapping[str, tuple[str, ...]]) -> None:
+        if self._path is not None:
+            _append(self._path, self._lines(found).encode())
+        self.known |= found
+
+    def arrange(self, texts: Sequence[str]) -> None:
+        """Put these texts last and in this order, whatever order they were finished in."""
+        last = {text: self.known[text] for text in texts if text in self.known}
+        ordered = {text: found for text, found in self.known.items() if text not in last} | last
+        if self._path is not None and list(ordered) != list(self.known):
+            write_text(self._path.resolve(), self._lines(ordered))
+        self.known = ordered
+
+    def _lines(self, found: Mapping[str, tuple[str, ...]]) -> str:
+        return "".join(Entry(*pair, self._made_by).line() for pair in found.items())
+
+    def _resume(self, path: Path) -> None:
+        content = path.read_bytes() if path.exists() else b""
+        lines = content.split(b"\n")
+        torn = lines.pop() if _is_torn(lines[-1]) else b""
+        advice = "choose another file, or delete this one to start again"
+        try:
+            entries = list(parse_entries(path, lines))
+        except InputError as error:
+            cause = error.problem.partition(";")[0]
+            raise InputError(path, f"{cause}; {advice}", error.line) from None
+        for number, entry in entries:
+            if entry.made_by != self._made_by:
+                maker = entry.made_by or "something else"
+                raise InputError(
+                    path, f"was made by {maker}, not {self._made_by}; {advice}", number
+                )
+            self.known[entry.text] = self.known.get(entry.text, ()) + entry.paraphrases
+        if torn:
+            os.truncate(path, len(content) - len(torn))
+        elif not content or lines[-1]:
+            # A file that cannot be written fails here, before anything is paid for.
+            _append(path, b"\n" if content else b"")
+
+
+@contextmanager
+def open_journal(path: Path | None, made_by: str) -> Iterator[Journal]:
+    if path is None:
+        yield Journal(None, made_by)
+        return
+    if path.exists() and not path.is_file():
+        raise InputError(path, "is not a plain file; name one, such as paraphrases.jsonl")
+    real = path.resolve()
+    real.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(real.with_name(f".{real.name}.lock")).acquire(blocking=False)
+    except Timeout:
+        raise InputError(path, "is being written by another run; wait for it to end") from None
+    with held:
+        yield Journal(path, made_by)
+
+
+def _is_torn(line: bytes) -> bool:
+    """Whether a last line is the start of one of ours, as a kill or a full disk leaves it."""
+    try:
+        json.loads(line)
+    except ValueError:
+        return bool(line) and _OPENING.startswith(line[: len(_OPENING)])
+    return False
+
+
+def _append(path: Path, content: bytes) -> None:
+    try:
+        with path.open("ab") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        problem = f"cannot be written: {error.strerror}; mend that, and the same command resumes"
+        raise InputError(path, problem) from None
