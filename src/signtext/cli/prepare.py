@@ -1,11 +1,13 @@
 import logging
 import math
 import re
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from signtext.corpora.layouts import LAYOUTS
 from signtext.corpora.readers import KINDS
 
 log = logging.getLogger(__name__)
@@ -41,7 +43,27 @@ def prepare(
     ] = None,
     seed: Annotated[int, typer.Option(help="Chooses the split, where none is given.")] = 0,
     fps: Annotated[
-        float | None, typer.Option(help="Rate of frames, landmarks or feature rows.")
+        float | None,
+        typer.Option(
+            help="Rate of frames, landmarks or feature rows. With --features: of the frames that "
+            "they were made from, by default each video's own."
+        ),
+    ] = None,
+    features: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="Features of videos or of sentences: a folder of .npy, or an LMDB."
+        ),
+    ] = None,
+    window: Annotated[
+        int | None, typer.Option(min=1, max=10_000, help="Frames in a row of features: 16.")
+    ] = None,
+    stride: Annotated[
+        int | None, typer.Option(min=1, max=10_000, help="Frames from one row to the next: 1.")
+    ] = None,
+    layout: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=f"Cut features as a release did: {', '.join(LAYOUTS)}."),
     ] = None,
     crop: Annotated[
         str | None,
@@ -95,12 +117,15 @@ def prepare(
     from signtext.corpora.counting import as_table, clip_counts
     from signtext.corpora.preparing import prepare_corpus, unheeded_options
     from signtext.corpora.reading import Options
+    from signtext.corpora.strides import stride_warnings
 
     kind = kind.lower()
     if kind not in KINDS:
         raise typer.BadParameter(f"choose from {', '.join(KINDS)}", param_hint="KIND")
     if fps is not None and not 0 < fps < math.inf:
         raise typer.BadParameter("give a rate such as 25", param_hint="--fps")
+    if layout is not None and (layout := layout.lower()) not in LAYOUTS:
+        raise typer.BadParameter(f"choose from {', '.join(LAYOUTS)}", param_hint="--layout")
     if not math.isfinite(shift):
         raise typer.BadParameter("give seconds, such as 2.5", param_hint="--shift")
     options = Options(
@@ -120,6 +145,10 @@ def prepare(
         crop=None if crop is None else _crop(crop),
         text_tier=text_tier,
         gloss_tier=tuple(gloss_tier or ()),
+        features=features,
+        layout=layout,
+        window=window,
+        stride=stride,
     )
     for option in unheeded_options(kind, options):
         raise typer.BadParameter(
@@ -129,6 +158,8 @@ def prepare(
     prepared = prepare_corpus(kind, source, output, options)
     for note in prepared.corpus.info.notes:
         log.warning("note: %s", note)
+    for warning in stride_warnings(chain(*prepared.corpus.splits.values())):
+        log.warning("warning: %s", warning)
     print(as_table(clip_counts(prepared.corpus)))
     if prepared.preview:
         log.info("Open %s to see whether signing and sentences line up.", prepared.preview)

@@ -1,13 +1,37 @@
 """Annotations as time spans over untouched recordings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Literal
 
 Span = tuple[float, float]
 Crop = tuple[int, int, int, int]
 """Left, top, width and height, in pixels of the upright frame."""
+EndRule = Literal["exclusive", "inclusive"]
+"""Whether the row at a span's end belongs to the span."""
 
 SPLITS = ("train", "dev", "test")
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """How dense features lie over their video: a row for each window of frames."""
+
+    fps: float
+    """Of the frames that the windows slid over."""
+    window: int = 1
+    stride: int = 1
+    offset: int = 0
+    """Row r stands for frame `r * stride + offset`."""
+    end_rule: EndRule = "exclusive"
+    seconds: float | None = None
+    """The video's length, where it is known."""
+    key: str | None = None
+    """The video's name, where the features are in an LMDB."""
+
+    def longest(self, rows: int) -> float:
+        """The seconds of the longest video that gives so many rows."""
+        return (rows * self.stride + self.window - 1) / self.fps
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +44,7 @@ class Source:
     crop: Crop | None = None
     fps: float | None = None
     """The rate of an input that has no timestamps: frames, OpenPose JSON or an array."""
+    layout: Layout | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,14 +60,28 @@ class Clip:
     glosses: tuple[str, ...] | None = None
     gloss_spans: tuple[Span, ...] | None = None
     features: Path | None = None
-    """A .npy of dense features, rows x width."""
+    """A .npy of dense features, rows x width, or an LMDB's data file."""
     signer: str | None = None
     crop: Crop | None = None
     fps: float | None = None
     dictionary: Path | None = None
     """On a composed training line: where its signs are drawn from each time it is used."""
+    layout: Layout | None = None
+    """Of its features. Without one, they have a row for each frame, at `fps`."""
+
+    def __repr__(self) -> str:
+        # Checkpoints hold a digest of this, so a field that came later shows only where it is set.
+        names = _FIELDS if self.layout else _FIRST_FIELDS
+        return f"Clip({', '.join([f'{name}={getattr(self, name)!r}' for name in names])})"
 
     def source(self, dense: bool = False) -> Source | None:
         """The clip's part of its media or, for a model that reads them, of its dense features."""
         path = self.features if dense else self.media
-        return None if path is None else Source(path, self.start, self.end, self.crop, self.fps)
+        if path is None:
+            return None
+        layout = self.layout if dense else None
+        return Source(path, self.start, self.end, self.crop, self.fps, layout=layout)
+
+
+_FIELDS = tuple(each.name for each in fields(Clip))
+_FIRST_FIELDS = _FIELDS[: _FIELDS.index("layout")]

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from signtext.core.clip import EndRule
 
 Floats = NDArray[np.float32]
 
@@ -43,7 +44,7 @@ def rows_between(
     fps: float,
     stride: int = 1,
     offset: int = 0,
-    end_rule: Literal["exclusive", "inclusive"] = "exclusive",
+    end_rule: EndRule = "exclusive",
 ) -> slice:
     """The rows of a span, where row r is centred on frame `r * stride + offset`."""
 

@@ -1,25 +1,29 @@
 """Which clips a run can use, and why the others cannot be used."""
 
 import math
+import os
 import string
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from signtext.core.clip import Clip, Source
+from signtext.core.clip import Clip, Layout, Source
 from signtext.core.errors import InputError
 from signtext.core.features import DEFAULT_FPS, rows_between
 from signtext.corpora.manifest import Corpus
 from signtext.corpora.reading import counted
+from signtext.corpora.strides import stride_warnings
+from signtext.features.dense import rows_of, skimmed
 from signtext.features.probing import duration
-from signtext.formats.arrays import open_array, open_dense
+from signtext.formats.arrays import Rows, open_array
 from signtext.formats.media import media_kind
 from signtext.runtime.progress import progress_bar
 
@@ -27,6 +31,7 @@ END_TOLERANCE = 0.25
 """Seconds by which a span may pass the end of its file: annotators round, and so do containers."""
 ENOUGH_SENTENCES = 1000
 _SAMPLED_ROWS = 5
+_frame_by_frame = cache(Layout)
 _PUNCTUATION = string.punctuation + "¿¡«»„“”‘’…–—。、，！？"
 
 
@@ -90,20 +95,26 @@ def _lack(clip: Clip, needs: Needs) -> str | None:
 
 def measure(clips: list[Clip], dense: bool) -> dict[str, Extent]:
     """By clip id, the extent of its features or its media. Each file is opened once."""
-    by_file: dict[Source, list[Clip]] = {}
+    by_file: dict[tuple[object, ...], list[Clip]] = {}
     for clip in clips:
         if path := clip.features if dense else clip.media:
-            by_file.setdefault(Source(path, crop=clip.crop, fps=clip.fps), []).append(clip)
+            file = (str(path), clip.crop, clip.fps, clip.layout if dense else None)
+            by_file.setdefault(file, []).append(clip)
     extents: dict[str, Extent] = {}
     with progress_bar() as bar:
-        for source, sharing in bar.track(by_file.items(), description="Checking"):
+        for sharing in bar.track(by_file.values(), description="Checking"):
+            first = sharing[0]
+            path = first.features if dense else first.media
+            assert path is not None
             try:
-                if not source.path.exists():
-                    raise InputError(source.path, "is missing")
-                extent = _dense_extent(source.path) if dense else _media_extent(source)
-                extents |= {clip.id: extent(clip) for clip in sharing}
+                if dense:
+                    extents |= _dense_extents(path, sharing)
+                else:
+                    extent = _media_extent(Source(path, crop=first.crop, fps=first.fps))
+                    extents |= {clip.id: extent(clip) for clip in sharing}
             except (InputError, OSError) as error:
-                extents |= {clip.id: Extent(str(error)) for clip in sharing}
+                problem = str(error) if os.path.exists(path) else f"{path}: is missing"  # noqa: PTH110
+                extents |= {clip.id: Extent(problem) for clip in sharing}
     return extents
 
 
@@ -165,9 +176,9 @@ def _media_extent(source: Source) -> Callable[[Clip], Extent]:
             return Extent(problem)
         if landmarks is not None:
             rows = landmarks[rows_between(clip.start, clip.end, clip.fps or DEFAULT_FPS)]
-            if not _shows_a_point(_sample(rows)) and not _shows_a_point(rows):
+            if not _shows_a_point(rows[_sample(range(len(rows)))]) and not _shows_a_point(rows):
                 return Extent("its landmarks are empty: nobody was found in any frame")
-        return Extent(seconds=min(clip.end or length, length) - (clip.start or 0.0))
+        return Extent(seconds=_seconds(clip, length))
 
     return extent
 
@@ -176,40 +187,51 @@ def _shows_a_point(landmarks: NDArray[Any]) -> bool:
     return bool((landmarks[..., :2] > 0).any())
 
 
-def _dense_extent(path: Path) -> Callable[[Clip], Extent]:
-    array = np.asarray(open_dense(path))
-    if array.size == 0:
-        raise InputError(path, f"its features are empty ({len(array)} x {array.shape[1]})")
+def _dense_extents(path: Path, clips: list[Clip]) -> dict[str, Extent]:
+    """Of clips that share a file and a layout."""
+    layout = clips[0].layout or _frame_by_frame(clips[0].fps or DEFAULT_FPS)
+    extents = {}
+    with skimmed(path, layout) as array:
+        count, width = array.shape
+        if not (count and width):
+            raise InputError(path, f"its features are empty ({count} x {width})")
+        length = layout.longest(count)
+        for clip in clips:
+            rows = range(count)[rows_of(layout, clip.start, clip.end)]
+            problem = span_problem(clip, length) or _values_problem(array, rows)
+            extents[clip.id] = Extent(problem, _seconds(clip, length), len(rows), width)
+    return extents
 
-    def extent(clip: Clip) -> Extent:
-        fps = clip.fps or DEFAULT_FPS
-        rows = array[rows_between(clip.start, clip.end, fps)]
-        problem = span_problem(clip, len(array) / fps) or _values_problem(rows)
-        return Extent(problem, len(rows) / fps, len(rows), array.shape[1])
 
-    return extent
+def _seconds(clip: Clip, length: float) -> float:
+    return min(clip.end or length, length) - (clip.start or 0.0)
 
 
-def _values_problem(rows: NDArray[Any]) -> str | None:
-    if len(rows) == 0:
+def _values_problem(array: Rows, rows: range) -> str | None:
+    if not rows:
         return "its features are empty: its span holds no row"
-    sample = _sample(rows)
-    if not np.isfinite(sample).all():
-        return "its features hold NaN or infinity"
-    # The whole clip is read only where the sample is constant.
-    first = rows[0] if len(rows) > 1 else rows[0, 0]
-    if rows.size > 1 and (sample == first).all() and (rows == first).all():
-        return "its features are constant"
+    try:
+        sample = array[_sample(rows)]
+        if not np.isfinite(sample).all():
+            return "its features hold NaN or infinity"
+        # Each test is made only if the cheaper one before it finds nothing that varies.
+        first = sample[0] if len(rows) > 1 else sample[0, 0]
+        if (
+            sample.size > 1
+            and sample[0, 0] == sample[-1, 0]
+            and (sample == first).all()
+            and (array[rows.start : rows.stop] == first).all()
+        ):
+            return "its features are constant"
+    except InputError as error:
+        return str(error)
     return None
 
 
-def _sample(rows: NDArray[Any]) -> NDArray[Any]:
-    last = len(rows) - 1
-    return (
-        rows[[last * at // (_SAMPLED_ROWS - 1) for at in range(_SAMPLED_ROWS)]]
-        if last > 0
-        else rows
-    )
+def _sample(rows: range) -> list[int]:
+    if (last := len(rows) - 1) < _SAMPLED_ROWS:
+        return list(rows)
+    return [rows.start + last * at // (_SAMPLED_ROWS - 1) for at in range(_SAMPLED_ROWS)]
 
 
 def words(text: str | None) -> list[str]:
@@ -228,14 +250,15 @@ def seen_in_training(corpus: Corpus, split: str) -> list[Clip]:
 
 
 def corpus_warnings(corpus: Corpus) -> list[str]:
-    """What makes scores on this corpus mislead, or training on it fail. Opens no file."""
+    """What makes scores on this corpus mislead, or training on it fail."""
     train = corpus.splits["train"]
 
-    def footage(clip: Clip) -> tuple[Path | None, float | None, float | None]:
-        return clip.media or clip.features, clip.start, clip.end
+    def footage(clip: Clip) -> tuple[object, ...]:
+        file = clip.media or (clip.layout and clip.layout.key) or clip.features
+        return str(file), clip.start, clip.end
 
     trained_on = {footage(clip) for clip in train if clip.media or clip.features}
-    warnings = []
+    warnings = stride_warnings(chain(*corpus.splits.values()))
     for split in ("dev", "test"):
         same = [clip.id for clip in corpus.splits[split] if footage(clip) in trained_on]
         warnings += counted(f"{split} clips whose very footage is in train", same)

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Required
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
-from signtext.core.clip import SPLITS, Clip
+from signtext.core.clip import SPLITS, Clip, EndRule, Layout
 from signtext.core.errors import InputError, SigntextError
 from signtext.runtime.atomic import atomic_path
 
@@ -54,6 +54,19 @@ _Seconds = Annotated[float, Field(ge=0)]
 _Offset = Annotated[int, Field(ge=0)]
 _Size = Annotated[int, Field(gt=0)]
 
+_Positive = Annotated[float, Field(gt=0)]
+
+
+@with_config(_STRICT)
+class _Layout(TypedDict, total=False):
+    fps: Required[_Positive]
+    window: _Size
+    stride: _Size
+    offset: _Offset
+    end_rule: EndRule
+    seconds: _Positive | None
+    key: _Word | None
+
 
 @with_config(_STRICT)
 class _Line(TypedDict, total=False):
@@ -67,8 +80,9 @@ class _Line(TypedDict, total=False):
     features: _Word | None
     signer: str | None
     crop: tuple[_Offset, _Offset, _Size, _Size] | None
-    fps: Annotated[float, Field(gt=0)] | None
+    fps: _Positive | None
     dictionary: _Word | None
+    layout: _Layout | None
 
 
 _LINE: TypeAdapter[Any] = TypeAdapter(_Line)
@@ -144,6 +158,7 @@ def _read_split(path: Path, absolute: Callable[[str], Path]) -> Iterator[Clip]:
     except UnicodeDecodeError:
         raise InputError(path, "is not UTF-8 text; save it as UTF-8") from None
     seen: set[str] = set()
+    layout = cache(Layout)
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -154,6 +169,8 @@ def _read_split(path: Path, absolute: Callable[[str], Path]) -> Iterator[Clip]:
         for name in _PATH_FIELDS:
             if values.get(name):
                 values[name] = absolute(values[name])
+        if values.get("layout"):
+            values["layout"] = layout(**values["layout"])
         clip = Clip(**values)
         if fault := _fault(clip, seen):
             raise InputError(path, fault, number)
@@ -163,10 +180,15 @@ def _read_split(path: Path, absolute: Callable[[str], Path]) -> Iterator[Clip]:
 def _lines(split: str, clips: Iterable[Clip], relative: Callable[[Path], str]) -> Iterator[str]:
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=relative).encode
     seen: set[str] = set()
+    layout = cache(
+        lambda of: {key: value for key, value in asdict(of).items() if value is not None}
+    )
     for clip in clips:
         if fault := _fault(clip, seen):
             raise SigntextError(f"{split} clip {clip.id}: {fault}")
         known = {name: value for name in _CLIP_FIELDS if (value := getattr(clip, name)) is not None}
+        if clip.layout:
+            known["layout"] = layout(clip.layout)
         yield encode(known) + "\n"
 
 

@@ -39,8 +39,9 @@ def unheeded_options(kind: str, options: Options) -> list[str]:
 
 def prepare_corpus(kind: str, source: Path, output: Path, options: Options) -> Prepared:
     reader = _reader(kind)
-    for path in (source, options.media, options.keypoints, *options.recognised_glosses):
-        if path and not path.exists():
+    named = (options.media, options.features, options.keypoints)
+    for path in (source, *filter(None, named), *options.recognised_glosses):
+        if not path.exists():
             raise InputError(path, "there is no such file or folder")
     refuse_foreign_files(output, [ARRAYS_FOLDER, *([PREVIEW_FILE] if reader.preview else [])])
     reading = reader.read(source, output, options)

@@ -12,6 +12,7 @@ from signtext.core.errors import InputError
 from signtext.corpora.manifest import CorpusInfo
 
 ARRAYS_FOLDER = "unpickled"
+FEATURE_OPTIONS = ("features", "layout", "window", "stride")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,14 @@ class Options:
     crop: Crop | None = None
     text_tier: str | None = None
     gloss_tier: tuple[str, ...] = ()
+    features: Path | None = None
+    layout: str | None = None
+    window: int | None = None
+    stride: int | None = None
+
+    @property
+    def seeks_features(self) -> bool:
+        return any(getattr(self, name) for name in FEATURE_OPTIONS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +51,8 @@ class Entry:
     split: str | None = None
     recording: str | None = None
     """Clips of one recording stay on one side of a split that we make."""
+    video: str | None = None
+    """The path or name of its video, found or not, which its features are named after."""
 
 
 @dataclass(slots=True)

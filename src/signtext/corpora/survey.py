@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
-from signtext.core.clip import Clip, Source
+from signtext.core.clip import Clip
 from signtext.core.features import DEFAULT_FPS
 from signtext.corpora.checking import (
     END_TOLERANCE,
@@ -19,8 +18,7 @@ from signtext.corpora.checking import (
 )
 from signtext.corpora.counting import Statistics, clip_counts, token_counts
 from signtext.corpora.manifest import Corpus
-from signtext.features.keypoint_reading import open_keypoints
-from signtext.formats.media import stated_fps
+from signtext.corpora.rates import frame_rate
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,26 +92,13 @@ def _length(
     clips: list[Clip], media: dict[str, Extent], dense: dict[str, Extent]
 ) -> tuple[float, int]:
     """Seconds and frames of the sound clips: of their media, or else of their features' rows."""
-    frame_rate = cache(_frame_rate)
+    rate_of = cache(frame_rate)
     seconds, frames = 0.0, 0
     for clip in clips:
         if clip.media and not (extent := media[clip.id]).problem:
             seconds += extent.seconds
-            frames += round(extent.seconds * frame_rate(clip.media, clip.fps))
+            frames += round(extent.seconds * rate_of(clip.media, clip.fps))
         elif clip.features and not (extent := dense[clip.id]).problem:
             seconds += extent.seconds
             frames += extent.rows
     return seconds, frames
-
-
-def _frame_rate(path: Path, fps: float | None) -> float:
-    source = Source(path, fps=fps)
-    if keypoints := open_keypoints(source):
-        return keypoints.fps
-    if path.is_dir():
-        return stated_fps(source)
-    from signtext.formats.containers import open_pictures
-
-    with open_pictures(path) as (_, stream):
-        # A browser's WebM states no average rate, or a thousand.
-        return float(rate) if (rate := stream.average_rate) and rate < 1000 else DEFAULT_FPS

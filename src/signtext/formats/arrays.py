@@ -1,7 +1,11 @@
 """NumPy files, mapped rather than read, and never unpickled."""
 
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +16,17 @@ _LANDMARKS: dict[tuple[int, ...], Literal["hands", "wholebody"]] = {
     (2, 21, 3): "hands",
     (133, 3): "wholebody",
 }
+_HEADER_BYTES = 128
+"""What numpy.save puts before rows x width."""
+
+
+class Rows(Protocol):
+    """Rows x width, wherever they are kept."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: slice | list[int], /) -> NDArray[Any]: ...
 
 
 def open_array(path: Path) -> NDArray[Any]:
@@ -52,3 +67,47 @@ def open_dense(path: Path) -> NDArray[Any]:
             f"average over it, as in array.mean(axis={axes}), and save them again"
         )
     raise InputError(path, problem)
+
+
+@contextmanager
+def skim_dense(path: Path) -> Iterator[Rows]:
+    """As `open_dense`, but several times faster at picking a few rows from each of many files."""
+    try:
+        file = io.FileIO(path)
+    except OSError as error:
+        raise InputError(path, f"cannot be opened: {error.strerror}") from None
+    with file:
+        header = _plain_header(file.read(_HEADER_BYTES))
+        rows = header and _UnmappedRows(path, file, *header)
+        yield rows if rows and rows.whole else np.asarray(open_dense(path))
+
+
+class _UnmappedRows:
+    def __init__(
+        self, path: Path, file: io.FileIO, shape: tuple[int, ...], dtype: np.dtype[Any]
+    ) -> None:
+        self._path, self._file, self.shape, self._dtype = path, file, shape, dtype
+        self._row_bytes = shape[1] * dtype.itemsize
+        self.whole = file.seek(0, io.SEEK_END) >= _HEADER_BYTES + shape[0] * self._row_bytes
+
+    def __getitem__(self, rows: slice | list[int]) -> NDArray[Any]:
+        if isinstance(rows, slice):
+            return open_dense(self._path)[rows]
+        values = []
+        for row in rows:
+            self._file.seek(_HEADER_BYTES + row * self._row_bytes)
+            values.append(self._file.read(self._row_bytes))
+        return np.ndarray((len(rows), self.shape[1]), self._dtype, b"".join(values))
+
+
+@lru_cache(8192)
+def _plain_header(head: bytes) -> tuple[tuple[int, ...], np.dtype[Any]] | None:
+    """The shape and type of numbers that follow row by row. Parsing costs more than reading."""
+    stream = io.BytesIO(head)
+    with suppress(ValueError, EOFError):
+        if np.lib.format.read_magic(stream) == (1, 0):
+            shape, by_column, dtype = np.lib.format.read_array_header_1_0(stream)
+            plain = len(shape) == 2 and min(shape) > 0 and dtype.kind in "fiu" and not by_column
+            if plain and stream.tell() == _HEADER_BYTES:
+                return shape, dtype
+    return None

@@ -9,7 +9,8 @@ from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.finding import MediaFinder, files_in, folder_of, media_and_features
 from signtext.corpora.manifest import CorpusInfo
-from signtext.corpora.reading import Entry, Options, Reader, Reading, counted
+from signtext.corpora.matching import match_features
+from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading, counted
 from signtext.formats.elan import Annotation, ElanFile, Tier, read_elan
 
 _TEXT_NAME = re.compile(r"trad(?:u|\b|_)|transl|(?:ü|ue)bersetz|vertal|sentence|\btext\b", re.I)
@@ -43,11 +44,16 @@ def read(source: Path, output: Path, options: Options) -> Reading:
         except InputError as error:
             reading.failures.append(error)
             continue
-        reading.entries += [
-            Entry(clip, recording=str(clip.media or clip.features or name)) for clip in clips
-        ]
+        expected = next(
+            (each.locations[-1] for each in document.recordings if each.locations), name
+        )
+        for clip in clips:
+            found = clip.media or clip.features
+            reading.entries.append(Entry(clip, None, str(found or name), str(found or expected)))
     for what, names in remarks.items():
         reading.notes += counted(what, names)
+    if options.seeks_features:
+        match_features(reading, source, options)
     return reading
 
 
@@ -65,6 +71,8 @@ def _clips(
     remarks[f"files with sentences from {text_name} and glosses from {gloss_names}"].append(name)
     videos = _videos(path, document, finder)
     video, origin = videos[0] if videos else (None, 0.0)
+    if not videos and options.seeks_features and document.recordings:
+        origin = document.recordings[0].origin
     if len(videos) != 1:
         what = (
             "files with several videos, of which the first is used"
@@ -192,4 +200,4 @@ def _between_pauses(glosses: list[Annotation]) -> list[Annotation]:
     return runs
 
 
-READER = Reader(read, ("media", "fps", "crop", "seed", "text_tier", "gloss_tier"))
+READER = Reader(read, ("media", "fps", "crop", "seed", "text_tier", "gloss_tier", *FEATURE_OPTIONS))

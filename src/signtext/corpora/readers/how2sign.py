@@ -1,14 +1,17 @@
-"""How2Sign: original or realigned CSVs, with sentence clips, full videos or OpenPose folders."""
+"""How2Sign: original or realigned CSVs, with videos, OpenPose folders or features."""
 
 import os
+from dataclasses import replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.finding import MediaFinder, media_and_features
 from signtext.corpora.manifest import CorpusInfo
-from signtext.corpora.reading import Entry, Options, Reader, Reading, one_line
+from signtext.corpora.matching import FeatureMatcher
+from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading, one_line
 from signtext.corpora.releases import release_tables
 
 INFO = CorpusInfo(
@@ -33,8 +36,18 @@ def read(source: Path, output: Path, options: Options) -> Reading:
         preferred=lambda row: ("START" if options.original_timing else "START_REALIGNED") in row,
         notes=reading.notes,
     )
-    finder = MediaFinder(source, options, lambda path, _: _RENDERED not in path)
+    # Features bear the names of their videos, and must not be taken for them.
+    skipped = ".npy" if options.seeks_features else None
+    finder = MediaFinder(
+        source, options, lambda path, suffix: _RENDERED not in path and suffix != skipped
+    )
     full_video = cache(finder.first)
+    matcher = FeatureMatcher(source, options, _USUAL_FPS) if options.seeks_features else None
+    places, excerpts = {}, {}
+    if matcher:
+        names = [(row["VIDEO_NAME"], row["SENTENCE_NAME"]) for row in chain(*tables.values())]
+        places = matcher.find(dict.fromkeys(chain(*names)), plain=True)
+        excerpts = {video: cut for video, name in names if (cut := finder.first(name))}
     old_timing = untimed = 0
     for split, rows in tables.items():
         realigned = "START_REALIGNED" in rows[0]
@@ -44,22 +57,31 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             )
         columns = ("START_REALIGNED", "END_REALIGNED") if realigned else ("START", "END")
         for row in rows:
+            name, video = row["SENTENCE_NAME"], row["VIDEO_NAME"]
             start, end = row.seconds(columns[0]), row.seconds(columns[1])
-            path = None if start is None or end is None else full_video(row["VIDEO_NAME"])
+            timed = start is not None and end is not None
+            path, place = (full_video(video), places.get(video)) if timed else (None, None)
+            # A clip has one span for its media and its features, so the features choose first.
+            whole, find = (place, places.get) if place or name in places else (path, finder.first)
             # The released clips were cut at the original times, so realigned rows prefer the video.
-            if not (path and realigned) and (cut := finder.first(row["SENTENCE_NAME"])):
-                path, start, end = cut, None, None
+            if not (whole and realigned) and find(name):
+                path, place, start, end = finder.first(name), places.get(name), None, None
                 old_timing += realigned
             media, features = media_and_features(path)
-            fps = None
-            if path and (path.suffix == ".npy" or path.is_dir()):
-                fps, untimed = options.fps or _USUAL_FPS, untimed + 1
-            text = one_line(row["SENTENCE"])
-            clip = Clip(row["SENTENCE_NAME"], media, start, end, text, features=features, fps=fps)
+            clip = Clip(name, media, start, end, one_line(row["SENTENCE"]), features=features)
+            if matcher:
+                clip = matcher.attached(clip, place, excerpts.get(video))
+            if (clip.features and not clip.layout) or (
+                media and (media.suffix == ".npy" or media.is_dir())
+            ):
+                clip, untimed = replace(clip, fps=options.fps or _USUAL_FPS), untimed + 1
             reading.entries.append(Entry(clip, split))
+    if matcher:
+        matcher.report(reading, names[0][0] or names[0][1])
     if old_timing:
+        used = "sentence clips or their features" if matcher else "sentence clips"
         reading.notes.append(
-            f"{old_timing:,} realigned rows use sentence clips. The released clips and keypoints "
+            f"{old_timing:,} realigned rows use {used}. The released clips and keypoints "
             "were cut at the original times; the realigned times need the full videos"
         )
     if untimed and not options.fps:
@@ -69,4 +91,4 @@ def read(source: Path, output: Path, options: Options) -> Reading:
     return reading
 
 
-READER = Reader(read, ("media", "original_timing", "fps"), official_splits=True)
+READER = Reader(read, ("media", "original_timing", "fps", *FEATURE_OPTIONS), official_splits=True)

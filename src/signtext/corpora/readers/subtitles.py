@@ -14,7 +14,8 @@ from signtext.corpora.finding import (
     media_and_features,
 )
 from signtext.corpora.manifest import CorpusInfo
-from signtext.corpora.reading import Entry, Options, Reader, Reading, counted
+from signtext.corpora.matching import match_features
+from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading, counted
 from signtext.corpora.sentences import is_punctuated, merged, spoken
 from signtext.formats.subtitles import SUBTITLE_SUFFIXES, read_cues
 
@@ -58,7 +59,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
                 fps=options.fps,
             )
             if end > 0:
-                reading.entries.append(Entry(clip, recording=name))
+                reading.entries.append(Entry(clip, recording=name, video=str(video or name)))
             else:
                 too_early.append(clip.id)
     if len(languages) == 1 and (language := languages.pop()):
@@ -74,6 +75,8 @@ def read(source: Path, output: Path, options: Options) -> Reading:
         "files without punctuation, where each cue is a sentence", unpunctuated
     )
     reading.notes += counted("sentences that --shift moves before the video starts", too_early)
+    if options.seeks_features:
+        match_features(reading, source, options)
     return reading
 
 
@@ -106,4 +109,4 @@ def _language(stem: Path, by_language: dict[str, Path], wanted: str | None) -> s
     )
 
 
-READER = Reader(read, ("media", "fps", "crop", "seed", "shift"), preview=True)
+READER = Reader(read, ("media", "fps", "crop", "seed", "shift", *FEATURE_OPTIONS), preview=True)

@@ -15,7 +15,9 @@ from signtext.corpora.finding import (
     written_stem,
 )
 from signtext.corpora.manifest import CorpusInfo
+from signtext.corpora.matching import match_features
 from signtext.corpora.reading import (
+    FEATURE_OPTIONS,
     Entry,
     Options,
     Reader,
@@ -75,7 +77,10 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             fps=_fps(row) or options.fps,
         )
         recording = row["recording"] or str(media or features or row["file"] or clip_id)
-        reading.entries.append(Entry(clip, _split(row) if has_splits else None, recording))
+        split = _split(row) if has_splits else None
+        reading.entries.append(Entry(clip, split, recording, row["file"]))
+    if options.seeks_features:
+        match_features(reading, table, options)
     return reading
 
 
@@ -166,4 +171,4 @@ def _gloss_spans(row: Row, glosses: int) -> tuple[Span, ...] | None:
     return tuple(zip(times[::2], times[1::2], strict=True))
 
 
-READER = Reader(read, ("media", "fps", "crop", "seed"))
+READER = Reader(read, ("media", "fps", "crop", "seed", *FEATURE_OPTIONS))
