@@ -1,0 +1,137 @@
+"""How soon training starts on features of How2Sign's size, and how much memory it takes. Linux.
+
+    python benchmarks/large_corpus.py HOW2SIGN_FOLDER WORK_FOLDER
+
+HOW2SIGN_FOLDER holds train_text.tsv and how2sign_realigned_test.csv. Each training sentence gets a
+.npy, 1,024 wide, as long as a test sentence is at 24 frames a second; dev is 1,741 test sentences.
+The files are sparse, with three random rows each, so the times say nothing of a slow disk. They
+are kept in WORK_FOLDER for the next run.
+
+Memory is the anonymous memory of the command and its children: the system may drop mapped files.
+"""
+
+import argparse
+import csv
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from signtext.corpora.checking import Needs, corpus_warnings, usable_clips
+from signtext.corpora.manifest import INFO_FILE, read_corpus
+from signtext.formats.tables import read_table
+
+WIDTH, FPS, DEV_CLIPS = 1024, 24, 1741
+TEXT, TIMES = ("SENTENCE_NAME", "SENTENCE"), ("START_REALIGNED", "END_REALIGNED")
+SIGNTEXT = (sys.executable, "-m", "signtext")
+STARTED = "translator: training"
+
+
+def write_sparse(path: Path, rows: int, rng: np.random.Generator) -> None:
+    with path.open("wb") as file:
+        header = {"descr": "<f4", "fortran_order": False, "shape": (rows, WIDTH)}
+        np.lib.format.write_array_header_1_0(file, header)
+        start = file.tell()
+        for row in (0, int(rng.integers(rows)), rows - 1):
+            file.seek(start + row * WIDTH * 4)
+            file.write(rng.standard_normal(WIDTH, np.float32).tobytes())
+
+
+def build(how2sign: Path, source: Path, corpus: Path) -> None:
+    test = read_table(how2sign / "how2sign_realigned_test.csv", (*TEXT, *TIMES))
+    lengths = [max(1, round(FPS * (float(row[TIMES[1]]) - float(row[TIMES[0]])))) for row in test]
+    splits = {"train": read_table(how2sign / "train_text.tsv", TEXT), "val": test[:DEV_CLIPS]}
+    features, rng = source / "features", np.random.default_rng(0)
+    features.mkdir(parents=True, exist_ok=True)
+    for split, rows in splits.items():
+        with (source / f"{split}.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([TEXT, *([row[name] for name in TEXT] for row in rows)])
+        for row, length in zip(rows, rng.choice(lengths, len(rows)).tolist(), strict=True):
+            write_sparse(features / f"{row[TEXT[0]]}.npy", length, rng)
+    print(
+        f"built {sum(map(len, splits.values())):,} files of {np.mean(lengths):.0f} rows on average"
+    )
+    options = ("--features", features, "--name", "random-features", "--output", corpus)
+    subprocess.run([*SIGNTEXT, "prepare", "how2sign", source, *options], check=True)
+
+
+def screen(folder: Path) -> None:
+    began = time.process_time()
+    corpus = read_corpus(folder)
+    corpus_warnings(corpus)
+    usable = usable_clips(corpus, "train", Needs("features", True, False)).clips
+    print(
+        f"reading and screening {len(usable):,} clips: {time.process_time() - began:.2f} s of CPU"
+    )
+
+
+def anonymous_bytes(process: psutil.Process) -> int:
+    with suppress(psutil.NoSuchProcess):
+        family = [each.memory_info() for each in (process, *process.children(recursive=True))]
+        return sum(memory.rss - memory.shared for memory in family)
+    return 0
+
+
+def train(corpus: Path, recipe: str, settings: list[str], limit: float) -> None:
+    log: list[tuple[float, str]] = []
+    with tempfile.TemporaryDirectory() as model:
+        command = [*SIGNTEXT, "train", recipe, "--corpus", corpus, "--output", model]
+        began, peak = time.perf_counter(), 0
+        run = psutil.Popen(
+            command + [f"--set={setting}" for setting in settings],
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+        def follow() -> None:
+            for line in run.stderr:
+                log.append((time.perf_counter() - began, line))
+                print(f"{log[-1][0]:7.1f} s  {line}", end="", file=sys.stderr)
+
+        follower = threading.Thread(target=follow)
+        follower.start()
+        while run.poll() is None and time.perf_counter() - began < limit:
+            peak = max(peak, anonymous_bytes(run))
+            time.sleep(0.05)
+        if stopped := run.poll() is None:
+            run.send_signal(signal.SIGKILL)
+        status = run.wait()
+        follower.join()
+    until = f"the first {limit:g} s" if stopped else "the whole run"
+    print(f"peak anonymous memory in {until}: {peak / 1e9:.2f} GB")
+    started = [seconds for seconds, line in log if line.startswith(STARTED)]
+    if not started:
+        sys.exit(f"no line of the log starts with {STARTED!r}")
+    print(f"training starts after {started[0]:.1f} s")
+    if status and not stopped:
+        sys.exit("training failed")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("how2sign", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--recipe", default="tarres2023")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--steps", type=int, default=70, help="0 builds and screens only")
+    parser.add_argument("--limit", type=float, default=900, help="seconds before training is ended")
+    arguments = parser.parse_args()
+    if not (arguments.work / INFO_FILE).exists():
+        build(arguments.how2sign, arguments.work / "source", arguments.work)
+    screen(arguments.work)
+    if arguments.steps:
+        settings = [f"training.steps={arguments.steps}", *arguments.set]
+        train(arguments.work, arguments.recipe, settings, arguments.limit)
+
+
+if __name__ == "__main__":
+    main()
