@@ -1,10 +1,15 @@
+import os
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pytest
 from pose_format import Pose
 
-from signtext.core.clip import Clip
+from signtext.core.clip import Clip, Source
 from signtext.corpora.manifest import CorpusInfo, write_corpus
+from signtext.features.store import FeatureStore
 
 VIDEO = "phoenix14t/videos/train/01April_2010_Thursday_heute-6696.mp4"
 
@@ -44,3 +49,52 @@ def test_a_corpus_fills_its_store_and_counts_what_it_could_not(cli, data, tmp_pa
     assert "clip late" in result.stderr
     [entry] = (tmp_path / "features").rglob("*.npy")
     assert np.load(entry).shape == (5, 2, 21, 3)
+
+
+def test_a_backbone_gives_a_folder_its_files_and_a_corpus_what_training_looks_for(
+    cli, data, tmp_path
+):
+    pytest.importorskip("timm")
+    from signtext.features.pictures import backbone_front_end
+    from signtext.models.backbones.backbone import Backbone
+    from signtext.models.backbones.settings import BackboneSettings
+
+    (tmp_path / "videos/monday").mkdir(parents=True)
+    video = Path(shutil.copy(data / VIDEO, tmp_path / "videos/monday/a.mp4"))
+    np.save(tmp_path / "videos/earlier.npy", np.zeros((3, 512)))
+    write_corpus(tmp_path / "corpus", CorpusInfo("tiny"), {"train": [Clip("a", video)]})
+    options = ("--features", "cnn", "--size", 128, "--stride", 2)
+    result = cli("extract", tmp_path / "videos", tmp_path / "corpus", *options)
+    assert "1 clips ready (cnn, 12.5 rows a second)" in result.stdout
+    assert "--fps 12.5" in result.stderr
+    backbone = Backbone(BackboneSettings(size=128, stride=2))
+    backbone.load_published("imagenet")
+    unable = replace(backbone_front_end(backbone), read=None)
+    kept = FeatureStore.of_corpus(tmp_path / "corpus").get(Source(video), unable, 25).values
+    assert kept.shape == (14, 512)
+    np.testing.assert_array_equal(np.load(video.with_suffix(".npy")).astype(np.float16), kept)
+
+
+def test_weights_that_cannot_be_downloaded_are_never_replaced_by_untrained_ones(
+    cli, data, tmp_path
+):
+    pytest.importorskip("timm")
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "cache")}
+    command = ("extract", data / VIDEO, "--features", "cnn", "--output", tmp_path / "rows")
+    assert "could not be downloaded" in cli(*command, status=1, env=offline).stderr
+    assert not (tmp_path / "rows").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [
+        ("--features i3d", "give --weights FILE"),
+        ("--stride 2", "go with --features cnn"),
+        ("--features cnn --window 16", "its window is 1"),
+        ("--features cnn --backbone swin", "goes with --features swin"),
+        ("--features cnn --backbone hf-hub:a/b", "--backbone: 'hf-hub:a/b' is not a plain name"),
+        ("--features swin --weights untrained --stride 0", "--stride"),
+    ],
+)
+def test_options_that_do_not_fit_are_wrong_usage(cli, options, told):
+    assert told in cli("extract", "a.mp4", *options.split(), status=2).stderr

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from signtext.core.clip import Source
+from signtext.core.clip import Layout, Source
 from signtext.core.features import Features
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
@@ -88,3 +88,15 @@ def test_rows_hold_no_file_open(tmp_path):
     before = len(list(Path("/dev/fd").iterdir()))
     rows = [store.get(source, front_end(kind), 25) for source, kind in cases * 50]
     assert len(list(Path("/dev/fd").iterdir())) - before < len(rows) / 10
+
+
+def test_each_video_in_an_lmdb_is_read_in_place(tmp_path):
+    lmdb = pytest.importorskip("lmdb")
+    with lmdb.open(str(tmp_path / "rows")) as database, database.begin(write=True) as writing:
+        for number, video in enumerate("ab"):
+            writing.put(f"{video}/0000001.np".encode(), np.full(4, number, np.float16).tobytes())
+    store = FeatureStore(tmp_path / "store")
+    for number, video in enumerate("ab"):
+        source = Source(tmp_path / "rows/data.mdb", layout=Layout(25, key=video))
+        assert store.get(source, front_end("dense"), 25).values.tolist() == [[number] * 4]
+    assert not store.folder.exists()

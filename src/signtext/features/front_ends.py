@@ -25,13 +25,19 @@ class FrontEnd:
     prepare: Callable[[Floats], Floats]
     """One sentence's raw rows -> rows x width, with no NaN."""
     rate: float
-    """Rows a second, unless a recipe says otherwise."""
+    """How often a second the media is looked at, unless a recipe says otherwise."""
     parts: int = 1
     """How many alike things, such as hands, stand side by side in a prepared row."""
     hands: Callable[[Floats], Floats] | None = None
     """Raw rows -> (rows, 2, 21, 3), by which pauses are found. Without it, input is read whole."""
     fingerprint: str = ""
     """A digest of the settings and weights that its rows depend on, if there are any."""
+    stride: int = 1
+    """Looks at the media for each row: rows come at the rate over this."""
+    stored: bool = True
+    """Whether the store keeps its rows, or reads them again each time."""
+    side_by_side: bool = True
+    """Whether to read several sources at once. Not if one keeps every core busy."""
 
     @property
     def key(self) -> str:
@@ -41,7 +47,7 @@ class FrontEnd:
     def read_whole(self, source: Source, rate: float) -> Features:
         chunks = list(self.read(source, rate))
         if not chunks:
-            return Features(np.empty(0, np.float32), rate, source.start or 0.0)
+            return Features(np.empty(0, np.float32), rate / self.stride, source.start or 0.0)
         values = np.concatenate([chunk.values for chunk in chunks])
         return Features(values, chunks[0].rate, chunks[0].start)
 

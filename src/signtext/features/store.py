@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
@@ -37,11 +38,11 @@ class FeatureStore:
 
     def get(self, source: Source, reader: FrontEnd, rate: float) -> Features:
         """A source's raw rows, which are extracted and kept if they are not here."""
-        if _is_array(source):
+        if not reader.stored or _is_array(source):
             return reader.read_whole(source, rate)
         # The map is let go at once, as each one holds a file open.
         values = np.array(open_array(self._ensure(source, reader, rate)), np.float32)
-        return Features(values, rate, source.start or 0.0)
+        return Features(values, rate / reader.stride, source.start or 0.0)
 
     def fill(
         self, sources: Iterable[Source], reader: FrontEnd, rate: float
@@ -52,14 +53,16 @@ class FeatureStore:
             try:
                 if _is_array(source):
                     next(reader.read(source, rate), None)
-                else:
+                elif reader.stored:
                     self._ensure(source, reader, rate)
+                else:
+                    deque(reader.read(source, rate), maxlen=0)
             except InputError as error:
                 # A fresh one, without the traceback that would keep pictures and maps alive.
                 return InputError(error.path, error.problem, error.line)
             return None
 
-        pool = ThreadPoolExecutor(usable_cores())
+        pool = ThreadPoolExecutor(usable_cores() if reader.side_by_side else 1)
         try:
             jobs = {source: pool.submit(add, source) for source in dict.fromkeys(sources)}
             with progress_bar() as bar:
@@ -104,6 +107,8 @@ class FeatureStore:
 
 
 def _is_array(source: Source) -> bool:
+    if source.layout is not None:
+        return True
     return not source.path.is_dir() and media_kind(source.path) == "array"
 
 
