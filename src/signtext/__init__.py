@@ -15,11 +15,16 @@ __all__ = ["DEFAULT_MODEL", "Camera", "Gloss", "Segment", "SigntextError", "Tran
 DEFAULT_MODEL = "asl"
 
 
-def load(model: str | Path = DEFAULT_MODEL, device: str = "auto") -> "Translator":
-    """A built-in model by its name, or a model folder."""
+def load(
+    model: str | Path = DEFAULT_MODEL, device: str = "auto", raw: bool = False
+) -> "Translator":
+    """A built-in model by its name, a model folder, or a folder of them as an ensemble.
+
+    `raw` keeps the text in its corpus's own form, for scoring.
+    """
     from signtext.translation.translator import Translator
 
-    return Translator(model, device)
+    return Translator(model, device, raw)
 
 
 def __getattr__(name: str) -> Any:

@@ -6,12 +6,14 @@ import sys
 
 import typer
 
+from signtext.cli.align import align
 from signtext.cli.check import check
 from signtext.cli.compose import compose
 from signtext.cli.evaluate import evaluate
 from signtext.cli.extract import extract
 from signtext.cli.models import models
 from signtext.cli.prepare import prepare
+from signtext.cli.rephrase import rephrase
 from signtext.cli.score import score
 from signtext.cli.serve import serve
 from signtext.cli.train import train
@@ -25,7 +27,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (translate, serve, models, prepare, check, compose, extract, train, evaluate, score):
+_USING = (translate, align, serve, models)
+_BUILDING = (prepare, check, compose, extract, rephrase, train, evaluate, score)
+for command in (*_USING, *_BUILDING):
     app.command()(command)
 
 

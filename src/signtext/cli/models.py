@@ -13,10 +13,10 @@ def models(
 ) -> None:
     """List the built-in models, with what each can and cannot do."""
     from signtext.translation.builtin import builtin_models, find_model
-    from signtext.translation.description import CARD_FILE, read_description
+    from signtext.translation.description import CARD_FILE, members_of, read_description
 
     if name is not None:
-        folder = find_model(name)
+        folder = members_of(find_model(name))[0]
         known = "\n".join(read_description(folder).glosses)
         typer.echo(known if signs else (folder / CARD_FILE).read_text("utf-8").rstrip())
         return

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,10 @@ def train(
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the recipe."),
+    ] = None,
+    seeds: Annotated[
+        int | None,
+        typer.Option(min=1, max=100, help="Train so many models, in OUTPUT/seed-1 and on."),
     ] = None,
     calibrate_on: Annotated[
         list[Path] | None,
@@ -47,7 +52,8 @@ def train(
 
     from signtext.training import trainer
 
-    trainer.train(
+    run = partial(trainer.train_seeds, seeds=seeds) if seeds else trainer.train
+    run(
         chosen,
         main,
         output,

@@ -101,11 +101,11 @@ def translate(
         _require(not (into_folder and target.is_file()), f"--output {target} is not a folder")
 
     spans = read_timings(segments, tier) if segments else None
-    jobs = Jobs(model, device, Options(format.value, guess or raw, fps, spans, overwrite))
+    jobs = Jobs(model, device, Options(format.value, guess or raw, fps, spans, overwrite, raw))
     if glosses is not None:
         jobs.glosses(_typed_lines(glosses), "stdin" if glosses == "-" else glosses, target)
         raise typer.Exit(int(jobs.failed))
-    if front_end_of(jobs.description).kind != "dense":
+    if front_end_of(jobs.description).kind in ("hands", "holistic"):
         # Read by torch when it is imported. Its idle threads would spin on the tracker's cores.
         os.environ.setdefault("OMP_NUM_THREADS", "1")
     if camera is not None:

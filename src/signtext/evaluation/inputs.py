@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -13,10 +14,12 @@ from signtext.core.errors import InputError
 from signtext.core.features import Features, FrontEndSettings
 from signtext.corpora.checking import Needs, Screened, usable_clips
 from signtext.corpora.manifest import Corpus, CorpusInfo
-from signtext.features.front_ends import front_end
+from signtext.features.front_ends import FrontEnd, front_end
 from signtext.features.store import FeatureStore
+from signtext.models.backbones.settings import BackboneSettings
 from signtext.translation.description import Description
 from signtext.translation.inputs import MOST_ROWS
+from signtext.translation.model import front_end_for
 from signtext.translation.stage import Input
 
 log = logging.getLogger(__name__)
@@ -24,11 +27,30 @@ log = logging.getLogger(__name__)
 _REASONS_SHOWN = 5
 
 
-@dataclass(frozen=True, slots=True)
+if TYPE_CHECKING:
+    from signtext.models.backbones.backbone import Backbone
+
+_CLIPS_AT_ONCE = 512
+_BYTES_AT_ONCE = 1 << 28
+
+
+@dataclass(frozen=True)
 class ClipReader:
     reads: FrontEndSettings | None
     """None for a network that reads glosses."""
     store: FeatureStore
+    backbone: "Backbone | None" = None
+    frames: BackboneSettings | None = None
+    """Set while the backbone learns: a clip's rows are then its frames."""
+
+    @cached_property
+    def front_end(self) -> FrontEnd:
+        assert self.reads is not None
+        if self.frames is None:
+            return front_end_for(self.reads, self.backbone)
+        from signtext.features.pictures import frames_front_end
+
+        return frames_front_end(self.frames)
 
     @property
     def wanted(self) -> Literal["media", "features", "glosses"]:
@@ -43,14 +65,28 @@ class ClipReader:
 
     def rows(self, clip: Clip, vary: Callable[[Features], Features] = lambda raw: raw) -> Features:
         assert self.reads is not None
-        front = front_end(self.reads.kind)
-        raw = vary(self.store.get(self.source(clip), front, self.reads.rate))
-        return replace(raw, values=front.prepare(raw.values))
+        raw = vary(self.store.get(self.source(clip), self.front_end, self.reads.rate))
+        return replace(raw, values=self.front_end.prepare(raw.values))
 
     def input(self, clip: Clip) -> Input:
         return (clip.glosses or ()) if self.reads is None else self.rows(clip).values
 
+    def inputs(self, clips: Iterable[Clip]) -> Iterator[list[Input]]:
+        """In order, as many at a time as are worth holding."""
+        held: list[Input] = []
+        size = 0
+        for item in map(self.input, clips):
+            held.append(item)
+            size += getattr(item, "nbytes", 0)
+            if len(held) == _CLIPS_AT_ONCE or size > _BYTES_AT_ONCE:
+                yield held
+                held, size = [], 0
+        if held:
+            yield held
+
     def width(self, clip: Clip) -> int:
+        if self.backbone:
+            return self.backbone.width
         if clip.dictionary is None:
             return self.rows(clip).values.shape[1]
         return front_end("hands").prepare(np.full((1, 2, 21, 3), np.nan, np.float32)).shape[1]
@@ -61,11 +97,14 @@ def screen(corpus: Corpus, split: str, needs: Needs, reader: ClipReader) -> Scre
     checked = usable_clips(corpus, split, needs)
     left_out = dict(checked.left_out)
     if reader.reads is not None and reader.wanted == "media":
-        front, rate = front_end(reader.reads.kind), reader.reads.rate
+        front, rate = reader.front_end, reader.reads.rate
         sources = {clip.id: reader.source(clip) for clip in checked.clips if not clip.dictionary}
         failed = reader.store.fill(sources.values(), front, rate)
         for id, source in sources.items():
-            if problem := failed.get(source) or _unusable(reader.store.get(source, front, rate)):
+            problem: object = failed.get(source)
+            if not problem and front.stored:
+                problem = _unusable(reader.store.get(source, front, rate))
+            if problem:
                 left_out[id] = str(problem)
     return Screened([clip for clip in checked.clips if clip.id not in left_out], left_out)
 

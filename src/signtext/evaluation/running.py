@@ -16,7 +16,6 @@ from signtext.metrics.scoring import measure_glosses, measure_text
 from signtext.translation.model import Model
 from signtext.translation.stage import Input, Reading
 
-_CLIPS_AT_ONCE = 512
 _SIGNIFICANCE = 0.05
 
 Read = Callable[[Sequence[Input]], list[Reading]]
@@ -56,7 +55,7 @@ def run_over(model: Model, corpus: Corpus, split: str, store: Path | None = None
         wanted = "text" if description.writes else "glosses"
         raise InputError(corpus.folder, f"its {split} clips have no {wanted} to score against")
     reads = description.front_end
-    reader = ClipReader(reads, FeatureStore.of_corpus(corpus.folder, store))
+    reader = ClipReader(reads, FeatureStore.of_corpus(corpus.folder, store), model.backbone)
     needs = Needs(reader.wanted, has["text"], not has["text"], width=reads.width if reads else None)
     if reads and any(clip.dictionary for clip in clips):
         raise InputError(corpus.folder, f"its {split} lines have no recordings; use --split dev")
@@ -74,10 +73,7 @@ def dev_score(
 
 
 def _read(read: Read, clips: Sequence[Clip], reader: ClipReader) -> list[Reading]:
-    readings = []
-    for first in range(0, len(clips), _CLIPS_AT_ONCE):
-        readings += read([reader.input(clip) for clip in clips[first : first + _CLIPS_AT_ONCE]])
-    return readings
+    return [reading for inputs in reader.inputs(clips) for reading in read(inputs)]
 
 
 def _measure(

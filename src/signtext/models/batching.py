@@ -5,6 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
+
+from signtext.models.backbones.settings import BackboneSettings
 
 
 def padded_length(length: int) -> int:
@@ -13,8 +16,9 @@ def padded_length(length: int) -> int:
     return max(4, -(-length // grain) * grain)
 
 
-def steps_of(source: np.ndarray, rows_per_step: int) -> int:
-    return -(-len(source) // rows_per_step)
+def steps_of(source: np.ndarray, rows_per_step: int, frames: BackboneSettings | None = None) -> int:
+    """`frames` is the backbone that makes rows of the source, if it is pictures."""
+    return -(-(frames.rows_of(len(source)) if frames else len(source)) // rows_per_step)
 
 
 def group_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
@@ -36,11 +40,6 @@ def pad(sequences: Sequence[np.ndarray], length: int, fill: int = 0) -> Tensor:
     return torch.from_numpy(batch)
 
 
-def pad_sources(
-    sources: Sequence[np.ndarray], rows_per_step: int, device: torch.device
-) -> tuple[Tensor, Tensor]:
-    """The padded sources, and the mask (batch, steps) of their real encoder steps."""
-    steps = torch.tensor([steps_of(source, rows_per_step) for source in sources])
-    length = padded_length(int(steps.max()))
-    mask = torch.arange(length) < steps[:, None]
-    return pad(sources, length * rows_per_step).to(device), mask.to(device)
+def pad_rows(sequences: Sequence[Tensor], length: int) -> Tensor:
+    """As `pad`, for (rows, width) tensors that carry gradients."""
+    return torch.stack([functional.pad(rows, (0, 0, 0, length - len(rows))) for rows in sequences])

@@ -1,5 +1,6 @@
 """From what a front end gives to encoder steps."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -40,3 +41,32 @@ class RowEmbedding(nn.Module):
         """(batch, steps x rows_per_step, row_width) -> (batch, steps, width)."""
         parts = self.part(rows.unflatten(-1, (self.parts, -1)))
         return self.norm(self.step(parts.reshape(len(rows), -1, self.step.in_features)))
+
+
+class RowProjection(nn.Module):
+    """One linear map, as both papers have. Standardising evens out a backbone's channels."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, row_width: int, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.standardises = settings.row_embedding == "standardised"
+        self.step = nn.Linear(row_width * settings.rows_per_step, settings.width)
+        if self.standardises:
+            self.register_buffer("mean", torch.zeros(row_width))
+            self.register_buffer("spread", torch.ones(row_width))
+
+    def fit(self, rows: Tensor) -> None:
+        """Take the statistics of a sample (rows, row_width) of the training data."""
+        if self.standardises:
+            spread = rows.std(0, correction=0)
+            self.mean.copy_(rows.mean(0))
+            # A channel that hardly moves in the sample must not be blown up when it does.
+            self.spread.copy_(spread.clamp(min=max(1e-3, 0.1 * float(spread.mean()))))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        """(batch, steps x rows_per_step, row_width) -> (batch, steps, width)."""
+        if self.standardises:
+            rows = (rows - self.mean) / self.spread
+        return self.step(rows.reshape(len(rows), -1, self.step.in_features))

@@ -1,4 +1,7 @@
-"""Building blocks. Sequences are (batch, steps, width); a mask is true on real steps."""
+"""Building blocks. Sequences are (batch, steps, width); a mask is true on real steps.
+
+Where a row holds several sentences, its mask numbers each step's sentence from 1 instead.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -9,19 +12,22 @@ from signtext.models.settings import NetworkSettings
 KeysAndValues = tuple[Tensor, Tensor]
 """Each (batch, heads, steps, width / heads)."""
 
+_MOST_UNFUSED_WEIGHTS = 1 << 24
+
 
 class Dropout(nn.Module):
     """Dropout in steps of 1/256: one random number masks eight values, which a CPU feels."""
 
-    def __init__(self, share: float) -> None:
+    def __init__(self, share: float, whole_steps: bool = False) -> None:
         super().__init__()
-        self.dropped = round(share * 256)
+        self.dropped, self.whole_steps = round(share * 256), whole_steps
 
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or not self.dropped:
             return x
-        draws = torch.empty(-(-x.numel() // 8), dtype=torch.int64, device=x.device)
-        levels = draws.random_(-(2**63), None).view(torch.uint8)[: x.numel()].view(x.shape)
+        shape = x[..., :1].shape if self.whole_steps else x.shape
+        draws = torch.empty(-(-shape.numel() // 8), dtype=torch.int64, device=x.device)
+        levels = draws.random_(-(2**63), None).view(torch.uint8)[: shape.numel()].view(shape)
         kept = levels.clamp_(self.dropped - 1, self.dropped).sub_(self.dropped - 1)
         return x * kept.to(x.dtype).mul_(256 / (256 - self.dropped))
 
@@ -31,7 +37,7 @@ class FeedForward(nn.Sequential):
         super().__init__(
             nn.LayerNorm(settings.width),
             nn.Linear(settings.width, settings.feed_forward),
-            nn.ReLU(),
+            nn.Sequential(nn.ReLU(), Dropout(settings.inner_dropout)),
             nn.Linear(settings.feed_forward, settings.width),
             Dropout(settings.dropout),
         )
@@ -45,19 +51,30 @@ class Attention(nn.Module):
         self.key_value = nn.Linear(settings.width, 2 * settings.width)
         self.output = nn.Linear(settings.width, settings.width)
         self.dropout = Dropout(settings.dropout)
+        self.weight_dropout = Dropout(settings.inner_dropout)
 
     def project(self, x: Tensor) -> KeysAndValues:
         keys, values = self.key_value(x).chunk(2, -1)
-        return self._split_heads(keys), self._split_heads(values)
+        return self.split_heads(keys), self.split_heads(values)
 
-    def forward(self, x: Tensor, over: KeysAndValues, mask: Tensor | None = None) -> Tensor:
-        """`mask` is true where a query may look, and broadcasts to (batch, 1, queries, keys)."""
-        queries = self._split_heads(self.query(x))
-        mixed = functional.scaled_dot_product_attention(queries, *over, attn_mask=mask)
+    def forward(self, x: Tensor, over: KeysAndValues, bias: Tensor | None = None) -> Tensor:
+        """`bias` is from `barred`, and broadcasts to (batch, 1, queries, keys)."""
+        queries, (keys, values) = self.split_heads(self.query(x)), over
+        # Over a sentence's few steps, a CPU's fused kernel is 3 times slower in bfloat16.
+        if x.is_cpu and queries[..., 0].numel() * keys.shape[2] <= _MOST_UNFUSED_WEIGHTS:
+            mixed = self.weight_dropout(self.weights(queries, keys, bias)) @ values
+        else:
+            dropped = self.training * self.weight_dropout.dropped / 256
+            mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, dropped)
         return self.dropout(self.output(mixed.transpose(1, 2).flatten(2)))
 
-    def _split_heads(self, x: Tensor) -> Tensor:
-        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+    @staticmethod
+    def weights(queries: Tensor, keys: Tensor, bias: Tensor | None) -> Tensor:
+        scores = (queries * queries.shape[-1] ** -0.5) @ keys.mT
+        return (scores if bias is None else scores + bias).softmax(-1)
+
+    def split_heads(self, x: Tensor) -> Tensor:
+        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2).contiguous()
 
 
 class ConvolutionBlock(nn.Module):
@@ -77,9 +94,35 @@ class ConvolutionBlock(nn.Module):
         return x + self.feed_forward(self.in_time(image).permute(0, 2, 3, 1)[:, 0])
 
 
-def sinusoids(first: int, count: int, like: Tensor) -> Tensor:
-    """Position codes (count, width) for the steps from `first`."""
+def sinusoids(positions: Tensor, like: Tensor) -> Tensor:
+    """Position codes (..., width)."""
     half = like.shape[-1] // 2
     frequencies = 10_000 ** (-torch.arange(half, device=like.device) / half)
-    angles = torch.arange(first, first + count, device=like.device)[:, None] * frequencies
-    return torch.cat([angles.sin(), angles.cos()], -1).to(like.dtype)
+    angles = torch.arange(int(positions.max()) + 1, device=like.device)[:, None] * frequencies
+    return torch.cat([angles.sin(), angles.cos()], -1).to(like.dtype)[positions]
+
+
+def positions_in(mask: Tensor) -> Tensor:
+    """Each step's place in its own sentence."""
+    steps = torch.arange(mask.shape[1], device=mask.device)
+    if mask.dtype == torch.bool:
+        return steps
+    return steps - (steps * (mask != mask.roll(1, 1))).cummax(1).values
+
+
+def visible(queries: Tensor, keys: Tensor) -> Tensor:
+    """From two masks: (batch, 1, queries or 1, keys), true within a sentence."""
+    if keys.dtype == torch.bool:
+        return keys[:, None, None]
+    return (queries[:, :, None] == keys[:, None])[:, None]
+
+
+def barred(allowed: Tensor, like: Tensor) -> Tensor:
+    """What to add to attention scores. It is finite, since padding may be allowed nothing."""
+    return torch.where(allowed, 0.0, -1e4).to(like.dtype)
+
+
+def in_working_precision(x: Tensor) -> Tensor:
+    """Under autocast, so that the sums between layers need no casts either."""
+    kind = x.device.type
+    return x.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else x

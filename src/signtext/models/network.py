@@ -1,19 +1,34 @@
-"""Embedding -> convolutions -> encoder -> a decoder, a gloss head or both."""
+"""A backbone -> embedding -> convolutions -> encoder -> a decoder, a gloss head or both."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from signtext.models.embeddings import RowEmbedding
+from signtext.models.batching import pad, pad_rows, padded_length, steps_of
+from signtext.models.embeddings import RowEmbedding, RowProjection
 from signtext.models.gloss_head import GlossHead
-from signtext.models.layers import ConvolutionBlock, Dropout
+from signtext.models.layers import ConvolutionBlock, Dropout, in_working_precision
+from signtext.models.pretrained import PretrainedDecoder
+from signtext.models.recurrent import RecurrentDecoder, RecurrentEncoder
 from signtext.models.settings import NetworkSettings
 from signtext.models.transformer import TransformerDecoder, TransformerEncoder
 
-ENCODERS = {"transformer": TransformerEncoder}
-DECODERS = {"transformer": TransformerDecoder}
+if TYPE_CHECKING:
+    from signtext.models.backbones.backbone import Backbone
+
+Decoder = TransformerDecoder | RecurrentDecoder | PretrainedDecoder
+
+ENCODERS = {"transformer": TransformerEncoder, "gru": RecurrentEncoder, "lstm": RecurrentEncoder}
+DECODERS: dict[str, type[TransformerDecoder | RecurrentDecoder]] = {
+    "transformer": TransformerDecoder,
+    "gru": RecurrentDecoder,
+    "lstm": RecurrentDecoder,
+}
 
 _FAMILIAR_STATES = 256
 
@@ -27,43 +42,73 @@ class Sizes:
     row_parts: int = 1
     tokens: int = 0
     glosses: int = 0
+    pretrained: Mapping[str, Any] | None = None
+    """A pretrained decoder's configuration."""
 
 
 class Network(nn.Module):
     def __init__(self, settings: NetworkSettings, sizes: Sizes) -> None:
         super().__init__()
-        self.settings = settings
-        self.rows = (
-            RowEmbedding(sizes.row_width, sizes.row_parts, settings) if sizes.row_width else None
-        )
+        self.settings, self.width = settings, settings.width
+        self.backbone: Backbone | None = None
+        """Only while it learns with the rest. A finished one is the model's front end."""
+        self.rows = _row_embedding(settings, sizes)
+        self.token_dropout = Dropout(settings.token_dropout, whole_steps=True)
         self.dropout = Dropout(settings.dropout)
         self.convolutions = nn.ModuleList(
             ConvolutionBlock(settings) for _ in range(settings.convolutions)
         )
-        self.encoder = ENCODERS[settings.encoder](settings)
-        self.decoder = (
-            DECODERS[settings.decoder](settings, sizes.tokens) if settings.decoder_layers else None
-        )
+        # A pretrained model reads glosses with its own encoder.
+        encodes = self.rows is not None or not settings.pretrained
+        self.encoder = ENCODERS[settings.encoder](settings) if encodes else None
+        self.decoder: Decoder | None = None
+        if settings.pretrained:
+            width = settings.width if encodes else None
+            self.decoder = PretrainedDecoder(width, sizes.pretrained or {}, sizes.tokens)
+            self.width = width or self.decoder.width
+        elif settings.decoder_layers:
+            self.decoder = DECODERS[settings.decoder](settings, sizes.tokens)
         self.gloss_head = (
             GlossHead(settings.width, sizes.glosses) if settings.gloss_head != "none" else None
         )
         self.familiar: Tensor | None
         """Unit encoder states of training inputs: for a head taught by spans, one a gloss."""
         kept = {"none": _FAMILIAR_STATES, "ctc": 0, "spans": sizes.glosses}[settings.gloss_head]
-        self.register_buffer("familiar", torch.zeros(kept, settings.width) if kept else None)
+        self.register_buffer("familiar", torch.zeros(kept, self.width) if kept else None)
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    def steps_of(self, source: np.ndarray) -> int:
+        frames = self.backbone.settings if self.backbone else None
+        return steps_of(source, self.settings.rows_per_step, frames)
+
+    def read(self, sources: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
+        """Tokens, rows or frames -> the memory, and the mask (batch, steps) of its real steps."""
+        steps = torch.tensor([self.steps_of(source) for source in sources])
+        length = padded_length(int(steps.max()))
+        mask = (torch.arange(length) < steps[:, None]).to(self.device)
+        rows = length * self.settings.rows_per_step
+        if self.backbone:
+            batch = pad_rows([self.backbone(torch.from_numpy(clip)) for clip in sources], rows)
+        else:
+            batch = pad(sources, rows).to(self.device)
+        return self.encode(batch, mask), mask
+
     def encode(self, source: Tensor, mask: Tensor) -> Tensor:
-        """Tokens (batch, steps) or rows (batch, rows, row width) -> (batch, steps, width)."""
+        """Tokens (batch, steps) or rows (batch, rows, row width) -> (batch, steps, width).
+
+        More steps may follow those of the mask: the state that starts a recurrent decoder.
+        """
         if self.rows is not None:
             x = self.rows(source)
         else:
             assert self.decoder is not None
-            x = self.decoder.embedding(source)
-        x = self.dropout(x)
+            x = self.decoder.embed_source(source)
+        if self.encoder is None:
+            return x
+        x = self.dropout(self.token_dropout(in_working_precision(x)))
         for block in self.convolutions:
             x = block(x, mask)
         return self.encoder(x, mask)
@@ -72,3 +117,11 @@ class Network(nn.Module):
         """The mean cosine of states (steps, width) to the nearest remembered one."""
         assert self.familiar is not None
         return float((functional.normalize(states, dim=-1) @ self.familiar.T).amax(-1).mean())
+
+
+def _row_embedding(settings: NetworkSettings, sizes: Sizes) -> RowEmbedding | RowProjection | None:
+    if not sizes.row_width:
+        return None
+    if settings.row_embedding == "parts":
+        return RowEmbedding(sizes.row_width, sizes.row_parts, settings)
+    return RowProjection(sizes.row_width, settings)

@@ -31,6 +31,11 @@ class Hypothesis:
     log_probability: float
     score: float
 
+    @property
+    def per_token(self) -> float:
+        """The geometric mean of its tokens' probabilities, END among them."""
+        return math.exp(self.log_probability / (len(self.tokens) + 1))
+
 
 def beam_search(
     decoder: Steps[State],

@@ -23,17 +23,34 @@ class NetworkSettings(Settings):
     heads: PositiveInt = 4
     feed_forward: PositiveInt = 1024
     dropout: float = Field(default=0.1, ge=0, le=0.9)
+    inner_dropout: float = Field(default=0.0, ge=0, le=0.9)
+    """On a Transformer's attention weights and inside its feed-forward layers."""
+    token_dropout: float = Field(default=0.0, ge=0, le=0.9)
+    """The share of whole input steps and earlier words that training hides."""
     rows_per_step: PositiveInt = 1
     """Feature rows stacked into one encoder step, which shortens time."""
+    row_embedding: Literal["parts", "linear", "standardised"] = "parts"
+    """A small network for each part of a row; one projection; or that after standardising."""
     convolutions: NonNegativeInt = 0
     """Temporal convolution blocks before the encoder."""
-    encoder: Literal["transformer"] = "transformer"
+    encoder: Literal["transformer", "gru", "lstm"] = "transformer"
     encoder_layers: NonNegativeInt = 2
-    decoder: Literal["transformer"] = "transformer"
+    direction: Literal["reversed", "both"] = "reversed"
+    """In which a recurrent encoder reads its source."""
+    decoder: Literal["transformer", "gru", "lstm", "pretrained"] = "transformer"
     decoder_layers: NonNegativeInt = 2
     """With none, the network only recognises glosses."""
+    attention: Literal["none", "bahdanau", "luong"] = "luong"
+    """A recurrent decoder's."""
+    pretrained: str = ""
+    """For that decoder: a Hugging Face encoder-decoder's name or folder. Only training reads it."""
     gloss_head: Literal["none", "ctc", "spans"] = "none"
     """A CTC head, taught by gloss order alone or by each gloss's time span."""
+
+    @property
+    def hands_over_state(self) -> bool:
+        """Whether the encoder's final state starts the decoder."""
+        return self.decoder in ("gru", "lstm") and self.decoder_layers > 0
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -41,6 +58,11 @@ class NetworkSettings(Settings):
             raise ValueError("width must be a multiple of twice the heads")
         if not self.decoder_layers and self.gloss_head == "none":
             raise ValueError("with no decoder_layers and no gloss_head there is nothing to output")
+        alike = (self.encoder, self.encoder_layers) == (self.decoder, self.decoder_layers)
+        if self.hands_over_state and not alike:
+            raise ValueError("a recurrent decoder needs an encoder of the same cell and layers")
+        if (self.decoder == "pretrained") != bool(self.pretrained):
+            raise ValueError('decoder = "pretrained" and pretrained = "NAME" go together')
         return self
 
 

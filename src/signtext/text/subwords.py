@@ -58,6 +58,9 @@ class Subwords:
             model.pieces.add(piece=piece, score=rarest)
         return Subwords(model.SerializeToString())
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Subwords) and self.model == other.model
+
     def __len__(self) -> int:
         return self._pieces.get_piece_size()
 

@@ -21,6 +21,8 @@ def describe(
         written_language=info.written_language,
         terms=info.terms,
         front_end=data.reader.reads,
+        backbone=recipe.backbone_settings,
+        truecaser=recipe.truecaser,
         stages=tuple(
             StageDescription(network=stage.network, search=stage.search) for stage in recipe.stages
         ),
@@ -59,7 +61,7 @@ def write_card(description: Description, recipe: Recipe, data: TrainingData) -> 
         f"It translates {description.direction}. It learnt from {len(data.train):,} sentences of "
         f"{data.info.name}, with {len(data.dev):,} dev clips; {data.left_out:,} clips were left "
         f"out as unusable. {' '.join(data.info.notes)}".strip(),
-        f"The weights kept, with their greedy dev scores (protocol {data.info.protocol}):"
+        f"The weights kept, with their dev scores in training (protocol {data.info.protocol}):"
         * bool(kept),
         "\n".join(f"- {scoring}" for scoring in kept),
         sureness,

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import torch
 from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
@@ -36,8 +37,9 @@ _PROGRESS = TypeAdapter(Progress)
 
 
 def save_checkpoint(path: Path, progress: Progress, groups: Tensors) -> None:
+    # Copies, since safetensors refuses tied weights.
     flat = {
-        f"{group}/{name}": tensor.contiguous()
+        f"{group}/{name}": tensor.clone(memory_format=torch.contiguous_format)
         for group, tensors in groups.items()
         for name, tensor in tensors.items()
     }

@@ -1,6 +1,6 @@
 """A corpus's clips as the batches of one stage, in an order that follows from the seed alone."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -10,6 +10,7 @@ from torch.utils.data import DataLoader, Dataset
 from signtext.core.clip import Clip
 from signtext.evaluation.inputs import ClipReader
 from signtext.models.batching import group_by_length, steps_of
+from signtext.models.packing import pack
 from signtext.models.spotting import label_steps
 from signtext.runtime.threads import usable_cores
 from signtext.training.performing import Performer
@@ -19,6 +20,9 @@ from signtext.translation.vocabulary import Vocabulary
 
 # Examples are sorted by length within a pool, which bounds both padding and memory.
 _POOL = 1024
+_POOL_OF_GLOSSES = 8192
+_POOL_OF_FRAMES = 32
+_SAMPLE = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +33,8 @@ class Example:
     glosses: np.ndarray | None = None
     step_labels: np.ndarray | None = None
     """For each encoder step, which of `glosses` it shows."""
+    packed: bool = False
+    """Whether `source` and `tokens` each hold several sentences, end to end."""
 
 
 Position = tuple[int, int]
@@ -43,12 +49,18 @@ class Examples(Dataset[list[list[Example]]]):
         vocabulary: Vocabulary,
         stage: StageRecipe,
         seed: int,
+        paraphrases: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
+        self._paraphrases, self._frames = paraphrases or {}, reader.frames
         self._clips, self._vocabulary, self._stage, self._seed = clips, vocabulary, stage, seed
         self._performer = (
             Performer(clips, reader, vocabulary, stage.training) if reader.reads else None
         )
-        self.pools_in_epoch = -(-len(clips) // _POOL)
+        pool = _POOL_OF_FRAMES if reader.frames else _POOL if reader.reads else _POOL_OF_GLOSSES
+        self.pools_in_epoch = -(-len(clips) // max(pool, stage.training.sentences))
+        network = stage.network
+        attends_only = network.encoder == network.decoder == "transformer"
+        self._packs = attends_only and not (reader.reads or network.convolutions)
         composes = reader.reads is not None and any(clip.dictionary for clip in clips)
         self.workers = int(composes and usable_cores() > 1)
         """Composing takes about as long as learning from it, so it gets a core of its own."""
@@ -69,16 +81,35 @@ class Examples(Dataset[list[list[Example]]]):
         order = np.random.default_rng([self._seed, epoch]).permutation(len(self._clips))
         rng = np.random.default_rng([self._seed, epoch, part + 1])
         examples = [self._example(self._clips[i], rng) for i in order[part :: self.pools_in_epoch]]
-        rows_per_step = self._stage.network.rows_per_step
-        lengths = [steps_of(example.source, rows_per_step) for example in examples]
-        groups = group_by_length(lengths, self._stage.training.batch)
-        return [[examples[i] for i in groups[group]] for group in rng.permutation(len(groups))]
+        batches = self._batched(examples)
+        return [batches[index] for index in rng.permutation(len(batches))]
+
+    def sample(self) -> Iterator[Example]:
+        """A few examples from all over the corpus."""
+        rng = np.random.default_rng(self._seed)
+        chosen = rng.permutation(len(self._clips))[: _POOL_OF_FRAMES if self._frames else _SAMPLE]
+        return (self._example(self._clips[index], rng) for index in chosen)
+
+    def _batched(self, examples: list[Example]) -> list[list[Example]]:
+        settings, batches = self._stage.training, []
+        if settings.sentences:
+            return _cut(sorted(examples, key=self._steps), settings.sentences)
+        if self._packs:
+            rows, examples = _packed(examples)
+            batches = _cut(rows, max(1, settings.batch // len(rows[0].source))) if rows else []
+        groups = group_by_length([self._steps(example) for example in examples], settings.batch)
+        return batches + [[examples[index] for index in group] for group in groups]
+
+    def _steps(self, example: Example) -> int:
+        return steps_of(example.source, self._stage.network.rows_per_step, self._frames)
 
     def _example(self, clip: Clip, rng: np.random.Generator) -> Example:
         network, writing = self._stage.network, self._vocabulary.writing
         tokens = None
         if network.decoder_layers and writing:
-            tokens = writing.subwords.encode(clip.text or "")
+            wordings = [clip.text or "", *self._paraphrases.get(clip.text or "", ())]
+            drawn = rng.integers(len(wordings)) if len(wordings) > 1 else 0
+            tokens = writing.subwords.encode(wordings[drawn])
         if self._performer is None:
             return Example(clip.id, encoder_source(clip.glosses or (), self._vocabulary), tokens)
         shown = self._performer.perform(clip, rng)
@@ -86,6 +117,29 @@ class Examples(Dataset[list[list[Example]]]):
         if network.gloss_head != "none":
             glosses = np.array([self._vocabulary.ids[gloss] for gloss in shown.glosses], np.int64)
         if network.gloss_head == "spans":
-            steps = steps_of(shown.rows, network.rows_per_step)
-            labels = label_steps((shown.spans / network.rows_per_step).tolist(), steps)
+            steps = steps_of(shown.rows, network.rows_per_step, self._frames)
+            step = network.rows_per_step * (self._frames.stride if self._frames else 1)
+            labels = label_steps((shown.spans / step).tolist(), steps)
         return Example(clip.id, shown.rows, tokens, glosses, labels)
+
+
+def _cut(examples: list[Example], size: int) -> list[list[Example]]:
+    return [examples[first : first + size] for first in range(0, len(examples), size)]
+
+
+def _packed(examples: list[Example]) -> tuple[list[Example], list[Example]]:
+    """Rows of one shape, and the few examples that are too long for one."""
+    sides = [(each.source, np.asarray(each.tokens)) for each in examples]
+    rows, room = pack(np.array([(len(source), len(tokens)) for source, tokens in sides]))
+    packed, too_long = [], []
+    for row in rows:
+        joined = [np.concatenate(side) for side in zip(*(sides[i] for i in row), strict=True)]
+        spare = [length - len(side) for side, length in zip(joined, room, strict=True)]
+        if min(spare) < 0:
+            too_long.append(examples[row[0]])
+        else:
+            source, tokens = (np.pad(side, (0, n)) for side, n in zip(joined, spare, strict=True))
+            packed.append(
+                Example(", ".join(examples[i].id for i in row), source, tokens, packed=True)
+            )
+    return packed, too_long

@@ -7,20 +7,19 @@ from pathlib import Path
 import numpy as np
 
 from signtext.core.clip import Clip
-from signtext.core.errors import SigntextError
+from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.checking import Screened
 from signtext.corpora.manifest import Corpus, CorpusInfo
-from signtext.evaluation.inputs import ClipReader, language_clash, reported, screen
+from signtext.evaluation.inputs import language_clash, reported, screen
 from signtext.features.store import FeatureStore
 from signtext.models.settings import SearchSettings
-from signtext.text.lexicon import Lexicon
 from signtext.text.rules import RULES_FILE
-from signtext.text.truecasing import Truecaser
-from signtext.training.data import TrainingData, needs_of
+from signtext.training.data import TrainingData, needs_of, paraphrases_of, reader_for
 from signtext.training.lessons import as_lessons
 from signtext.training.recipe import Recipe
+from signtext.training.vocabularies import grown_vocabulary
+from signtext.translation.description import members_of
 from signtext.translation.model import Model
-from signtext.translation.vocabulary import Vocabulary, Writing
 
 log = logging.getLogger(__name__)
 
@@ -32,9 +31,11 @@ def fine_tuning_data(
     recipe: Recipe, corpus: Corpus, store: FeatureStore, base: Model, folder: Path
 ) -> TrainingData:
     old, info = base.description, corpus.info
+    if members_of(folder) != [folder]:
+        raise InputError(folder, "is an ensemble; give --from one of the models in it")
     if clash := language_clash(old, info):
         raise SigntextError(clash)
-    reader = ClipReader(old.front_end, store)
+    reader = reader_for(recipe, old.front_end, store, base.backbone)
     needs = needs_of(recipe, reader)
 
     def usable(split: str) -> Screened:
@@ -46,7 +47,9 @@ def fine_tuning_data(
     screened = reported(usable("train"), corpus, "train")
     train, dev = screened.clips, reported(usable("dev"), corpus, "dev", required=False).clips
 
-    vocabulary = _grown(base.vocabulary, train, takes_glosses=bool(old.glosses))
+    paraphrases = paraphrases_of(recipe, train)
+    reworded = [text for texts in paraphrases.values() for text in texts]
+    vocabulary = grown_vocabulary(base.vocabulary, train, reworded, takes_glosses=bool(old.glosses))
     new = vocabulary.glosses[len(old.glosses) :]
     log.info(
         "New signs: %d%s",
@@ -60,8 +63,9 @@ def fine_tuning_data(
         lessons += [Clip(gloss, text=sentence(gloss), glosses=(gloss,)) for gloss in new]
     pairs = _with_replay(lessons, base, recipe.seed) if recipe.cascade else train
     info = _inherited(info, base)
+    left_out = len(screened.left_out)
     return TrainingData(
-        info, train, pairs, dev, len(screened.left_out), reader, vocabulary, rules, base
+        info, train, pairs, dev, left_out, reader, vocabulary, rules, base, paraphrases
     )
 
 
@@ -73,26 +77,6 @@ def _inherited(info: CorpusInfo, base: Model) -> CorpusInfo:
         written_language=old.written_language,
         terms=f"{old.terms} Fine-tuned from {old.name} on {info.name}: {info.terms}",
     )
-
-
-def _grown(old: Vocabulary, clips: list[Clip], takes_glosses: bool) -> Vocabulary:
-    """New glosses and pieces go last, so that the old ones keep their weights."""
-    sentences = [clip.glosses for clip in clips if clip.glosses and takes_glosses]
-    glosses = (*old.glosses, *sorted(set().union(*sentences) - set(old.glosses)))
-    grown = replace(
-        old, glosses=glosses, lexicon=old.lexicon and Lexicon(glosses, old.lexicon.rules)
-    )
-    if old.prior:
-        ids = ([grown.ids[gloss] for gloss in sentence] for sentence in sentences)
-        grown = replace(grown, prior=old.prior.extended(ids, len(glosses)))
-    if old.writing:
-        texts = [clip.text for clip in clips if clip.text]
-        subwords = old.writing.subwords.extended([*texts, *map(" ".join, sentences)])
-        forms = Truecaser.learn(texts).forms | old.writing.truecaser.forms
-        grown = replace(
-            grown, writing=Writing(subwords, replace(old.writing.truecaser, forms=forms))
-        )
-    return grown
 
 
 def _with_replay(lessons: list[Clip], base: Model, seed: int) -> list[Clip]:

@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import torch
 
 from signtext.core.errors import SigntextError
 from signtext.models.network import Network
 from signtext.runtime.devices import gains_from_bfloat16, spare_threads
+from signtext.runtime.memory import keep_freed_memory
 from signtext.runtime.progress import progress_bar
 from signtext.training.checkpoint import Progress, Tensors, save_checkpoint
 from signtext.training.examples import Example, Examples
@@ -25,8 +27,13 @@ log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 
-DevScorer = Callable[[Network], tuple[str, float]]
-"""A network -> the metric's name and its value."""
+DevScorer = Callable[[Network], dict[str, Any]]
+"""A network -> the fields of a DevScoring that dev clips give."""
+
+IGNORES_INPUT = (
+    "so far the model ignores its input: its dev loss is no worse with swapped clips. Unless that "
+    "changes soon, check that features and texts belong together (stride, rate, timestamps)"
+)
 
 
 class Loop:
@@ -56,6 +63,7 @@ class Loop:
         """
         settings = self._settings
         began, saved = time.monotonic() - progress.seconds, time.monotonic()
+        keep_freed_memory()
         batches = examples.batches(progress.position)
         with closing(batches), spare_threads(examples.workers), progress_bar() as bar:
             task = bar.add_task(self._name, total=settings.steps, completed=progress.step)
@@ -63,6 +71,8 @@ class Loop:
                 batch, progress.position = next(batches)
                 progress.step += 1
                 progress.losses.append(self._step(batch, progress.step))
+                if progress.step == 1:
+                    log.info("%s: training for up to %d steps", self._name, settings.steps)
                 progress.seconds = time.monotonic() - began
                 due = progress.step % settings.dev_every == 0 or progress.step == settings.steps
                 if due and score_dev:
@@ -97,22 +107,24 @@ class Loop:
         decay = min(settings.averaging, step / (step + 9))
         with torch.no_grad():
             for mean, weight in zip(self._averaged.parameters(), network.parameters(), strict=True):
-                mean.lerp_(weight, 1 - decay)
+                if weight.requires_grad:
+                    mean.lerp_(weight, 1 - decay)
         return loss.item()
 
     def _score(self, progress: Progress, score_dev: DevScorer) -> None:
-        metric, score = score_dev(self._averaged)
         latest = DevScoring(
             stage=self._name,
             step=progress.step,
             seconds=round(progress.seconds, 1),
             train_loss=round(fmean(progress.losses), 4),
-            metric=metric,
-            dev_score=round(score, 4),
+            **score_dev(self._averaged),
         )
         log.info("%s", latest)
         progress.history.append(latest)
         progress.losses.clear()
+        # Every model first learns the language alone, so one such scoring says little.
+        if [scoring.uses_input for scoring in progress.history[-2:]] == [False, False]:
+            log.warning("warning: %s", IGNORES_INPUT)
         # A tie goes to the later weights: a score can stand still while the model learns.
         best = max(reversed(progress.history), key=lambda scoring: scoring.merit)
         if best is latest:

@@ -1,17 +1,19 @@
 """The loss of a batch: the decoder's, and the gloss head's beside it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from signtext.models.batching import pad, pad_sources, padded_length
+from signtext.models.batching import pad, padded_length
 from signtext.models.gloss_head import SHARPNESS, GlossHead
 from signtext.models.network import Network
+from signtext.models.packing import sentence_numbers
 from signtext.models.spotting import BLANK
-from signtext.text.subwords import PAD, START
+from signtext.text.subwords import END, PAD, START
 from signtext.training.examples import Example
 from signtext.training.recipe import TrainingSettings
 
@@ -20,30 +22,74 @@ _MARGIN = 0.12
 
 
 def encode(network: Network, batch: Sequence[Example]) -> tuple[Tensor, Tensor]:
-    """The encoder's states (batch, steps, width), and the mask of the real steps."""
+    """The encoder's memory (batch, steps, width), and the mask of the real steps."""
     sources = [example.source for example in batch]
-    source, mask = pad_sources(sources, network.settings.rows_per_step, network.device)
-    return network.encode(source, mask), mask
+    if not batch[0].packed:
+        return network.read(sources)
+    tokens = _padded(sources, PAD).to(network.device)
+    mask = sentence_numbers(tokens)
+    return network.encode(tokens, mask), mask
 
 
 def batch_loss(network: Network, batch: Sequence[Example], settings: TrainingSettings) -> Tensor:
+    if settings.consistency:
+        batch = [*batch, *batch]
     memory, mask = encode(network, batch)
     loss = torch.zeros((), device=network.device)
     if network.gloss_head is not None:
+        states = memory[:, : mask.shape[1]]
         if network.settings.gloss_head == "spans":
-            loss = _span_loss(network.gloss_head, memory, mask, batch, settings.label_smoothing)
+            loss = _span_loss(network.gloss_head, states, mask, batch, settings.label_smoothing)
         else:
-            loss = _ctc_loss(network.gloss_head, memory, mask, batch)
+            loss = _ctc_loss(network.gloss_head, states, mask, batch)
     if network.decoder is None:
         return loss
-    tokens = _padded([example.tokens for example in batch], PAD).to(network.device)
-    logits = network.decoder(functional.pad(tokens[:, :-1], (1, 0), value=START), memory, mask)
-    return settings.gloss_weight * loss + functional.cross_entropy(
-        logits.flatten(0, 1),
-        tokens.flatten(),
-        ignore_index=PAD,
-        label_smoothing=settings.label_smoothing,
+    logits, tokens = predictions(network, batch, memory, mask)
+    return settings.gloss_weight * loss + TextLoss.apply(
+        logits.flatten(0, 1), tokens.flatten(), settings.label_smoothing, settings.consistency
     )
+
+
+def predictions(
+    network: Network, batch: Sequence[Example], memory: Tensor, mask: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The logits (batch, tokens, vocabulary) for each token after those before it; the tokens."""
+    assert network.decoder is not None
+    tokens = _padded([example.tokens for example in batch], PAD).to(network.device)
+    before = functional.pad(tokens[:, :-1], (1, 0), value=END)
+    before = before.masked_fill(before == END, START).masked_fill(tokens == PAD, PAD)
+    return network.decoder(before, memory, mask), tokens
+
+
+class TextLoss(torch.autograd.Function):
+    """The mean cross-entropy, whose gradient also has label smoothing and consistency in it.
+
+    That gradient is just the probabilities less their targets. Autograd's way to it takes five
+    times as long, a fifth of a small model's step.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, logits: Tensor, tokens: Tensor, smoothing: float, consistency: float
+    ) -> Tensor:
+        """With consistency, the two halves of (tokens, vocabulary) read the same sentences."""
+        gradient, right = logits.softmax(-1), tokens[:, None]
+        shares = (right != PAD) / (right != PAD).sum()
+        loss = -(gradient.gather(1, right).float().clamp(min=1e-30).log() * shares).sum()
+        if consistency:
+            one, other = gradient.chunk(2)
+            apart = one - other
+            one.add_(apart, alpha=consistency)
+            other.sub_(apart, alpha=consistency)
+        gradient.sub_(smoothing / logits.shape[1])
+        gradient.scatter_add_(1, right, torch.full_like(right, smoothing - 1, dtype=gradient.dtype))
+        ctx.save_for_backward(gradient, shares)
+        return loss
+
+    @staticmethod
+    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, None, None, None]:
+        gradient, shares = ctx.saved_tensors
+        return gradient.mul_((shares * outer).to(gradient.dtype)), None, None, None
 
 
 def _padded(sequences: Sequence[np.ndarray | None], fill: int, length: int = 0) -> Tensor:

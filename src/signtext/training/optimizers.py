@@ -7,27 +7,49 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from signtext.models.network import Network
 from signtext.training.recipe import TrainingSettings
+
+_OF_MATRICES = (nn.Linear, nn.RNNBase, nn.RNNCellBase)
+
+
+def learning_rate(settings: TrainingSettings, step: int) -> float:
+    """At the `step`th batch, counting from 1."""
+    if step > settings.steps - settings.final_steps:
+        return settings.final_rate
+    along = (step - 1) / settings.steps
+    if settings.cycle:
+        along = max(0, step - settings.warmup) % settings.cycle / settings.cycle
+    left = (1 + math.cos(math.pi * along)) / 2 if settings.schedule == "cosine" else 1
+    rate = settings.final_rate + (settings.learning_rate - settings.final_rate) * left
+    return rate * min(1.0, step / max(1, settings.warmup))
 
 
 class Optimizers:
-    def __init__(self, network: nn.Module, settings: TrainingSettings) -> None:
+    def __init__(self, network: Network, settings: TrainingSettings) -> None:
         self._settings = settings
+        borrowed = [network.backbone, getattr(network.decoder, "language_model", None)]
+        pretrained = {weight for part in filter(None, borrowed) for weight in part.parameters()}
         hidden = [
-            module.weight
+            weight
             for module in network.modules()
-            if settings.optimizer == "muon"
-            and isinstance(module, nn.Linear)
-            and module.out_features > 1
+            if settings.optimizer == "muon" and isinstance(module, _OF_MATRICES)
+            for weight in module.parameters()
+            if weight.ndim == 2 and len(weight) > 1 and weight not in pretrained
         ]
-        rest = [weight for weight in network.parameters() if all(weight is not h for h in hidden)]
+        taken, decay = set(hidden), settings.weight_decay
+        rest = [w for w in network.parameters() if w.requires_grad and w not in taken]
         groups: list[dict[str, Any]] = [
-            {"params": [weight for weight in rest if weight.ndim > 1]},
-            {"params": [weight for weight in rest if weight.ndim <= 1], "weight_decay": 0.0},
+            {
+                "params": [w for w in rest if (w in pretrained, w.ndim > 1) == (old, decays)],
+                "weight_decay": decay * decays,
+                "share": settings.pretrained_share if old else 1.0,
+            }
+            for old in (False, True)
+            for decays in (True, False)
         ]
-        decay = settings.weight_decay
         self._all: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=decay, fused=True)
+            torch.optim.AdamW(groups, betas=(0.9, settings.beta2), fused=True)
         ]
         if hidden:
             muon = torch.optim.Muon(hidden, weight_decay=decay, adjust_lr_fn="match_rms_adamw")
@@ -35,12 +57,9 @@ class Optimizers:
 
     def step(self, step: int) -> None:
         """Apply the gradients of the `step`th batch, counting from 1."""
-        settings = self._settings
-        rise = min(1.0, step / max(1, settings.warmup))
-        fall = (1 + math.cos(math.pi * (step - 1) / settings.steps)) / 2
         for optimizer in self._all:
             for group in optimizer.param_groups:
-                group["lr"] = settings.learning_rate * rise * fall
+                group["lr"] = learning_rate(self._settings, step) * group.get("share", 1.0)
             optimizer.step()
 
     def tensors(self) -> dict[str, Tensor]:

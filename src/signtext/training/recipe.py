@@ -17,9 +17,10 @@ from pydantic import (
 )
 
 from signtext.core.errors import InputError, SigntextError
+from signtext.models.backbones.settings import DEFAULT_BACKBONES, BackboneSettings
 from signtext.models.settings import NetworkSettings, SearchSettings, Settings
 from signtext.text.subwords import SubwordKind
-from signtext.translation.description import Description
+from signtext.translation.description import Description, TruecaserName
 
 PRESETS = Path(__file__).parent / "presets"
 FINE_TUNE = "fine-tune"
@@ -29,14 +30,27 @@ class TrainingSettings(Settings):
     steps: PositiveInt = 4000
     batch: PositiveInt = 2048
     """Padded encoder steps in a batch."""
+    sentences: NonNegativeInt = 0
+    """If set, a batch is this many sentences instead, as the papers count it."""
     optimizer: Literal["adamw", "muon"] = "adamw"
-    """Muon moves the linear layers' matrices, and AdamW the rest."""
+    """Muon moves the hidden matrices that start untrained, and AdamW the rest."""
     learning_rate: PositiveFloat = 1e-3
+    pretrained_share: NonNegativeFloat = 1.0
+    """Of that rate, for a backbone's and a pretrained decoder's weights."""
     warmup: NonNegativeInt = 200
-    """Steps of linear rise; a cosine then falls to nothing at the last step."""
+    """Steps of linear rise."""
+    schedule: Literal["cosine", "constant"] = "cosine"
+    final_rate: NonNegativeFloat = 0.0
+    """Where a cosine ends; and the rate of the `final_steps`."""
+    cycle: NonNegativeInt = 0
+    """If set, the cosine begins after the warm-up and again every so many steps."""
+    final_steps: NonNegativeInt = 0
+    beta2: float = Field(default=0.98, gt=0, lt=1)
     weight_decay: NonNegativeFloat = 0.05
     clip_norm: PositiveFloat = 1.0
     label_smoothing: float = Field(default=0.1, ge=0, lt=1)
+    consistency: NonNegativeFloat = 0.0
+    """Each batch is read twice under different dropout, and each reading learns the other's."""
     gloss_weight: PositiveFloat = 0.3
     """The gloss head's loss beside a decoder's."""
     averaging: float = Field(default=0.995, ge=0, lt=1)
@@ -50,6 +64,7 @@ class TrainingSettings(Settings):
     dev_every: PositiveInt = 250
     dev_metric: str = "bleu4"
     """Chooses the checkpoint of a network that writes text; WER chooses a recogniser's."""
+    dev_beam: PositiveInt = 1
     patience: PositiveInt = 8
     """Stop after this many dev scorings with no gain."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -72,6 +87,19 @@ class SubwordSettings(Settings):
     size: PositiveInt = 2000
 
 
+class BackboneRecipe(Settings):
+    """What is left out takes the network's published value."""
+
+    name: str | None = None
+    weights: str | None = None
+    """A checkpoint file, "imagenet" (the default for cnn) or "untrained"."""
+    size: PositiveInt | None = None
+    window: PositiveInt | None = None
+    stride: PositiveInt | None = None
+    trained_stages: NonNegativeInt | Literal["all"] = 0
+    """How many of its last stages learn. With none, its rows are extracted once and kept."""
+
+
 class CardSettings(Settings):
     name: str = ""
     """The output folder's name, if empty."""
@@ -83,14 +111,33 @@ class CardSettings(Settings):
 
 class Recipe(StageRecipe):
     input: str = "hands"
-    """A front end's name, or "glosses"."""
+    """A front end's name; cnn, i3d or swin, for a backbone; or "glosses"."""
+    backbone: BackboneRecipe = BackboneRecipe()
     rate: PositiveFloat | None = None
-    """Rows a second; the front end's own if not given."""
+    """Rows a second or, for a backbone, frames; the front end's own if not given."""
     seed: NonNegativeInt = 1
     subwords: SubwordSettings = SubwordSettings()
     cascade: StageRecipe | None = None
     """A second network, which turns the first one's glosses into text."""
+    cascade_glosses: Literal["true", "recognised"] = "true"
+    """Which glosses that network learns from."""
+    truecaser: TruecaserName = "learnt"
+    paraphrases: Path | None = None
+    """A file from `signtext rephrase`. Each epoch draws a text or one of its paraphrases."""
     card: CardSettings = CardSettings()
+
+    @property
+    def backbone_settings(self) -> BackboneSettings | None:
+        if self.input not in DEFAULT_BACKBONES:
+            return None
+        name = self.backbone.name or DEFAULT_BACKBONES[self.input]
+        sizes = self.backbone.model_dump(include={"size", "window", "stride"})
+        return BackboneSettings(name=name, **sizes)
+
+    @property
+    def reads_glosses(self) -> bool:
+        """Whether the network that writes the text does."""
+        return self.input == "glosses" or self.cascade is not None
 
     @property
     def stages(self) -> list[StageRecipe]:
@@ -100,6 +147,13 @@ class Recipe(StageRecipe):
     def _stages_fit(self) -> Self:
         if self.cascade and self.network.decoder_layers:
             raise ValueError("a cascade's first network only recognises: set decoder_layers = 0")
+        if self.truecaser != "learnt" and self.stages[-1].network.pretrained:
+            raise ValueError("a pretrained decoder writes its own capitals, and needs no truecaser")
+        backbone = self.backbone_settings
+        if backbone and backbone.kind != self.input:
+            raise ValueError(f"the backbone {backbone.name} goes with input = {backbone.kind}")
+        if self.backbone.trained_stages and backbone and self.training.input_noise:
+            raise ValueError("input_noise is for rows, and a backbone that learns reads frames")
         for stage in self.stages[self.input != "glosses" :]:
             if stage.network.gloss_head != "none" or stage.network.rows_per_step > 1:
                 raise ValueError("a network that reads glosses has no gloss_head or rows_per_step")
@@ -139,11 +193,20 @@ def _read(path: Path, presets: dict[str, Path]) -> dict[str, Any]:
         values = tomllib.loads(path.read_text("utf-8-sig"))
     except ValueError as error:
         raise InputError(path, f"is not TOML in UTF-8: {error}") from None
-    if "extends" not in values:
-        return values
-    if (parent := presets.get(str(values.pop("extends")))) is None:
-        raise InputError(path, f"extends must name one of {', '.join(presets)}")
-    return _merged(_read(parent, presets), values)
+
+    def parent(table: dict[str, Any]) -> dict[str, Any]:
+        if "extends" not in table:
+            return {}
+        if (preset := presets.get(str(table.pop("extends")))) is None:
+            raise InputError(path, f"extends must name one of {', '.join(presets)}")
+        return _read(preset, presets)
+
+    if isinstance(cascade := values.get("cascade"), dict):
+        stage = {
+            key: value for key, value in parent(cascade).items() if key in StageRecipe.model_fields
+        }
+        values["cascade"] = _merged(stage, cascade)
+    return _merged(parent(values), values)
 
 
 def _merged(below: Any, above: Any) -> Any:
@@ -154,9 +217,14 @@ def _merged(below: Any, above: Any) -> Any:
 
 def _adopt(base: Description, values: dict[str, Any]) -> None:
     given = {*values, *values.get("cascade", {})}
-    if fixed := given & {"input", "rate", "network", "subwords"}:
+    given |= {f"backbone.{key}" for key in values.get("backbone", {})} - {"backbone.trained_stages"}
+    taken = {"input", "rate", "network", "subwords", "truecaser"}
+    if fixed := {key for key in given if key in taken or key.startswith("backbone.")}:
         raise SigntextError(f"{min(fixed)} cannot be set: --from takes it from {base.name}")
     values["input"] = base.front_end.kind if base.front_end else "glosses"
+    values["truecaser"] = base.truecaser
+    if base.backbone:
+        values["backbone"] = values.get("backbone", {}) | base.backbone.model_dump()
     values["cascade"] = values.get("cascade", {}) if len(base.stages) > 1 else None
     for section, stage in zip([values, values["cascade"]], base.stages, strict=False):
         section["network"] = stage.network

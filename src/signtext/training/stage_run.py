@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import save
@@ -13,26 +14,33 @@ from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.evaluation.inputs import ClipReader
 from signtext.evaluation.running import dev_score
+from signtext.models.embeddings import RowProjection
 from signtext.models.network import Network
+from signtext.models.pretrained import PretrainedDecoder
 from signtext.models.settings import SearchSettings, Settings
+from signtext.text.pretrained_subwords import PretrainedSubwords
 from signtext.training.checkpoint import Progress, Tensors, load_checkpoint, save_checkpoint
 from signtext.training.data import TrainingData
 from signtext.training.examples import Examples
+from signtext.training.input_use import FEWEST_CLIPS, swap_test
 from signtext.training.loop import Loop
 from signtext.training.recipe import Recipe
+from signtext.training.recognised import as_recognised
 from signtext.training.teaching import inherit, remember, teach
 from signtext.translation.description import DevScoring
 from signtext.translation.stage import Stage, build_network
+from signtext.translation.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
-_GREEDY = SearchSettings(beam=1)
-
 
 class StageRun:
-    def __init__(self, recipe: Recipe, index: int, data: TrainingData, state: Path) -> None:
+    def __init__(
+        self, recipe: Recipe, index: int, data: TrainingData, state: Path, after: str = ""
+    ) -> None:
+        """`after` is the fingerprint of the recogniser whose glosses it will learn from."""
         self._stage, self._data, self._seed = recipe.stages[index], data, recipe.seed
-        self._reader = replace(data.reader, reads=None) if index else data.reader
+        self._reader = ClipReader(None, data.reader.store) if index else data.reader
         self._clips = data.pairs if index else data.train
         self._base = data.base and data.base.stages[index].network
         writes = bool(self._stage.network.decoder_layers)
@@ -46,8 +54,20 @@ class StageRun:
         settings = [changed, recipe.seed, self._reader.reads]
         if self._base:
             settings.append(hashlib.sha256(save(self._base.state_dict())).hexdigest())
+        if backbone := self._reader.backbone:
+            settings += [backbone.digest(), recipe.backbone.trained_stages]
+        if writes and data.paraphrases:
+            settings.append(data.paraphrases)
+        if writes and data.vocabulary.writing and data.vocabulary.writing.spellings:
+            settings.append(data.vocabulary.writing.spellings)
+        if after:
+            settings.append(after)
         self._progress = Progress(_fingerprint(settings, [*self._clips, *self._dev], self._reader))
         self._tensors: Tensors | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        return self._progress.fingerprint
 
     @property
     def history(self) -> list[DevScoring]:
@@ -69,15 +89,25 @@ class StageRun:
             )
         return self._tensors is not None
 
-    def train(self, device: torch.device) -> Stage:
-        stage, vocabulary = self._stage, self._data.vocabulary
+    def train(self, device: torch.device, recogniser: Stage | None = None) -> Stage:
+        """With a recogniser, its glosses take the place of the true ones."""
+        stage, data, vocabulary = self._stage, self._data, self._data.vocabulary
+        if recogniser and not self._progress.finished:
+            self._clips = as_recognised(self._clips, recogniser, data.reader, self._seed)
+            self._dev = as_recognised(self._dev, recogniser, data.reader, self._seed)
         torch.manual_seed(self._seed)
         network = build_network(stage.network, self._reader.reads, vocabulary).to(device)
         if self._base:
             inherit(network, self._base)
-            if stage.network.gloss_head == "spans" and not network.decoder:
-                return Stage(self._teach(network.eval()), stage.search, vocabulary)
-        examples = Examples(self._clips, self._reader, vocabulary, stage, self._seed)
+        if self._reader.frames:
+            network.backbone = self._reader.backbone
+        if self._base and stage.network.gloss_head == "spans" and not network.decoder:
+            return Stage(self._teach(network.eval()), stage.search, vocabulary)
+        examples = Examples(
+            self._clips, self._reader, vocabulary, stage, self._seed, data.paraphrases
+        )
+        if not self._base and self._tensors is None:
+            _begin(network, examples, vocabulary)
         loop = Loop(self._name, network, stage.training, self._seed, self._checkpoint)
         if self._tensors is not None:
             loop.restore(self._tensors)
@@ -94,11 +124,28 @@ class StageRun:
         save_checkpoint(self._checkpoint, self._progress, {})
         return network
 
-    def _score_dev(self, network: Network) -> tuple[str, float]:
-        # Greedy and unaided, so that the search can be changed without training again.
-        stage = Stage(network, _GREEDY, replace(self._data.vocabulary, lexicon=None))
-        metric = self._stage.training.dev_metric if network.decoder else "wer"
-        return metric, dev_score(stage.run, self._dev, self._reader, self._data.info, metric)
+    def _score_dev(self, network: Network) -> dict[str, Any]:
+        # Plain and unaided, so that the search can be changed without training again.
+        training, vocabulary = self._stage.training, replace(self._data.vocabulary, lexicon=None)
+        stage = Stage(network, SearchSettings(beam=training.dev_beam), vocabulary)
+        metric = training.dev_metric if network.decoder else "wer"
+        score = dev_score(stage.run, self._dev, self._reader, self._data.info, metric)
+        scored: dict[str, Any] = {"metric": metric, "dev_score": round(score, 4)}
+        if network.decoder and len(self._dev) >= FEWEST_CLIPS:
+            own, swapped, uses = swap_test(network, self._dev, self._reader, vocabulary)
+            scored.update(dev_loss=round(own, 4), swapped_loss=round(swapped, 4), uses_input=uses)
+        return scored
+
+
+@torch.no_grad()
+def _begin(network: Network, examples: Examples, vocabulary: Vocabulary) -> None:
+    """Give a new network what it takes from elsewhere: published weights, its rows' statistics."""
+    if isinstance(network.decoder, PretrainedDecoder):
+        assert vocabulary.writing and isinstance(vocabulary.writing.subwords, PretrainedSubwords)
+        network.decoder.load_published(network.settings, vocabulary.writing.subwords.kept)
+    if isinstance(network.rows, RowProjection) and network.rows.standardises:
+        sources = (torch.from_numpy(example.source) for example in examples.sample())
+        network.rows.fit(torch.cat([*map(network.backbone or torch.as_tensor, sources)]))
 
 
 def _fingerprint(settings: object, clips: Sequence[Clip], reader: ClipReader) -> str:

@@ -8,7 +8,6 @@ from signtext.models.network import Network
 from signtext.training.examples import Examples
 from signtext.training.losses import encode, naming_loss, pooled_signs
 
-_BATCHES_REMEMBERED = 4
 _POOLS_REMEMBERED = 10
 _VARIATIONS = 20
 # The encoder never learnt to gather a new sign's clips, so each counts as several old signs.
@@ -22,7 +21,7 @@ def inherit(network: Network, base: Network) -> None:
     """Copy the weights. Tables of glosses and pieces may have grown at their ends."""
     ours = network.state_dict()
     for name, weights in base.state_dict().items():
-        ours[name][: len(weights)] = weights
+        ours[name][tuple(map(slice, weights.shape))] = weights
 
 
 @torch.no_grad()
@@ -36,8 +35,8 @@ def remember(network: Network, examples: Examples) -> None:
         # The prototype stands in only for a gloss that was not drawn.
         sums = (network.gloss_head.prototypes * 1e-4).index_add(0, glosses, states)
     else:
-        encoded = (encode(network, batch) for batch in examples[0][:_BATCHES_REMEMBERED])
-        states = torch.cat([memory[mask] for memory, mask in encoded])
+        encoded = (encode(network, [example]) for example in examples.sample())
+        states = torch.cat([memory[:, : mask.shape[1]][mask] for memory, mask in encoded])
         sums = states[torch.linspace(0, len(states) - 1, len(familiar)).long()]
     familiar.copy_(functional.normalize(sums, dim=-1))
 

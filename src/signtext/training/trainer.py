@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -47,7 +48,7 @@ def train(
     chosen, features = choose_device(device), FeatureStore.of_corpus(corpus.folder, store)
     _refuse_foreign_folder(output, overwrite)
     if base is None:
-        data = training_data(recipe, corpus, features)
+        data = training_data(recipe, corpus, features, chosen)
     elif base.resolve() == output.resolve():
         raise InputError(
             output, "is the model to start from; choose another folder for the new one"
@@ -60,16 +61,23 @@ def train(
             raise InputError(other.folder, "has no dev clips to calibrate on")
 
     with _held(output / _STATE_FOLDER) as state:
-        runs = [StageRun(recipe, index, data, state) for index in range(len(recipe.stages))]
+        runs = [StageRun(recipe, 0, data, state)]
+        recognised = recipe.cascade_glosses == "recognised"
+        if recipe.cascade:
+            after = f"{runs[0].fingerprint} {recipe.search}" * recognised
+            runs.append(StageRun(recipe, 1, data, state, after))
         resumed = [run.resume(overwrite) for run in runs]
         if (output / DESCRIPTION_FILE).exists() and not (overwrite or all(resumed)):
             raise InputError(output, _ANOTHER_MODEL)
-        stages = [run.train(chosen) for run in runs]
+        stages = [runs[0].train(chosen)]
+        stages += [run.train(chosen, stages[0] if recognised else None) for run in runs[1:]]
+        backbone = stages[0].network.backbone or data.reader.backbone
+        stages[0].network.backbone = None
         description = describe(recipe, data, output, [s for run in runs for s in run.history])
         # The model is made aside, so that an earlier one stays whole until this one is.
         with TemporaryDirectory(dir=state) as name:
             draft = Path(name)
-            save_parts(draft, stages, data.rules)
+            save_parts(draft, stages, backbone, data.rules)
             if data.base and data.base.description.taught_by_spans and not calibrate_on:
                 # Its encoder has not moved, and a user's few clips could not calibrate it.
                 calibration = data.base.description.calibration
@@ -81,6 +89,17 @@ def train(
             save_description(draft, description, write_card(description, recipe, data))
             move_model(draft, output)
     log.info("The model is in %s", output)
+
+
+def train_seeds(recipe: Recipe, corpus: Corpus, output: Path, seeds: int, **options: Any) -> None:
+    """`train`, with the recipe's seed and those after it, into `output`/seed-N."""
+    names = [f"seed-{recipe.seed + number}" for number in range(seeds)]
+    if output.exists() and not (
+        output.is_dir() and all(entry.name.startswith("seed-") for entry in output.iterdir())
+    ):
+        raise InputError(output, "holds something other than seeds; choose another folder")
+    for seed, name in enumerate(names, recipe.seed):
+        train(recipe.model_copy(update={"seed": seed}), corpus, output / name, **options)
 
 
 def _refuse_foreign_folder(output: Path, overwrite: bool) -> None:

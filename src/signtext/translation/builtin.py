@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from signtext.core.errors import SigntextError
-from signtext.translation.description import DESCRIPTION_FILE
+from signtext.translation.description import DESCRIPTION_FILE, members_of
 
 _FOLDER = Path(__file__).parent / "pretrained"
 
@@ -17,7 +17,7 @@ def find_model(name: str | Path) -> Path:
     """A built-in name wins; `./asl` is the folder."""
     builtin = builtin_models()
     folder = builtin.get(name, Path(name)) if isinstance(name, str) else name
-    if not (folder / DESCRIPTION_FILE).is_file():
+    if not (members_of(folder)[0] / DESCRIPTION_FILE).is_file():
         raise SigntextError(
             f"no model {str(name)!r}: give a folder that `signtext train` finished, "
             f"or one of: {', '.join(builtin)}"

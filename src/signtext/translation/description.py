@@ -2,14 +2,17 @@
 
 import json
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, ValidationError
 
 from signtext.core.errors import InputError
 from signtext.core.features import FrontEndSettings
+from signtext.models.backbones.settings import BackboneSettings
 from signtext.models.settings import NetworkSettings, SearchSettings, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 lacks some keys and files, whose defaults mean what it meant."""
 DESCRIPTION_FILE = "model.json"
 CARD_FILE = "README.md"
 
@@ -21,6 +24,9 @@ _LANGUAGES = {
 }
 
 
+TruecaserName = Literal["learnt", "truecase"]
+
+
 class DevScoring(Settings):
     stage: str
     step: int
@@ -28,15 +34,20 @@ class DevScoring(Settings):
     train_loss: float
     metric: str
     dev_score: float
+    dev_loss: float | None = None
+    swapped_loss: float | None = None
+    """The dev loss when each text is given another clip of like length."""
+    uses_input: bool | None = None
 
     @property
     def merit(self) -> float:
         return -self.dev_score if self.metric == "wer" else self.dev_score
 
     def __str__(self) -> str:
+        dev = self.dev_loss and f", dev loss {self.dev_loss:.3f} ({self.swapped_loss:.3f} swapped)"
         return (
             f"{self.stage}: step {self.step}, {self.seconds:.0f} s, "
-            f"loss {self.train_loss:.3f}, dev {self.metric} {self.dev_score:.2f}"
+            f"loss {self.train_loss:.3f}{dev or ''}, dev {self.metric} {self.dev_score:.2f}"
         )
 
 
@@ -68,6 +79,9 @@ class Description(Settings):
     terms: str
     front_end: FrontEndSettings | None
     """None for a model that reads typed glosses."""
+    backbone: BackboneSettings | None = None
+    """What makes the rows, where the front end is cnn, i3d or swin."""
+    truecaser: TruecaserName = "learnt"
     stages: tuple[StageDescription, ...] = Field(min_length=1, max_length=2)
     glosses: tuple[str, ...]
     twins: tuple[tuple[str, str], ...] = ()
@@ -103,11 +117,19 @@ class Description(Settings):
         return f"{source}{'' if self.front_end else ' glosses'} to {target}"
 
 
+def members_of(folder: Path) -> list[Path]:
+    """A model folder itself; or the model folders in it, which are an ensemble."""
+    if (folder / DESCRIPTION_FILE).is_file():
+        return [folder]
+    return sorted(path.parent for path in folder.glob(f"*/{DESCRIPTION_FILE}")) or [folder]
+
+
 def read_description(folder: Path) -> Description:
-    path = folder / DESCRIPTION_FILE
+    """Of a model, or of an ensemble's first member."""
+    path = members_of(folder)[0] / DESCRIPTION_FILE
     try:
         stored = json.loads(path.read_bytes())
-        if isinstance(stored, dict) and stored.get("format_version") != FORMAT_VERSION:
+        if isinstance(stored, dict) and stored.get("format_version") not in (1, FORMAT_VERSION):
             found = stored.get("format_version")
             raise InputError(path, f"has format version {found}, not {FORMAT_VERSION}; upgrade")
         return Description.model_validate(stored)

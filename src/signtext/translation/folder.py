@@ -1,54 +1,68 @@
 """A model on disk. Nothing in the folder is code, and nothing outside it is read."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import torch
-from pydantic import TypeAdapter
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
+from torch import Tensor, nn
 
 from signtext.core.errors import InputError
 from signtext.models.prior import GlossPrior
 from signtext.runtime.atomic import write_bytes, write_text
 from signtext.text.lexicon import Lexicon, load_rules
 from signtext.text.rules import RULES_FILE
-from signtext.text.subwords import Subwords
-from signtext.text.truecasing import Truecaser
 from signtext.translation.description import (
     CARD_FILE,
     DESCRIPTION_FILE,
     Description,
+    members_of,
     read_description,
 )
+from signtext.translation.ensembles import ensemble_of
 from signtext.translation.model import Model
 from signtext.translation.stage import Stage, build_network
-from signtext.translation.vocabulary import Vocabulary, Writing
+from signtext.translation.vocabulary import Vocabulary
+from signtext.translation.writing_files import WRITING_FILES, load_writing, save_writing
+
+if TYPE_CHECKING:
+    from signtext.models.backbones.backbone import Backbone
 
 _WEIGHTS_FILE = "weights.safetensors"
-_SUBWORDS_FILE = "subwords.model"
-_TRUECASING_FILE = "truecasing.json"
 _BIGRAMS = "prior.bigrams"
+_BACKBONE = "backbone"
+
+Module = TypeVar("Module", bound=nn.Module)
 
 
-def save_parts(folder: Path, stages: Sequence[Stage], rules: Path | None) -> None:
+def save_parts(
+    folder: Path, stages: Sequence[Stage], backbone: "Backbone | None", rules: Path | None
+) -> None:
     """Everything but the description and the card."""
+    networks: dict[object, nn.Module] = {index: stage.network for index, stage in enumerate(stages)}
+    if backbone:
+        networks[_BACKBONE] = backbone
     tensors = {
-        f"{index}.{name}": tensor.to("cpu", torch.float16).contiguous()
-        for index, stage in enumerate(stages)
-        for name, tensor in stage.network.state_dict().items()
+        f"{part}.{name}": _stored(tensor)
+        for part, network in networks.items()
+        for name, tensor in network.state_dict().items()
     }
     vocabulary = stages[0].vocabulary
     if vocabulary.prior is not None:
         tensors[_BIGRAMS] = torch.from_numpy(vocabulary.prior.bigrams).contiguous()
     write_bytes(folder / _WEIGHTS_FILE, save(tensors))
     if vocabulary.writing is not None:
-        write_bytes(folder / _SUBWORDS_FILE, vocabulary.writing.subwords.model)
-        write_text(folder / _TRUECASING_FILE, json.dumps(asdict(vocabulary.writing.truecaser)))
+        save_writing(folder, vocabulary.writing)
     if rules is not None:
         write_bytes(folder / RULES_FILE, rules.read_bytes())
+
+
+def _stored(tensor: Tensor) -> Tensor:
+    """In half precision, unless it is too large for that, as a count or a variance can be."""
+    half = tensor.to("cpu", torch.float16, copy=True)
+    return (half if half.isfinite().all() else tensor.to("cpu", copy=True)).contiguous()
 
 
 def save_description(folder: Path, description: Description, card: str) -> None:
@@ -58,23 +72,26 @@ def save_description(folder: Path, description: Description, card: str) -> None:
 
 def move_model(source: Path, target: Path) -> None:
     """The description goes first and comes last: a folder that has one is whole."""
-    for name in (DESCRIPTION_FILE, RULES_FILE, _SUBWORDS_FILE, _TRUECASING_FILE):
+    for name in (DESCRIPTION_FILE, RULES_FILE, *WRITING_FILES):
         (target / name).unlink(missing_ok=True)
     for file in sorted(source.iterdir(), key=lambda file: file.name == DESCRIPTION_FILE):
         file.replace(target / file.name)
 
 
 def load_model(folder: Path, device: torch.device, description: Description | None = None) -> Model:
+    """A model folder, or a folder of them as their ensemble."""
+    if description is None and (members := members_of(folder)) != [folder]:
+        return ensemble_of([load_model(member, device) for member in members], folder)
     description = description or read_description(folder)
     glosses = description.glosses
     try:
         tensors = load_file(folder / _WEIGHTS_FILE)
-        writing = None
-        if description.writes:
-            writing = Writing(
-                Subwords((folder / _SUBWORDS_FILE).read_bytes()),
-                TypeAdapter(Truecaser).validate_json((folder / _TRUECASING_FILE).read_bytes()),
-            )
+
+        def filled(network: Module, part: object) -> Module:
+            network.load_state_dict({key: tensors[f"{part}.{key}"] for key in network.state_dict()})
+            return network.to(device).eval()
+
+        writing = load_writing(folder, description) if description.writes else None
         rules = folder / RULES_FILE
         vocabulary = Vocabulary(
             glosses,
@@ -86,12 +103,14 @@ def load_model(folder: Path, device: torch.device, description: Description | No
         stages = []
         for index, stage in enumerate(description.stages):
             reads = None if index else description.front_end
-            network = build_network(stage.network, reads, vocabulary)
-            network.load_state_dict(
-                {key: tensors[f"{index}.{key}"] for key in network.state_dict()}
-            )
-            stages.append(Stage(network.to(device).eval(), stage.search, vocabulary))
+            network = filled(build_network(stage.network, reads, vocabulary), index)
+            stages.append(Stage(network, stage.search, vocabulary))
+        backbone = None
+        if description.backbone:
+            from signtext.models.backbones.backbone import Backbone
+
+            backbone = filled(Backbone(description.backbone), _BACKBONE)
     except (SafetensorError, OSError, KeyError, RuntimeError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
         raise InputError(folder, f"is a damaged model ({cause}); copy it again") from error
-    return Model(description, tuple(stages))
+    return Model(description, tuple(stages), backbone)

@@ -1,16 +1,18 @@
 """Whether a model can read an input. Imports no torch, so that a bad file is refused at once."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from signtext.core.clip import Source, Span
 from signtext.core.errors import InputError, SigntextError
-from signtext.core.features import FrontEndSettings
+from signtext.core.features import Floats, FrontEndSettings
+from signtext.features.front_ends import front_end
 from signtext.features.probing import duration, picture_size
 from signtext.formats.arrays import open_array, open_dense
 from signtext.formats.media import Frame, LiveSource, media_kind
 from signtext.formats.timings import read_timings
+from signtext.models.backbones.settings import DEFAULT_BACKBONES
 from signtext.translation.description import Description
 
 Media = str | Path | Iterable[Frame]
@@ -34,12 +36,32 @@ def front_end_of(model: Description) -> FrontEndSettings:
     return model.front_end
 
 
+def row_rate(model: Description) -> float:
+    return front_end_of(model).rate / (model.backbone.stride if model.backbone else 1)
+
+
+def hands_of(kind: str) -> Callable[[Floats], Floats] | None:
+    """How to find the hands in a front end's raw rows, if they hold any."""
+    return None if kind in DEFAULT_BACKBONES else front_end(kind).hands
+
+
+def holds_rows(model: Description, source: Source) -> bool:
+    """Whether it is dense features: a model with a backbone also takes what `extract` made."""
+    return front_end_of(model).kind == "dense" or (bool(model.backbone) and _is_array(source))
+
+
+def _is_array(source: Source) -> bool:
+    return not isinstance(source, LiveSource) and media_kind(source.path) == "array"
+
+
 def check_kind(model: Description, source: Source) -> None:
     """Refuse features of the wrong kind, naming both kinds."""
     reads = front_end_of(model)
     wanted = f"the model {model.name} reads {reads.kind} features"
-    array = not isinstance(source, LiveSource) and media_kind(source.path) == "array"
-    if reads.kind != "dense":
+    array = _is_array(source)
+    if model.backbone and not array:
+        return
+    if reads.kind != "dense" and not model.backbone:
         if array and len(shape := open_array(source.path).shape) == 2:
             found = f"it holds dense features ({shape[0]} x {shape[1]})"
             raise InputError(source.path, f"{found}, and {wanted}; give the video instead")
@@ -54,9 +76,8 @@ def check_kind(model: Description, source: Source) -> None:
 def probe(model: Description, source: Source) -> float:
     """The seconds that a file or folder lasts, if the model can begin to read it."""
     check_kind(model, source)
-    reads = front_end_of(model)
-    if reads.kind == "dense":
-        return len(open_dense(source.path)) / (source.fps or reads.rate)
+    if holds_rows(model, source):
+        return len(open_dense(source.path)) / (source.fps or row_rate(model))
     # This decodes the first picture.
     picture_size(source)
     return duration(source)

@@ -18,9 +18,10 @@ from signtext.core.segment import Segment
 from signtext.formats.transcripts import render, render_pieces
 from signtext.runtime.atomic import write_text
 from signtext.runtime.progress import progress_bar
+from signtext.text.gloss_spelling import gloss_key
 from signtext.translation.batch import Ledger, fingerprint
 from signtext.translation.builtin import find_model
-from signtext.translation.description import read_description
+from signtext.translation.description import members_of, read_description
 from signtext.translation.inputs import Media, probe
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Options:
     fps: float | None
     spans: Sequence[Span] | None
     overwrite: bool
+    raw: bool = False
 
 
 class Jobs:
@@ -53,7 +55,7 @@ class Jobs:
     def translator(self) -> "Translator":
         from signtext.translation.translator import Translator
 
-        translator = Translator(self._folder, self._device)
+        translator = Translator(self._folder, self._device, self._options.raw)
         log.info("%s", self.description.notice)
         return translator
 
@@ -69,7 +71,10 @@ class Jobs:
     def batch(self, inputs: Sequence[Path], folder: Path, names: Sequence[Path]) -> None:
         """A file an input, skipping those made from the same content, model and options."""
         options, ledger = self._options, Ledger(folder)
-        settings = fingerprint(self._folder, options.guess, options.fps, options.spans)
+        first, *others = members_of(self._folder)
+        # Left out where they are unset, so that what an earlier release finished stays done.
+        unusual = [*map(fingerprint, others), *["raw"] * options.raw]
+        settings = fingerprint(first, options.guess, options.fps, options.spans, *unusual)
         for path, name in zip(inputs, names, strict=True):
             if (seconds := self._probe(path)) is None:
                 continue
@@ -159,14 +164,14 @@ class Jobs:
 
     def _gloss_lines(self, batches: Iterable[Sequence[str]], name: str) -> Iterator[str]:
         options, number, doubts = self._options, 0, set()
-        known = {gloss.casefold() for gloss in self.description.glosses}
+        known = set(map(gloss_key, self.description.glosses))
         for lines in batches:
             typed = [line for line in lines if line.split()]
             segments = iter(self.translator.translate_glosses(typed))
             for line in lines:
                 number += 1
                 said = [next(segments)] if line.split() else []
-                if any(gloss.casefold() not in known for gloss in line.split()):
+                if any(gloss_key(gloss) not in known for gloss in line.split()):
                     log.warning("%s, line %d: %s", name, number, said[0].doubt)
                 elif said and not said[0].sure:
                     doubts.add(said[0].doubt or "")

@@ -2,20 +2,42 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
+from signtext.core.features import FrontEndSettings
+from signtext.features.front_ends import FrontEnd, front_end
+from signtext.models.settings import SearchSettings
 from signtext.translation.description import Description
 from signtext.translation.stage import Input, Reading, Stage
 from signtext.translation.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from signtext.models.backbones.backbone import Backbone
+
+
+def front_end_for(reads: FrontEndSettings, backbone: "Backbone | None") -> FrontEnd:
+    if backbone is None:
+        return front_end(reads.kind)
+    from signtext.features.pictures import backbone_front_end
+
+    return backbone_front_end(backbone)
 
 
 @dataclass(frozen=True, slots=True)
 class Model:
     description: Description
     stages: tuple[Stage, ...]
+    backbone: "Backbone | None" = None
 
     @property
     def vocabulary(self) -> Vocabulary:
         return self.stages[0].vocabulary
+
+    def searching(self, **changes: object) -> "Model":
+        """The same model with other search settings for its text, such as `beam`."""
+        *others, last = self.stages
+        search = SearchSettings.model_validate(last.search.model_dump() | changes)
+        return replace(self, stages=(*others, replace(last, search=search)))
 
     def read(self, inputs: Sequence[Input]) -> list[Reading]:
         readings = self.stages[0].run(inputs)
@@ -23,7 +45,9 @@ class Model:
             return readings
         written = self.stages[1].run([reading.glosses or () for reading in readings])
         return [
-            replace(seen, text=said.text, text_probability=said.text_probability)
+            replace(
+                seen, text=said.text, tokens=said.tokens, text_probability=said.text_probability
+            )
             for seen, said in zip(readings, written, strict=True)
         ]
 

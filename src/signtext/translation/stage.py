@@ -1,24 +1,26 @@
 """One network, run over a list of inputs."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 import torch
 
 from signtext.core.features import Floats, FrontEndSettings
 from signtext.features.front_ends import front_end
-from signtext.models.batching import group_by_length, pad_sources, steps_of
+from signtext.models.backbones.settings import DEFAULT_BACKBONES
+from signtext.models.batching import group_by_length
 from signtext.models.network import Network, Sizes
-from signtext.models.search import Hypothesis, beam_search
+from signtext.models.search import Hypothesis, Steps, beam_search
 from signtext.models.settings import NetworkSettings, SearchSettings
 from signtext.models.spotting import Spotted, Spotter
+from signtext.text.pretrained_subwords import PretrainedSubwords
 from signtext.translation.vocabulary import Vocabulary
 
 Input = Floats | tuple[str, ...]
-"""Prepared rows, or glosses."""
+"""Prepared rows, or glosses; or frames, for a network whose backbone is learning."""
 
 _STEPS_IN_BATCH = 4096
 _MOST_TOKENS = 256
@@ -32,6 +34,8 @@ class Reading:
     signs: tuple[Spotted, ...] | None = None
     glosses: tuple[str, ...] | None = None
     text: str | None = None
+    tokens: tuple[int, ...] = ()
+    """That the decoder wrote, without END."""
     text_probability: float = 1.0
     """The geometric mean over the text's tokens."""
     alternatives: tuple[str, ...] = ()
@@ -46,11 +50,15 @@ class Reading:
 def build_network(
     settings: NetworkSettings, reads: FrontEndSettings | None, vocabulary: Vocabulary
 ) -> Network:
+    subwords = vocabulary.writing.subwords if vocabulary.writing else None
     sizes = Sizes(
         row_width=reads.width if reads else 0,
-        row_parts=front_end(reads.kind).parts if reads else 1,
-        tokens=len(vocabulary.writing.subwords) if vocabulary.writing else 0,
+        row_parts=front_end(reads.kind).parts
+        if reads and reads.kind not in DEFAULT_BACKBONES
+        else 1,
+        tokens=len(subwords or ()),
         glosses=len(vocabulary.glosses),
+        pretrained=subwords.config if isinstance(subwords, PretrainedSubwords) else None,
     )
     return Network(settings, sizes)
 
@@ -71,19 +79,16 @@ class Stage:
     @torch.inference_mode()
     def run(self, inputs: Sequence[Input]) -> list[Reading]:
         """One reading an input, whatever it is batched with."""
-        rows_per_step = self.network.settings.rows_per_step
         sources = [encoder_source(item, self.vocabulary) for item in inputs]
-        steps = [steps_of(source, rows_per_step) for source in sources]
+        steps = [self.network.steps_of(source) for source in sources]
         readings = {}
         for batch in group_by_length(steps, _STEPS_IN_BATCH):
-            source, mask = pad_sources(
-                [sources[i] for i in batch], rows_per_step, self.network.device
-            )
-            memory = self.network.encode(source, mask)
+            memory, mask = self.network.read([sources[index] for index in batch])
             beams: list[list[Hypothesis]] = [[] for _ in batch]
             if self.network.decoder is not None:
                 limits = [min(2 * steps[index] + 16, _MOST_TOKENS) for index in batch]
-                beams = beam_search(self.network.decoder, memory, mask, limits, self.search)
+                decoder: Steps[Any] = self.network.decoder
+                beams = beam_search(decoder, memory, mask, limits, self.search)
             for index, states, beam in zip(batch, memory, beams, strict=True):
                 seen = self._recognise(states[: steps[index]], sources[index])
                 readings[index] = self._write(seen, beam, inputs[index])
@@ -96,7 +101,10 @@ class Stage:
         spotter = Spotter(head, self.search, self.vocabulary.prior, self.vocabulary.twins_of)
         if self.network.settings.gloss_head == "spans":
             firsts = np.arange(0, len(rows), self.network.settings.rows_per_step)
-            signs = tuple(spotter.by_spans(states, np.logical_or.reduceat(rows.any(1), firsts)))
+            seen = np.ones(len(states), bool)
+            if self.network.backbone is None:
+                seen = np.logical_or.reduceat(rows.any(1), firsts)
+            signs = tuple(spotter.by_spans(states, seen))
         else:
             signs = tuple(spotter.by_ctc(states))
         glosses = tuple(self.vocabulary.glosses[sign.gloss] for sign in signs)
@@ -120,16 +128,22 @@ class Stage:
             return seen
         if not len(item):
             return replace(seen, text="", text_probability=0.0)
-        texts: dict[str, float] = {}
+        texts: dict[str, Hypothesis] = {}
         for hypothesis in beam:
-            per_token = hypothesis.log_probability / (len(hypothesis.tokens) + 1)
-            texts.setdefault(writing.decode(hypothesis.tokens), math.exp(per_token))
+            texts.setdefault(writing.decode(hypothesis.tokens), hypothesis)
         if lexicon is not None and isinstance(item, tuple):
             faithful = {text: texts[text] for text in texts if lexicon.keeps_meaning(text, item)}
             # Bare words are clumsy, but a fluent sentence that says something else does harm.
             if not faithful:
-                words, chance = self.vocabulary.bare_words(item), max(texts.values())
+                chance = max(hypothesis.per_token for hypothesis in texts.values())
+                words = self.vocabulary.bare_words(item)
                 return replace(seen, text=words, text_probability=chance, bare=True)
             texts = faithful
         best, *others = texts
-        return replace(seen, text=best, text_probability=texts[best], alternatives=tuple(others))
+        return replace(
+            seen,
+            text=best,
+            tokens=texts[best].tokens,
+            text_probability=texts[best].per_token,
+            alternatives=tuple(others),
+        )

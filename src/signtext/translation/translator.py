@@ -3,15 +3,16 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from signtext.core.clip import Source, Span
 from signtext.core.errors import InputError, SigntextError
-from signtext.core.features import Features, FrontEndSettings
+from signtext.core.features import Features, Floats, FrontEndSettings
 from signtext.core.segment import Gloss, Segment
-from signtext.features.front_ends import front_end
+from signtext.features.front_ends import FrontEnd, front_end
 from signtext.formats.media import LiveSource
 from signtext.runtime.devices import choose_device
 from signtext.translation.builtin import find_model
@@ -25,9 +26,12 @@ from signtext.translation.inputs import (
     Timings,
     check_kind,
     front_end_of,
+    holds_rows,
+    row_rate,
     source_of,
     spans_of,
 )
+from signtext.translation.model import front_end_for
 from signtext.translation.segmentation import split_at_pauses
 from signtext.translation.stage import Reading
 
@@ -44,9 +48,22 @@ def _watched(chunks: Iterable[Features], on_rows: OnRows | None) -> Iterator[Fea
         yield chunk
 
 
+def _whole(chunks: Iterable[Features]) -> list[Features]:
+    """The chunks as one, or none. Reading stops once they are too long for a sentence."""
+    kept, rows = [], 0
+    for chunk in chunks:
+        kept.append(chunk)
+        if (rows := rows + len(chunk.values)) > MOST_ROWS:
+            break
+    if len(kept) < 2:
+        return kept
+    return [replace(kept[0], values=np.concatenate([chunk.values for chunk in kept]))]
+
+
 class Translator:
-    def __init__(self, model: str | Path, device: str = "auto") -> None:
-        self.folder = find_model(model)
+    def __init__(self, model: str | Path, device: str = "auto", raw: bool = False) -> None:
+        """`raw` keeps the corpus's own form of the text, which is the one to score."""
+        self.folder, self._raw = find_model(model), raw
         self.model = load_model(self.folder, choose_device(device))
 
     @property
@@ -56,6 +73,10 @@ class Translator:
     @property
     def reads(self) -> FrontEndSettings:
         return front_end_of(self.description)
+
+    @cached_property
+    def front_end(self) -> FrontEnd:
+        return front_end_for(self.reads, self.model.backbone)
 
     def translate(
         self,
@@ -81,16 +102,23 @@ class Translator:
         `media` is a file or folder, a Camera, or an iterable of RGB arrays or of (seconds, array)
         pairs. `fps` is for inputs that record no rate. `segments` takes the place of pauses.
         """
-        source, reads = source_of(media, fps), self.reads
+        source = source_of(media, fps)
         check_kind(self.description, source)
         if isinstance(source, LiveSource):
             if segments is not None:
                 raise SigntextError("segments are for a file; live frames are split at pauses")
             self._warm_up()
         if segments is not None:
-            return self._stream_spans(source, spans_of(segments, reads.rate), on_rows)
-        chunks = front_end(reads.kind).read(source, reads.rate)
-        return self.stream_rows(_watched(chunks, on_rows), str(source.path))
+            return self._stream_spans(
+                source, spans_of(segments, row_rate(self.description)), on_rows
+            )
+        return self.stream_rows(_watched(self.raw_rows(source), on_rows), str(source.path))
+
+    def raw_rows(self, source: Source) -> Iterator[Features]:
+        """What the front end reads in an input of the right kind, in consecutive chunks."""
+        if holds_rows(self.description, source):
+            return front_end("dense").read(source, row_rate(self.description))
+        return self.front_end.read(source, self.reads.rate)
 
     def diagnosis(self, media: Media, *, fps: float | None = None) -> Diagnosis:
         """Pass it as `on_rows`; afterwards `.explain(segments)` says why nothing was sure."""
@@ -98,21 +126,26 @@ class Translator:
 
     def stream_rows(self, chunks: Iterable[Features], name: str = "input") -> Iterator[Segment]:
         """The segments in a front end's raw rows."""
-        hands = front_end(self.reads.kind).hands
-        for rows in split_at_pauses(chunks, hands, self.reads.rate) if hands else chunks:
+        hands = self.front_end.hands
+        for rows in split_at_pauses(chunks, hands, self.reads.rate) if hands else _whole(chunks):
             if segment := self.sentence(rows, name):
                 yield segment
 
-    def sentence(self, raw: Features, name: str = "input") -> Segment | None:
-        """Raw rows as one sentence; None if they hold no sign."""
+    def prepared(self, raw: Features, name: str = "input") -> Floats:
+        """One sentence's raw rows as the network reads them."""
         if not 0 < len(raw.values) <= MOST_ROWS:
-            problem = f"{len(raw.values)} rows, and a sentence has 1 to {MOST_ROWS}"
+            count = f"over {MOST_ROWS}" if len(raw.values) else "no"
+            problem = f"{count} rows, and a sentence has 1 to {MOST_ROWS}"
             raise InputError(name, f"has {problem}; cut it into sentences")
-        rows = front_end(self.reads.kind).prepare(raw.values)
+        rows = (front_end("dense") if self.model.backbone else self.front_end).prepare(raw.values)
         if rows.shape[1] != self.reads.width:
             wanted = f"{self.description.name} reads {self.reads.width}"
             raise InputError(name, f"its features are {rows.shape[1]} wide, and the model {wanted}")
-        [reading] = self.model.read([rows])
+        return rows
+
+    def sentence(self, raw: Features, name: str = "input") -> Segment | None:
+        """Raw rows as one sentence; None if they hold no sign."""
+        [reading] = self.model.read([self.prepared(raw, name)])
         if reading.signs == ():
             return None
         step = self.description.stages[0].network.rows_per_step / raw.rate
@@ -134,14 +167,13 @@ class Translator:
         """One segment, without times, for each sentence of typed glosses."""
         if self.description.front_end and len(self.model.stages) == 1:
             raise SigntextError(f"the model {self.description.name} reads video, not glosses")
-        known = {gloss.casefold(): gloss for gloss in self.description.glosses}
         typed = [line.split() if isinstance(line, str) else line for line in sentences]
         if (longest := max(map(len, typed), default=0)) > MOST_GLOSSES:
             raise SigntextError(
                 f"a sentence has {longest} glosses, past the limit of {MOST_GLOSSES}; "
                 "give one sentence a line"
             )
-        inputs = [tuple(known.get(gloss.casefold(), gloss) for gloss in line) for line in typed]
+        inputs = [tuple(map(self.model.vocabulary.known_as, line)) for line in typed]
         segments = []
         for glosses, reading in zip(inputs, self.model.stages[-1].run(inputs), strict=True):
             segment = self._segment(reading)
@@ -152,7 +184,7 @@ class Translator:
                 sure = least is not None and chance >= least and not reading.bare
                 doubt = None if sure else "the model has seen few sentences like this one"
                 segment = replace(segment, confidence=round(chance, 4), sure=sure, doubt=doubt)
-            if unknown := [gloss for gloss in glosses if gloss.casefold() not in known]:
+            if unknown := [gloss for gloss in glosses if gloss not in self.model.vocabulary.ids]:
                 segment = replace(
                     segment, sure=False, doubt=f"unknown glosses: {' '.join(unknown)}"
                 )
@@ -163,16 +195,12 @@ class Translator:
         self, source: Source, spans: Sequence[Span], on_rows: OnRows | None
     ) -> Iterator[Segment]:
         """Each span is read as a corpus's clip is, and keeps the times that it was given."""
-        reader, rate = front_end(self.reads.kind), self.reads.rate
+        hands, rate = self.front_end.hands, self.reads.rate
         for start, end in spans:
-            chunks = list(
-                _watched(reader.read(replace(source, start=start, end=end), rate), on_rows)
-            )
-            if not chunks or (
-                reader.hands and not any(split_at_pauses(chunks, reader.hands, rate))
-            ):
+            chunks = list(_watched(self.raw_rows(replace(source, start=start, end=end)), on_rows))
+            if not chunks or (hands and not any(split_at_pauses(chunks, hands, rate))):
                 continue
-            rows = replace(chunks[0], values=np.concatenate([chunk.values for chunk in chunks]))
+            [rows] = _whole(chunks)
             if segment := self.sentence(rows, str(source.path)):
                 glosses = (
                     replace(g, start=min(g.start, end), end=min(g.end, end))
@@ -189,5 +217,10 @@ class Translator:
     def _segment(self, reading: Reading) -> Segment:
         confidence, doubt = judge(reading, self.description.calibration)
         text = " ".join(reading.glosses or ()) if reading.text is None else reading.text
-        alternatives = self.model.alternatives(reading)
+        alternatives, writing = self.model.alternatives(reading), self.model.vocabulary.writing
+        if writing and writing.display and not self._raw:
+            text, alternatives = (
+                writing.display.show(text),
+                tuple(map(writing.display.show, alternatives)),
+            )
         return Segment(0.0, 0.0, text, round(confidence, 4), not doubt, (), alternatives, doubt)

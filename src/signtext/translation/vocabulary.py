@@ -1,24 +1,39 @@
 """What a model knows of signs and words, apart from its weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from signtext.models.prior import GlossPrior
+from signtext.text.display import Display
+from signtext.text.gloss_spelling import gloss_key
 from signtext.text.lexicon import Lexicon
+from signtext.text.package_truecasing import PackageTruecaser
+from signtext.text.pretrained_subwords import PretrainedSubwords
 from signtext.text.subwords import Subwords
 from signtext.text.truecasing import Truecaser
 
 
+def spelt(glosses: Sequence[str], spellings: dict[str, str]) -> str:
+    return " ".join(spellings.get(gloss, gloss) for gloss in glosses).lower()
+
+
 @dataclass(frozen=True, slots=True)
 class Writing:
-    subwords: Subwords
-    truecaser: Truecaser
+    subwords: Subwords | PretrainedSubwords
+    truecaser: Truecaser | PackageTruecaser
+    spellings: dict[str, str] = field(default_factory=dict)
+    """Glosses as the text spells them, KOENNEN as "können", so that they share its pieces."""
+    display: Display | None = None
+    """For a corpus without capitals: how readers are shown its sentences."""
+
+    def spell(self, glosses: Sequence[str]) -> str:
+        return spelt(glosses, self.spellings)
 
     def encode_glosses(self, glosses: Sequence[str]) -> np.ndarray:
-        return self.subwords.encode(" ".join(glosses))
+        return self.subwords.encode(self.spell(glosses))
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self.truecaser.restore(self.subwords.decode(tokens))
@@ -39,6 +54,14 @@ class Vocabulary:
     def ids(self) -> dict[str, int]:
         return {gloss: index for index, gloss in enumerate(self.glosses)}
 
+    def known_as(self, typed: str) -> str:
+        """The gloss that is meant, in whatever letter case and with Ä or AE; else as typed."""
+        return typed if typed in self.ids else self._by_key.get(gloss_key(typed), typed)
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {gloss_key(gloss): gloss for gloss in self.glosses}
+
     @cached_property
     def twins_of(self) -> dict[int, list[int]]:
         ids = self.ids
@@ -51,5 +74,5 @@ class Vocabulary:
     def bare_words(self, glosses: Sequence[str]) -> str:
         """The glosses as text, in the order they were signed."""
         assert self.writing is not None
-        words = self.lexicon.plain_words(glosses) if self.lexicon else " ".join(glosses).lower()
+        words = self.lexicon.plain_words(glosses) if self.lexicon else self.writing.spell(glosses)
         return self.writing.truecaser.restore(words)

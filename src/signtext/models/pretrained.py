@@ -1,0 +1,104 @@
+"""A Hugging Face encoder-decoder as the decoder: our encoder's states stand in for its words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from signtext.core.errors import SigntextError
+from signtext.models.settings import NetworkSettings
+from signtext.runtime.extras import require
+from signtext.runtime.hub import from_hub
+from signtext.text.subwords import END, PAD, START
+
+FAMILIES = ("t5", "mt5", "mbart", "bart")
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    encoded: Tensor
+    mask: Tensor
+    cache: Any = None
+
+
+class PretrainedDecoder(nn.Module):
+    """Its vocabulary is cut to the training text's pieces, which saves most of its weights."""
+
+    word_size: Tensor
+
+    def __init__(self, width: int | None, config: Mapping[str, Any], tokens: int) -> None:
+        """`width` is the encoder's, or None where the source is tokens."""
+        super().__init__()
+        self.language_model = _built(config, tokens)
+        self.width: int = self.language_model.config.d_model
+        self.projection = nn.Linear(width, self.width) if width else None
+        self.register_buffer("word_size", torch.ones(()))
+
+    @torch.no_grad()
+    def load_published(self, settings: NetworkSettings, pieces: Sequence[int]) -> None:
+        """`pieces` holds the published id of each of our tokens."""
+        maker = require("transformers", "pretrained").AutoModelForSeq2SeqLM
+        published = from_hub(maker, settings.pretrained, use_safetensors=True, dtype=torch.float32)
+        theirs, size = published.state_dict(), published.config.vocab_size
+        for name, ours in self.language_model.state_dict().items():
+            weights = theirs[name]
+            if weights.shape != ours.shape:
+                weights = weights.index_select(weights.shape.index(size), torch.tensor(pieces))
+            ours.copy_(weights)
+        # States far smaller than its words would be drowned by what its first layer adds to them.
+        words = torch.arange(len(pieces), device=self.word_size.device)
+        self.word_size.copy_(self.embed_source(words).square().mean().sqrt())
+
+    def forward(self, tokens: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
+        """Teacher forcing: (batch, tokens) -> logits (batch, tokens, vocabulary)."""
+        return self._decode(tokens, self.start(memory, mask), use_cache=False).logits
+
+    def embed_source(self, tokens: Tensor) -> Tensor:
+        return self.language_model.get_encoder().embed_tokens(tokens)
+
+    def attention(self, tokens: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
+        """(batch, tokens, steps): the last layer's, averaged over its heads."""
+        output = self._decode(tokens, self.start(memory, mask), output_attentions=True)
+        return output.cross_attentions[-1].mean(1)
+
+    def start(self, memory: Tensor, mask: Tensor) -> State:
+        words = self.projection(memory) * self.word_size if self.projection else memory
+        encoded = self.language_model.get_encoder()(inputs_embeds=words, attention_mask=mask)
+        return State(encoded.last_hidden_state, mask)
+
+    def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
+        output = self._decode(tokens.reshape(-1, 1), state, use_cache=True)
+        state = State(state.encoded, state.mask, output.past_key_values)
+        return output.logits.view(*tokens.shape, -1), state
+
+    def reorder(self, state: State, sentences: Tensor | None, hypotheses: Tensor) -> State:
+        state.cache.reorder_cache(hypotheses)
+        return State(state.encoded[hypotheses], state.mask[hypotheses], state.cache)
+
+    def _decode(self, tokens: Tensor, state: State, **options: bool) -> Any:
+        return self.language_model(
+            encoder_outputs=(state.encoded,),
+            attention_mask=state.mask,
+            decoder_input_ids=tokens,
+            past_key_values=state.cache,
+            **options,
+        )
+
+
+def _built(config: Mapping[str, Any], tokens: int) -> Any:
+    if (family := config.get("model_type")) not in FAMILIES:
+        raise SigntextError(f"a pretrained decoder is one of {', '.join(FAMILIES)}, not {family}")
+    transformers = require("transformers", "pretrained")
+    kind = transformers.CONFIG_MAPPING[family]
+    # A stored configuration gives sizes alone. Other keys could name code to fetch and run.
+    known = kind().to_dict().keys() - {"architectures", "dtype", "model_type"}
+    values = {key: config[key] for key in known & config.keys() if not key.startswith("_")}
+    values |= {"vocab_size": tokens, "pad_token_id": PAD, "bos_token_id": START}
+    values |= {"eos_token_id": END, "decoder_start_token_id": START, "forced_eos_token_id": None}
+    built = kind(**values)
+    # Flan-T5 and mT5 say this only through a key that their constructor rewrites.
+    for key in known & {"scale_decoder_outputs", "tie_word_embeddings"} & config.keys():
+        setattr(built, key, bool(config[key]))
+    return transformers.AutoModelForSeq2SeqLM.from_config(built, attn_implementation="eager")

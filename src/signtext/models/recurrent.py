@@ -1,0 +1,168 @@
+"""The residual recurrent encoder and attention decoder of Camgoz et al. (2018)."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from signtext.models.embeddings import TokenEmbedding
+from signtext.models.layers import Dropout, barred, in_working_precision
+from signtext.models.settings import NetworkSettings
+
+_LAYERS = {"gru": nn.GRU, "lstm": nn.LSTM}
+_CELLS = {"gru": nn.GRUCell, "lstm": nn.LSTMCell}
+
+
+class RecurrentEncoder(nn.Module):
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.reverses, self.hands_over = settings.direction == "reversed", settings.hands_over_state
+        units = settings.width if self.reverses else settings.width // 2
+        self.layers = nn.ModuleList(
+            _LAYERS[settings.encoder](settings.width, units, bidirectional=not self.reverses)
+            for _ in range(settings.encoder_layers)
+        )
+        self.dropout = Dropout(settings.dropout)
+        _xavier(self)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        """(batch, steps, width) -> the same, in the source's own order.
+
+        For a recurrent decoder, each layer's final state follows as further steps.
+        """
+        lengths = mask.sum(1)
+        packed = pack_padded_sequence(
+            self._turned(x.float(), lengths), lengths.cpu(), batch_first=True, enforce_sorted=False
+        )
+        finals = []
+        for index, layer in enumerate(self.layers):
+            x = packed.data
+            output, final = layer(packed._replace(data=self.dropout(x) if index else x))
+            packed = packed._replace(data=x + output.data if index else output.data)
+            parts = final if isinstance(final, tuple) else (final,)
+            finals += [part.transpose(0, 1).flatten(1)[:, None] for part in parts]
+        states = pad_packed_sequence(packed, batch_first=True, total_length=mask.shape[1])[0]
+        return torch.cat([self._turned(states, lengths), *finals * self.hands_over], 1)
+
+    def _turned(self, x: Tensor, lengths: Tensor) -> Tensor:
+        """Each sentence back to front, with its padding still at the end."""
+        if not self.reverses:
+            return x
+        order = (lengths[:, None] - 1 - torch.arange(x.shape[1], device=x.device)) % x.shape[1]
+        return x.take_along_dim(order[..., None], 1)
+
+
+class SourceAttention(nn.Module):
+    """Luong's scores are products of state and key; Bahdanau's are a small network of their sum."""
+
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__()
+        width = settings.width
+        self.additive = settings.attention == "bahdanau"
+        self.key = nn.Linear(width, width, bias=False)
+        if self.additive:
+            self.query = nn.Linear(width, width, bias=False)
+            self.score = nn.Linear(width, 1, bias=False)
+        self.combine = nn.Linear(2 * width, width, bias=False)
+
+    def forward(self, hidden: Tensor, state: "State") -> tuple[Tensor, Tensor]:
+        """(hypotheses, width) -> the attention vector, and weights (sentences, beam, steps)."""
+        queries = hidden.view(len(state.keys), -1, hidden.shape[-1])
+        if self.additive:
+            mixed = (self.query(queries)[:, :, None] + state.keys[:, None]).tanh()
+            scores = self.score(mixed)[..., 0]
+        else:
+            scores = queries @ state.keys.mT
+        weights = (scores + state.bias).softmax(-1)
+        context = (weights @ state.memory).flatten(0, 1)
+        return self.combine(torch.cat([context, hidden.to(context.dtype)], -1)).tanh(), weights
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    memory: Tensor
+    keys: Tensor
+    bias: Tensor
+    """These three are held once for a sentence's whole beam."""
+    cells: list[Tensor]
+    """(hypotheses, width): each layer's output and, for an LSTM, its cell."""
+    fed: Tensor
+    """The last attention vector."""
+
+
+class RecurrentDecoder(nn.Module):
+    def __init__(self, settings: NetworkSettings, tokens: int) -> None:
+        super().__init__()
+        width, attends = settings.width, settings.attention != "none"
+        self.source_embedding = TokenEmbedding(tokens, width)
+        self.embedding = TokenEmbedding(tokens, width)
+        self.output = TokenEmbedding(tokens, width)
+        self.token_dropout = Dropout(settings.token_dropout, whole_steps=True)
+        self.dropout = Dropout(settings.dropout)
+        self.layers = nn.ModuleList(
+            _CELLS[settings.decoder](width * (2 if attends and not index else 1), width)
+            for index in range(settings.decoder_layers)
+        )
+        self.source_attention = SourceAttention(settings) if attends else None
+        self._parts = 2 if settings.decoder == "lstm" else 1
+        _xavier(self)
+
+    def forward(self, tokens: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
+        """Teacher forcing: (batch, tokens) -> logits (batch, tokens, vocabulary)."""
+        vectors = torch.stack([vector for vector, _ in self._unrolled(tokens, memory, mask)], 1)
+        return self.output.logits(self.dropout(vectors))
+
+    def embed_source(self, tokens: Tensor) -> Tensor:
+        return self.source_embedding(tokens)
+
+    def attention(self, tokens: Tensor, memory: Tensor, mask: Tensor) -> Tensor | None:
+        """(batch, tokens, steps); None for a decoder without attention."""
+        weights = [each for _, each in self._unrolled(tokens, memory, mask) if each is not None]
+        return torch.cat(weights, 1) if weights else None
+
+    def start(self, memory: Tensor, mask: Tensor) -> State:
+        steps = mask.shape[1]
+        cells = list(memory[:, steps:].unbind(1))[: self._parts * len(self.layers)]
+        memory = in_working_precision(memory[:, :steps]).contiguous()
+        keys = self.source_attention.key(memory) if self.source_attention else memory
+        return State(memory, keys, barred(mask[:, None], keys), cells, torch.zeros_like(keys[:, 0]))
+
+    def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
+        state, _ = self._advance(in_working_precision(self.embedding(tokens.flatten())), state)
+        return self.output.logits(state.fed).view(*tokens.shape, -1), state
+
+    def reorder(self, state: State, sentences: Tensor | None, hypotheses: Tensor) -> State:
+        kept = slice(None) if sentences is None else sentences
+        cells = [cell[hypotheses] for cell in state.cells]
+        shared = state.memory[kept], state.keys[kept], state.bias[kept]
+        return State(*shared, cells, state.fed[hypotheses])
+
+    def _unrolled(
+        self, tokens: Tensor, memory: Tensor, mask: Tensor
+    ) -> list[tuple[Tensor, Tensor | None]]:
+        state, steps = self.start(memory, mask), []
+        words = self.token_dropout(in_working_precision(self.embedding(tokens)))
+        for word in words.unbind(1):
+            state, weights = self._advance(word, state)
+            steps.append((state.fed, weights))
+        return steps
+
+    def _advance(self, word: Tensor, state: State) -> tuple[State, Tensor | None]:
+        x = torch.cat([word, state.fed], -1) if self.source_attention else word
+        cells: list[Tensor] = []
+        for index, layer in enumerate(self.layers):
+            before = state.cells[index * self._parts :][: self._parts]
+            after = layer(self.dropout(x), before[0] if self._parts == 1 else tuple(before))
+            cells += [after] if self._parts == 1 else after
+            x = x + cells[-self._parts] if index else cells[-self._parts]
+        fed, weights = self.source_attention(x, state) if self.source_attention else (x, None)
+        return replace(state, cells=cells, fed=fed), weights
+
+
+def _xavier(module: nn.Module) -> None:
+    for weights in module.parameters():
+        if weights.ndim > 1:
+            nn.init.xavier_uniform_(weights)
+        else:
+            nn.init.zeros_(weights)

@@ -1,0 +1,82 @@
+"""Learning a vocabulary from training clips, and adding to one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from signtext.core.clip import Clip
+from signtext.corpora.dictionary import Dictionary
+from signtext.corpora.manifest import CorpusInfo
+from signtext.corpora.twins import find_twins
+from signtext.models.prior import GlossPrior
+from signtext.text.display import Display
+from signtext.text.gloss_spelling import spellings
+from signtext.text.lexicon import Lexicon, load_rules
+from signtext.text.package_truecasing import PackageTruecaser
+from signtext.text.pretrained_subwords import PretrainedSubwords
+from signtext.text.subwords import Subwords
+from signtext.text.truecasing import Truecaser
+from signtext.training.recipe import Recipe
+from signtext.translation.vocabulary import Vocabulary, Writing, spelt
+
+
+def learn_vocabulary(
+    recipe: Recipe, info: CorpusInfo, clips: list[Clip], reworded: Sequence[str], rules: Path | None
+) -> Vocabulary:
+    recognises = recipe.network.gloss_head != "none"
+    sentences = [clip.glosses or () for clip in clips] if recognises or recipe.reads_glosses else []
+    glosses = tuple(sorted(set().union(*sentences)))
+    prior = writing = None
+    twins: set[tuple[str, str]] = set()
+    if recognises:
+        ids = {gloss: index for index, gloss in enumerate(glosses)}
+        distinct = ([ids[gloss] for gloss in sentence] for sentence in set(sentences))
+        prior = GlossPrior.count(distinct, len(glosses))
+        for path in {clip.dictionary for clip in clips if clip.dictionary}:
+            twins |= {pair for pair in find_twins(Dictionary.load(path)) if set(pair) <= ids.keys()}
+    if recipe.stages[-1].network.decoder_layers:
+        texts = [clip.text or "" for clip in clips]
+        writing = _writing(recipe, info, texts, reworded, sentences * recipe.reads_glosses)
+    lexicon = Lexicon(glosses, load_rules(rules)) if rules else None
+    return Vocabulary(glosses, prior, writing, lexicon, tuple(sorted(twins)))
+
+
+def _writing(
+    recipe: Recipe,
+    info: CorpusInfo,
+    texts: list[str],
+    reworded: Sequence[str],
+    sources: Sequence[Sequence[str]],
+) -> Writing:
+    spelling = spellings(sorted(set().union(*sources)), texts) if sources else {}
+    lines = [*texts, *reworded, *(spelt(glosses, spelling) for glosses in sources)]
+    display = Display.learn(texts, info.written_language)
+    if name := recipe.stages[-1].network.pretrained:
+        # It writes capitals itself.
+        return Writing(
+            PretrainedSubwords.learn(lines, name), Truecaser({}, False), spelling, display
+        )
+    subwords = Subwords.learn(lines, recipe.subwords.kind, recipe.subwords.size)
+    truecaser = Truecaser.learn(texts) if recipe.truecaser == "learnt" else PackageTruecaser()
+    return Writing(subwords, truecaser, spelling, display)
+
+
+def grown_vocabulary(
+    old: Vocabulary, clips: list[Clip], reworded: Sequence[str], takes_glosses: bool
+) -> Vocabulary:
+    """New glosses and pieces go last, so that the old ones keep their weights."""
+    sentences = [clip.glosses for clip in clips if clip.glosses and takes_glosses]
+    glosses = (*old.glosses, *sorted(set().union(*sentences) - set(old.glosses)))
+    grown = replace(
+        old, glosses=glosses, lexicon=old.lexicon and Lexicon(glosses, old.lexicon.rules)
+    )
+    if old.prior:
+        ids = ([grown.ids[gloss] for gloss in sentence] for sentence in sentences)
+        grown = replace(grown, prior=old.prior.extended(ids, len(glosses)))
+    if writing := old.writing:
+        texts = [clip.text for clip in clips if clip.text]
+        subwords = writing.subwords.extended([*texts, *reworded, *map(writing.spell, sentences)])
+        if isinstance(writing.truecaser, Truecaser) and isinstance(subwords, Subwords):
+            writing = replace(writing, truecaser=writing.truecaser.extended(texts))
+        grown = replace(grown, writing=replace(writing, subwords=subwords))
+    return grown
