@@ -25,10 +25,15 @@ class Details:
     added: list[str]
 
 
-def detail_finder(language: str | None) -> "DetailFinder | None":
-    """The finder for a language tag such as "de" or "en-US", if it has word lists."""
+def word_lists(language: str | None) -> dict[str, Any] | None:
+    """For a language tag such as "de" or "en-US", if it has any."""
     path = _WORD_LISTS.get(re.split("[-_]", (language or "").lower())[0])
-    return DetailFinder(tomllib.loads(path.read_text("utf-8"))) if path else None
+    return tomllib.loads(path.read_text("utf-8")) if path else None
+
+
+def detail_finder(language: str | None) -> "DetailFinder | None":
+    lists = word_lists(language)
+    return DetailFinder(lists) if lists else None
 
 
 class DetailFinder:
@@ -38,19 +43,21 @@ class DetailFinder:
         self._lists = lists
         day = f"(?P<day>{_any([*lists['days'], lists['day_in_digits']])})"
         month = f"(?P<month>{_any(lists['months'])})"
-        self._dates = [_words(form.format(day=day, month=month)) for form in lists["day_and_month"]]
-        self._ignored = _words(_any(lists["ignore"]))
+        self._dates = [
+            whole_words(form.format(day=day, month=month)) for form in lists["day_and_month"]
+        ]
+        self._ignored = whole_words(_any(lists["ignore"]))
         named_days = _any(lists["named_days"] + lists["months"])
-        self._named_days = _words(f"({named_days})(?:{lists['day_endings']})?")
-        self._names = _words(f"({_any(lists['names'])})(?:{lists['name_endings']})?")
+        self._named_days = whole_words(f"({named_days})(?:{lists['day_endings']})?")
+        self._names = whole_words(f"({_any(lists['names'])})(?:{lists['name_endings']})?")
         self._number_parts = re.compile(_any(lists["numbers"]))
-        self._numbers = _words(
+        self._numbers = whole_words(
             rf"(?P<minus>(?:{lists['minus']}) |(?<![^\s(])[-−])?"
             rf"(?:(?P<digits>\d+(?:[.,:]\d+)*)[^\W\d]*|(?P<spelt>{_spelt_number(lists)}))"
         )
 
     def compare(self, hypothesis: str, reference: str) -> dict[str, Details]:
-        (guessed, guessed_rest), (wanted, wanted_rest) = map(self._find, (hypothesis, reference))
+        (guessed, guessed_rest), (wanted, wanted_rest) = map(self.find, (hypothesis, reference))
         if self._lists["capitals_mark_names"]:
             # One side's capitals name the word on both, so a lowercase model is judged fairly.
             capitalised = _CAPITALISED_MID_SENTENCE.findall(f"{guessed_rest}\n{wanted_rest}")
@@ -66,7 +73,10 @@ class DetailFinder:
             for kind in KINDS
         }
 
-    def _find(self, text: str) -> tuple[dict[str, Counter[str]], str]:
+    def in_digits(self, text: str) -> str:
+        return self._numbers.sub(self._number, text)
+
+    def find(self, text: str) -> tuple[dict[str, Counter[str]], str]:
         """The details that the lists know, and the text with a # in the place of each."""
         found: dict[str, Counter[str]] = {kind: Counter() for kind in KINDS}
 
@@ -129,5 +139,5 @@ def _any(patterns: Iterable[str]) -> str:
     return f"(?:{'|'.join(sorted(patterns, key=len, reverse=True)) or '(?!)'})"
 
 
-def _words(pattern: str) -> re.Pattern[str]:
+def whole_words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w){pattern}(?!\w)", re.IGNORECASE)

@@ -1,0 +1,77 @@
+"""How many of the numbers, days and places that were signed reach a model's text."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from signtext.evaluation.details import DetailFinder, whole_words, word_lists
+from signtext.text.gloss_spelling import spellings
+
+_KINDS = {"numbers": "numbers", "days": "dates", "places": "names"}
+
+
+@dataclass(slots=True)
+class Reach:
+    """Counts of details. One that a sentence has twice counts once."""
+
+    in_glosses: int = 0
+    in_text: int = 0
+    in_reference: int = 0
+    in_reference_and_text: int = 0
+
+    @property
+    def share(self) -> float | None:
+        """The percentage that reach the text, of those that the reference has too."""
+        return 100 * self.in_reference_and_text / self.in_reference if self.in_reference else None
+
+    @property
+    def share_of_all(self) -> float | None:
+        return 100 * self.in_text / self.in_glosses if self.in_glosses else None
+
+    def count(self, signed: set[str], written: set[str], wanted: set[str]) -> None:
+        self.in_glosses += len(signed)
+        self.in_text += len(signed & written)
+        self.in_reference += len(signed & wanted)
+        self.in_reference_and_text += len(signed & wanted & written)
+
+
+def details_reached(
+    glosses: Sequence[Sequence[str]],
+    hypotheses: Sequence[str],
+    references: Sequence[str],
+    language: str | None = "de",
+) -> dict[str, Reach]:
+    """For "numbers", "days", "places" and "all"; empty for a language without word lists."""
+    lists = word_lists(language)
+    if lists is None:
+        return {}
+    finder = DetailFinder(lists)
+    as_words, same_place = (_rewriter(lists["glosses"][key]) for key in ("as_words", "same_place"))
+    listed = chain(*(lists[key] for key in ("numbers", "days", "months", "named_days", "names")))
+    spelt = spellings(set(chain(*glosses)), listed)
+
+    def find(text: str) -> dict[str, set[str]]:
+        found, _ = finder.find(same_place(text))
+        return {kind: set(found[name]) for kind, name in _KINDS.items()}
+
+    reached = {kind: Reach() for kind in (*_KINDS, "all")}
+    for signs, hypothesis, reference in zip(glosses, hypotheses, references, strict=True):
+        words = " ".join(spelt.get(sign, sign) for sign in signs).lower().replace("-", " ")
+        # A date is signed with a plain number, which only digits make a day of.
+        sides = find(finder.in_digits(as_words(words))), find(hypothesis), find(reference)
+        for kind in _KINDS:
+            for total in (reached[kind], reached["all"]):
+                total.count(*(side[kind] for side in sides))
+    return reached
+
+
+def _rewriter(rules: Iterable[Sequence[str]]) -> Callable[[str], str]:
+    compiled: list[tuple[re.Pattern[str], str]] = [(whole_words(old), new) for old, new in rules]
+
+    def rewrite(text: str) -> str:
+        for old, new in compiled:
+            text = old.sub(new, text)
+        return text
+
+    return rewrite
