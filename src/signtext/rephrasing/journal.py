@@ -56,7 +56,7 @@ class Journal:
                 raise InputError(
                     path, f"was made by {maker}, not {self._made_by}; {advice}", number
                 )
-            self.known[entry.text] = self.known.get(entry.text, ()) + entry.paraphrases
+            self.known[entry.text] = entry.paraphrases
         if torn:
             os.truncate(path, len(content) - len(torn))
         elif not content or lines[-1]:

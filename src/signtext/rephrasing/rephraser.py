@@ -37,6 +37,7 @@ class Rephraser:
         device: str = "auto",
         wordnet: Path | None = None,
         api_url: str | None = None,
+        api_timeout: float = 60,
     ) -> Self:
         """`spec` is synonyms, model, model:NAME_OR_DIR, api or api:MODEL.
 
@@ -58,7 +59,7 @@ class Rephraser:
         else:
             from signtext.rephrasing.api import Api
 
-            backend = Api(model, api_url)
+            backend = Api(model, api_url, api_timeout)
         return cls(backend, count, filtered, device)
 
     @property
