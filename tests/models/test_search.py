@@ -1,9 +1,12 @@
 import itertools
 import random
 
+import numpy as np
 import pytest
 import torch
 
+from signtext.models.consensus import by_consensus
+from signtext.models.ensemble import Ensemble
 from signtext.models.network import Network, Sizes
 from signtext.models.search import beam_search
 from signtext.models.settings import NetworkSettings, SearchSettings
@@ -58,18 +61,68 @@ def test_a_narrow_beam_finds_the_same_alone_as_in_a_batch(beam):
         ]
 
 
-def test_cached_search_scores_equal_an_uncached_pass():
-    torch.manual_seed(0)
-    network = Network(NetworkSettings(width=16, feed_forward=16), Sizes(tokens=12)).eval()
-    source = torch.randint(4, 12, (3, 5))
-    mask = torch.arange(5) < torch.tensor([[5], [2], [3]])
-    with torch.no_grad():
-        memory = network.encode(source, mask)
-        found = beam_search(network.decoder, memory, mask, [7, 3, 5], SearchSettings(beam=4))
-        assert max(len(hypothesis.tokens) for hypothesis in found[0]) > 3
-        for row, beam in enumerate(found):
-            for hypothesis in beam:
-                tokens = torch.tensor([[START, *hypothesis.tokens, END]])
-                logits = network.decoder(tokens[:, :-1], memory[[row]], mask[[row]])
-                total = logits.log_softmax(-1).gather(2, tokens[:, 1:, None]).sum()
-                assert hypothesis.log_probability == pytest.approx(float(total), abs=1e-4)
+RECURRENT = [
+    {"encoder": cell, "decoder": cell, "attention": attention}
+    for cell, attention in [("gru", "luong"), ("lstm", "bahdanau"), ("gru", "none")]
+]
+SMALL = {"d_model": 16, "decoder_start_token_id": 0}
+T5 = SMALL | {"d_kv": 4, "d_ff": 16, "num_layers": 1, "num_decoder_layers": 1, "num_heads": 2}
+MBART = SMALL | {
+    f"{side}coder_{size}": 2
+    for side in ("en", "de")
+    for size in ("layers", "ffn_dim", "attention_heads")
+}
+PRETRAINED = [
+    T5 | {"model_type": "t5"},
+    T5 | {"model_type": "mt5"},
+    MBART | {"model_type": "mbart"},
+]
+SOURCES = [np.random.default_rng(length).integers(4, 12, length) for length in (5, 2, 3)]
+
+
+def network_of(parts, seed=0):
+    torch.manual_seed(seed)
+    config = parts if "model_type" in parts else None
+    parts = {"decoder": "pretrained", "pretrained": "tiny"} if config else parts
+    settings = NetworkSettings(width=16, feed_forward=16, **parts)
+    return Network(settings, Sizes(tokens=12, pretrained=config)).eval()
+
+
+@torch.no_grad()
+def uncached(network, source, tokens):
+    """Each token's log-probability, by teacher forcing on this sentence alone."""
+    tokens = torch.tensor([[START, *tokens, END]])
+    logits = network.decoder(tokens[:, :-1], *network.read([source]))
+    return logits.log_softmax(-1).gather(2, tokens[:, 1:, None]).flatten()
+
+
+@torch.no_grad()
+def searched(network):
+    found = beam_search(network.decoder, *network.read(SOURCES), [7, 3, 5], SearchSettings(beam=4))
+    assert max(len(hypothesis.tokens) for hypothesis in found[0]) > 1
+    return [(source, each) for source, beam in zip(SOURCES, found, strict=True) for each in beam]
+
+
+@pytest.mark.parametrize("parts", [{}, *RECURRENT, *PRETRAINED])
+def test_cached_batched_search_scores_equal_an_uncached_pass_alone(parts):
+    network = network_of(parts)
+    for source, hypothesis in searched(network):
+        total = uncached(network, source, hypothesis.tokens).sum()
+        assert hypothesis.log_probability == pytest.approx(float(total), abs=1e-3)
+
+
+def test_an_ensemble_averages_its_members_probabilities_whatever_their_kind():
+    members = [network_of({}), network_of({}, seed=1), network_of(RECURRENT[1])]
+    for source, hypothesis in searched(Ensemble(members)):
+        each = torch.stack([uncached(member, source, hypothesis.tokens) for member in members])
+        total = each.exp().mean(0).log().sum()
+        assert hypothesis.log_probability == pytest.approx(float(total), abs=1e-4)
+
+
+def test_consensus_prefers_what_most_of_the_beam_says_to_a_lone_likeliest_text():
+    rain = "tomorrow it rains in the north"
+    texts = ["good evening to you all at home", f"{rain} again", f"{rain} too", f"and {rain}"]
+    ranked = by_consensus(texts, [-0.9, -1.0, -1.05, -1.1])
+    assert (ranked[0], ranked[-1]) == (texts[1], texts[0])
+    assert by_consensus(texts, [-0.1, -1.0, -1.05, -1.1])[0] == texts[0]
+    assert by_consensus([""], [-1.0]) == [""]

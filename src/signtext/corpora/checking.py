@@ -249,8 +249,8 @@ def seen_in_training(corpus: Corpus, split: str) -> list[Clip]:
     return [clip for clip in corpus.splits[split] if sentence(clip) in known]
 
 
-def corpus_warnings(corpus: Corpus) -> list[str]:
-    """What makes scores on this corpus mislead, or training on it fail."""
+def corpus_warnings(corpus: Corpus, typed: bool = False) -> list[str]:
+    """What makes scores mislead, or training fail. A model of `typed` glosses needs no media."""
     train = corpus.splits["train"]
 
     def footage(clip: Clip) -> tuple[object, ...]:
@@ -264,7 +264,9 @@ def corpus_warnings(corpus: Corpus) -> list[str]:
         warnings += counted(f"{split} clips whose very footage is in train", same)
     repeated = [clip.id for clip in seen_in_training(corpus, "test")]
     warnings += counted("test sentences that also occur in train", repeated)
-    signed = sum(bool(clip.media or clip.features or clip.dictionary) for clip in train)
+    signed = (
+        0 if typed else sum(bool(clip.media or clip.features or clip.dictionary) for clip in train)
+    )
     if len(train) < ENOUGH_SENTENCES or 0 < signed < ENOUGH_SENTENCES:
         count = (
             f"{signed:,} training clips with media or features"

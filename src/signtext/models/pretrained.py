@@ -70,7 +70,7 @@ class PretrainedDecoder(nn.Module):
 
     def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         output = self._decode(tokens.reshape(-1, 1), state, use_cache=True)
-        state = State(state.encoded, state.mask, output.past_key_values)
+        state = State(state.encoded, state.mask, output.cache)
         return output.logits.view(*tokens.shape, -1), state
 
     def reorder(self, state: State, sentences: Tensor | None, hypotheses: Tensor) -> State:
@@ -82,7 +82,7 @@ class PretrainedDecoder(nn.Module):
             encoder_outputs=(state.encoded,),
             attention_mask=state.mask,
             decoder_input_ids=tokens,
-            past_key_values=state.cache,
+            cache=state.cache,
             **options,
         )
 
@@ -98,7 +98,9 @@ def _built(config: Mapping[str, Any], tokens: int) -> Any:
     values |= {"vocab_size": tokens, "pad_token_id": PAD, "bos_token_id": START}
     values |= {"eos_token_id": END, "decoder_start_token_id": START, "forced_eos_token_id": None}
     built = kind(**values)
-    # Flan-T5 and mT5 say this only through a key that their constructor rewrites.
-    for key in known & {"scale_decoder_outputs", "tie_word_embeddings"} & config.keys():
-        setattr(built, key, bool(config[key]))
-    return transformers.AutoModelForSeq2SeqLM.from_config(built, attn_implementation="eager")
+    # T5's constructor rewrites this key, which is false in Flan-T5.
+    built.scale_decoder_outputs = bool(config.get("scale_decoder_outputs", True))
+    model = transformers.AutoModelForSeq2SeqLM.from_config(built, attn_implementation="eager")
+    # Flan-T5 and mT5 have an output layer of their own, though their configurations tie it.
+    model.lm_head.weight = nn.Parameter(model.lm_head.weight.detach().clone())
+    return model

@@ -70,6 +70,8 @@ class SearchSettings(Settings):
     beam: int = Field(default=5, ge=1, le=100)
     length_penalty: NonNegativeFloat = 1.0
     """A hypothesis scores its log-probability over its length to this power."""
+    selection: Literal["likeliest", "consensus"] = "likeliest"
+    """Which of the beam's texts is written."""
     prior_weight: NonNegativeFloat = 0.0
     """How far the training glosses' bigram statistics help to choose among like signs."""
     temperature: PositiveFloat = 1.0

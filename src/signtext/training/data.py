@@ -89,7 +89,7 @@ def training_data(
     if recipe.stages[-1].network.decoder_layers:
         # A metric that the protocol lacks should fail now, not at the first dev scoring.
         score_text([""], [""], corpus.info.protocol, only=recipe.stages[-1].training.dev_metric)
-    for warning in corpus_warnings(corpus):
+    for warning in corpus_warnings(corpus, typed=recipe.input == "glosses"):
         log.warning("warning: %s", warning)
     if corpus.info.composed and recipe.input not in ("hands", "glosses"):
         raise SigntextError(f"a composed corpus has hands and glosses, and no {recipe.input} input")

@@ -95,7 +95,7 @@ class Examples(Dataset[list[list[Example]]]):
         if settings.sentences:
             return _cut(sorted(examples, key=self._steps), settings.sentences)
         if self._packs:
-            rows, examples = _packed(examples)
+            rows, examples = packed(examples)
             batches = _cut(rows, max(1, settings.batch // len(rows[0].source))) if rows else []
         groups = group_by_length([self._steps(example) for example in examples], settings.batch)
         return batches + [[examples[index] for index in group] for group in groups]
@@ -127,11 +127,11 @@ def _cut(examples: list[Example], size: int) -> list[list[Example]]:
     return [examples[first : first + size] for first in range(0, len(examples), size)]
 
 
-def _packed(examples: list[Example]) -> tuple[list[Example], list[Example]]:
+def packed(examples: list[Example]) -> tuple[list[Example], list[Example]]:
     """Rows of one shape, and the few examples that are too long for one."""
     sides = [(each.source, np.asarray(each.tokens)) for each in examples]
     rows, room = pack(np.array([(len(source), len(tokens)) for source, tokens in sides]))
-    packed, too_long = [], []
+    full, too_long = [], []
     for row in rows:
         joined = [np.concatenate(side) for side in zip(*(sides[i] for i in row), strict=True)]
         spare = [length - len(side) for side, length in zip(joined, room, strict=True)]
@@ -139,7 +139,7 @@ def _packed(examples: list[Example]) -> tuple[list[Example], list[Example]]:
             too_long.append(examples[row[0]])
         else:
             source, tokens = (np.pad(side, (0, n)) for side, n in zip(joined, spare, strict=True))
-            packed.append(
+            full.append(
                 Example(", ".join(examples[i].id for i in row), source, tokens, packed=True)
             )
-    return packed, too_long
+    return full, too_long

@@ -12,6 +12,7 @@ from signtext.core.features import Floats, FrontEndSettings
 from signtext.features.front_ends import front_end
 from signtext.models.backbones.settings import DEFAULT_BACKBONES
 from signtext.models.batching import group_by_length
+from signtext.models.consensus import by_consensus
 from signtext.models.network import Network, Sizes
 from signtext.models.search import Hypothesis, Steps, beam_search
 from signtext.models.settings import NetworkSettings, SearchSettings
@@ -25,6 +26,7 @@ Input = Floats | tuple[str, ...]
 _STEPS_IN_BATCH = 4096
 _MOST_TOKENS = 256
 _NEIGHBOURS = 3
+_ALTERNATIVES = 7
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,10 +142,12 @@ class Stage:
                 return replace(seen, text=words, text_probability=chance, bare=True)
             texts = faithful
         best, *others = texts
+        if self.search.selection == "consensus":
+            best, *others = by_consensus([*texts], [each.score for each in texts.values()])
         return replace(
             seen,
             text=best,
             tokens=texts[best].tokens,
             text_probability=texts[best].per_token,
-            alternatives=tuple(others),
+            alternatives=tuple(others[:_ALTERNATIVES]),
         )

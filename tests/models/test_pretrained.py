@@ -1,0 +1,39 @@
+import pytest
+import torch
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from signtext import SigntextError
+from signtext.models.network import Network, Sizes
+from signtext.models.settings import NetworkSettings
+from signtext.text.pretrained_subwords import PretrainedSubwords
+from signtext.text.subwords import START, UNKNOWN
+
+SOURCE, TARGET = "translate English to German: The house is small.", "Das Haus ist klein."
+
+
+@pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-small"])
+@torch.no_grad()
+def test_with_its_vocabulary_cut_it_gives_the_published_models_logits(name):
+    subwords = PretrainedSubwords.learn([SOURCE, TARGET], name)
+    assert len(subwords) < 25 and subwords.decode(subwords.encode(TARGET)[:-1]) == TARGET
+    assert UNKNOWN in subwords.encode("The zebra")
+    settings = NetworkSettings(decoder="pretrained", pretrained=name)
+    network = Network(settings, Sizes(tokens=len(subwords), pretrained=subwords.config)).eval()
+    network.decoder.load_published(settings, subwords.kept)
+    before = torch.tensor([[START, *subwords.encode(TARGET)[:-1]]])
+    ours = network.decoder(before, *network.read([subwords.encode(SOURCE)]))
+
+    pair = AutoTokenizer.from_pretrained(name)(SOURCE, text_target=TARGET, return_tensors="pt")
+    theirs = AutoModelForSeq2SeqLM.from_pretrained(name)(**pair).logits[..., subwords.kept]
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
+
+
+def test_a_stored_configuration_cannot_name_code():
+    settings = NetworkSettings(decoder="pretrained", pretrained="tiny")
+    tiny = {"d_model": 8, "d_kv": 4, "d_ff": 8, "num_layers": 1, "num_decoder_layers": 1}
+    named = {"auto_map": {"AutoModelForSeq2SeqLM": "mine.Model"}, "_attn_implementation": "mine"}
+    built = Network(settings, Sizes(tokens=9, pretrained={"model_type": "t5", **tiny, **named}))
+    config = built.decoder.language_model.config
+    assert config._attn_implementation == "eager" and not hasattr(config, "auto_map")
+    with pytest.raises(SigntextError, match="one of t5"):
+        Network(settings, Sizes(tokens=9, pretrained={"model_type": "mine"}))

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn import functional
+
+from signtext.models.network import Network, Sizes
+from signtext.models.packing import pack
+from signtext.models.settings import NetworkSettings
+from signtext.text.subwords import END, PAD
+from signtext.training.examples import Example, packed
+from signtext.training.losses import TextLoss, batch_loss
+from signtext.training.optimizers import learning_rate
+from signtext.training.recipe import TrainingSettings, load_recipe
+
+
+@pytest.mark.parametrize("consistency", [0.0, 1.5])
+def test_the_text_loss_has_the_gradient_that_autograd_finds(consistency):
+    torch.manual_seed(0)
+    logits, tokens = (
+        torch.randn(12, 9, requires_grad=True),
+        torch.tensor([4, 3, PAD, 8, 5, PAD] * 2),
+    )
+    plain = functional.cross_entropy(logits, tokens, ignore_index=PAD)
+    smoothed = functional.cross_entropy(logits, tokens, ignore_index=PAD, label_smoothing=0.2)
+    other = logits.detach().softmax(-1).roll(6, 0)
+    agreeing = functional.cross_entropy(logits[tokens != PAD], other[tokens != PAD])
+    ours = TextLoss.apply(logits, tokens, 0.2, consistency)
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(
+        torch.autograd.grad(3 * ours, logits),
+        torch.autograd.grad(3 * (smoothed + consistency * agreeing), logits),
+    )
+
+
+@given(st.lists(st.tuples(st.integers(1, 90), st.integers(1, 90)), min_size=1))
+def test_every_pair_is_packed_once_and_shared_rows_never_overflow(lengths):
+    rows, room = pack(np.array(lengths))
+    assert sorted(index for row in rows for index in row) == list(range(len(lengths)))
+    assert all(len(row) == 1 or (np.array(lengths)[row].sum(0) <= room).all() for row in rows)
+
+
+def test_packed_sentences_give_the_loss_and_gradients_of_padded_ones():
+    rng = np.random.default_rng(0)
+    sentences = [np.append(rng.integers(4, 20, rng.integers(0, 15)), END) for _ in range(60)]
+    examples = [Example("", *pair) for pair in zip(sentences[::2], sentences[1::2], strict=True)]
+    rows, too_long = packed(examples)
+    assert len(rows) < 8 and not too_long
+    network = Network(NetworkSettings(width=16, feed_forward=16), Sizes(tokens=20)).eval()
+    losses = [batch_loss(network, batch, TrainingSettings()) for batch in (rows, examples)]
+    torch.testing.assert_close(*losses)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(loss, network.parameters()) for loss in losses)
+    )
+
+
+@pytest.mark.parametrize(
+    ("recipe", "rates"),
+    [
+        ("camgoz2018-g2t", {1: 1e-5, 212_880: 1e-5, 212_881: 1e-6, 312_880: 1e-6}),
+        ("tarres2023", {1000: 5e-4, 2000: 1e-3, 10_500: 5.5e-4, 18_999: 1e-4, 19_000: 1e-3}),
+    ],
+)
+def test_the_papers_learning_rates(recipe, rates):
+    settings = load_recipe(recipe).training
+    assert {step: learning_rate(settings, step) for step in rates} == pytest.approx(rates, rel=1e-4)
