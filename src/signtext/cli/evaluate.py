@@ -1,12 +1,15 @@
 import json
+import re
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-import signtext
 from signtext.cli.options import Device, Store
+from signtext.core.errors import SigntextError
+
+_WIDEST_BEAM = 100
 
 
 class Split(StrEnum):
@@ -16,7 +19,9 @@ class Split(StrEnum):
 
 
 def evaluate(
-    model: Annotated[str, typer.Argument(help="A built-in model or a model folder.")],
+    model: Annotated[
+        str, typer.Argument(help="A built-in model, a model folder, or a folder of seeds.")
+    ],
     corpus: Annotated[Path, typer.Argument(help="A folder from prepare or compose.")],
     split: Annotated[Split, typer.Option(help="Keep test for a finished recipe.")] = Split.dev,
     protocol: Annotated[str | None, typer.Option(help="By default, the corpus's own.")] = None,
@@ -25,33 +30,123 @@ def evaluate(
     ] = 1000,
     report: Annotated[Path | None, typer.Option(help="Write an HTML page here.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|DIR", help="Test the difference from this model or these seeds."
+        ),
+    ] = None,
+    beams: Annotated[
+        str | None, typer.Option(metavar="WIDTHS", help="A row for each, as in 1,2,3,5,10 or 1-10.")
+    ] = None,
+    truecaser: Annotated[
+        Literal["learnt", "truecase"] | None,
+        typer.Option(help="What restores capitals. Without it: the model's own."),
+    ] = None,
+    oracle: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="REPHRASER",
+            help="Add the best of each output and 3 paraphrases, chosen by its reference: "
+            "synonyms, model, model:NAME_OR_DIR or api:MODEL. May be repeated.",
+        ),
+    ] = None,
+    rephrased_references: Annotated[
+        str | None,
+        typer.Option(
+            metavar="REPHRASER|FILE", help="Add scores that accept these paraphrases too."
+        ),
+    ] = None,
+    filtered: Annotated[
+        bool,
+        typer.Option("--filter/--no-filter", help="Drop paraphrases that copy or change the text."),
+    ] = True,
+    keep_paraphrases: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where they are kept for later runs: CORPUS/rephrased."),
+    ] = None,
     store: Store = None,
     device: Device = "auto",
 ) -> None:
     """Score a model on a corpus, and again with its inputs swapped between clips."""
     if report is not None and report.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("name an .html file", param_hint="--report")
+    if baseline and not resamples:
+        raise typer.BadParameter("a test against --baseline needs some", param_hint="--resamples")
+    widths = [] if beams is None else _widths(beams)
+    for spec in oracle or ():
+        if problem := _not_a_rephraser(spec):
+            raise typer.BadParameter(problem, param_hint="--oracle")
+    references_file = None
+    if rephrased_references and (problem := _not_a_rephraser(rephrased_references)):
+        references_file = Path(rephrased_references)
+        if not references_file.is_file():
+            raise typer.BadParameter(
+                f"{problem}, or a file that exists", param_hint="--rephrased-references"
+            )
 
     from signtext.corpora.manifest import read_corpus
-    from signtext.evaluation import evaluating
+    from signtext.evaluation import evaluating, printing
+    from signtext.evaluation.rephrased import KEPT_FOLDER, Paraphrases
     from signtext.evaluation.report import write_report
+    from signtext.evaluation.systems import System, load_system
+    from signtext.evaluation.truecasers import with_truecaser
+    from signtext.rephrasing.rephraser import Rephraser
 
     clips = read_corpus(corpus)
+
+    def load(name: str) -> System:
+        if truecaser is None:
+            return load_system(name, device)
+        return load_system(name, device, lambda each: with_truecaser(each, truecaser, clips))
+
+    def rephrased_by(spec: str) -> Paraphrases:
+        language = clips.info.written_language
+        rephraser = Rephraser.named(spec, filtered=filtered, language=language, device=device)
+        return Paraphrases.from_rephraser(spec, rephraser, keep_paraphrases or corpus / KEPT_FOLDER)
+
+    references = None
+    if references_file:
+        references = Paraphrases.from_file(references_file)
+    elif rephrased_references:
+        references = rephrased_by(rephrased_references)
+    oracles = [rephrased_by(spec) for spec in dict.fromkeys(oracle or ())]
     result = evaluating.evaluate(
-        signtext.load(model, device).model,
+        load(model),
         clips,
         split.value,
         protocol=protocol,
         resamples=resamples,
         store=store,
+        baseline=load(baseline) if baseline else None,
+        beams=widths,
+        oracles=oracles,
+        rephrased_references=references,
     )
-    title = f"{result.model} on {result.corpus}, {result.split}: {len(result.sentences)} clips"
-    if as_json:
-        about = {key: getattr(result, key) for key in ("model", "corpus", "split", "notes")}
-        scores = {name: scores.as_json() for name, scores in result.scores.items()}
-        typer.echo(json.dumps({**about, "scores": scores, "left_out": result.left_out}))
-    else:
-        rows = [f"{name}\n{scores.as_text()}" for name, scores in result.scores.items()]
-        typer.echo("\n\n".join([title, *rows, "\n".join(result.notes)]))
+    typer.echo(json.dumps(printing.as_json(result)) if as_json else printing.as_text(result))
     if report is not None:
-        write_report(result, report)
+        write_report(printing.for_report(result), report)
+
+
+def _widths(typed: str) -> list[int]:
+    widths: set[int] = set()
+    for part in re.split(r"[,;\s]+", re.sub(r"\s*(?:-|–|\.\.)\s*", "-", typed).strip(",; ")):
+        found = re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", part)
+        low, high = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
+        if not 1 <= low <= high <= _WIDEST_BEAM:
+            raise typer.BadParameter(
+                f"give widths from 1 to {_WIDEST_BEAM}, as in 1,2,3,5,10 or 1-10, not {part!r}",
+                param_hint="--beams",
+            )
+        widths.update(range(low, high + 1))
+    return sorted(widths)
+
+
+def _not_a_rephraser(spec: str) -> str | None:
+    from signtext.rephrasing.rephraser import split_spec
+
+    try:
+        split_spec(spec)
+    except SigntextError as error:
+        return str(error)
+    return None

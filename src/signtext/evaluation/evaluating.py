@@ -1,17 +1,26 @@
 """`evaluate`: a model's scores on a split, and what a reader must know to judge them."""
 
 import logging
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from signtext.core.clip import Clip
+from signtext.core.errors import SigntextError
 from signtext.corpora.checking import corpus_warnings
 from signtext.corpora.manifest import Corpus
+from signtext.evaluation.baseline import against_baseline, baseline_notes, require_common_side
 from signtext.evaluation.calibration import right_readings
+from signtext.evaluation.gloss_details import Reach, details_reached
 from signtext.evaluation.inputs import language_clash
+from signtext.evaluation.rephrased import Paraphrases, oracle_row, rephrased_references_row
 from signtext.evaluation.result import Evaluation, Sentence
 from signtext.evaluation.running import Run, run_over
+from signtext.evaluation.systems import System
 from signtext.metrics.caveats import dropped_caveat, period_caveat
 from signtext.metrics.protocols import find_protocol
+from signtext.metrics.scores import Scores
+from signtext.metrics.seeds import mean_scores
 from signtext.translation.confidence import judge
 from signtext.translation.model import Model
 from signtext.translation.stage import Reading
@@ -22,43 +31,72 @@ IGNORES_INPUT = (
     "The model does no better with each clip's own input than with another clip's: "
     "these scores do not show that it reads signing."
 )
+SWEEP_ON_TEST = "A beam width must be chosen on dev: the best of these on test is not a test score."
+MEAN = "mean of seeds"
 
 
 def evaluate(
-    model: Model,
+    model: Model | System,
     corpus: Corpus,
     split: str = "dev",
     *,
     protocol: str | None = None,
     resamples: int = 1000,
     store: Path | None = None,
+    baseline: System | None = None,
+    beams: Sequence[int] = (),
+    oracles: Sequence[Paraphrases] = (),
+    rephrased_references: Paraphrases | None = None,
 ) -> Evaluation:
+    system = model if isinstance(model, System) else System(model)
+    model = system.model
     info = replace(corpus.info, protocol=protocol or corpus.info.protocol)
+    corpus = replace(corpus, info=info)
     find_protocol(info.protocol)
+    if beams or oracles or rephrased_references:
+        _require_text(model, corpus.splits[split])
+    if baseline:
+        require_common_side(model, baseline.model)
     if corpus.splits["train"]:
         for warning in corpus_warnings(corpus):
             log.warning("warning: %s", warning)
-    run = run_over(model, replace(corpus, info=info), split, store)
-    measured = {side: run.measure(side) for side in run.sides}
-    if len(run.sides) == 2:
-        measured["recognised glosses as text"] = _printed(run, model).measure("text")
-    measured |= {f"{side}, inputs swapped": run.measure(side, swapped=True) for side in run.sides}
+    if sweep_on_test := bool(beams) and split == "test":
+        log.warning("warning: %s", SWEEP_ON_TEST)
 
-    notes = [*info.notes, _sureness(run, model), *_unsigned_words(run, model)]
-    if "text" in run.sides:
-        written = [reading.text or "" for reading in run.readings]
-        wanted = [clip.text or "" for clip in run.clips]
-        caveats = [
-            period_caveat(written, wanted, info.protocol),
-            dropped_caveat(written, wanted, info.protocol),
-        ]
-        notes += filter(None, caveats)
-    if clash := language_clash(model.description, info):
-        notes.append(f"The languages differ: {clash}.")
-    if run.left_out:
-        notes.append(f"{len(run.left_out)} clips could not be used and are not in these scores.")
-    if not run.uses_input():
-        notes.append(IGNORES_INPUT)
+    run = run_over(model, corpus, split, store)
+    seeds = {name: run if seed is model else run.again(seed) for name, seed in system.seeds.items()}
+    notes = _notes(run, model)
+    main = run.sides[0]
+    scores = {main: run.measure(main).scores(resamples)}
+    rephrased = [oracle_row(run, paraphrases) for paraphrases in oracles]
+    if rephrased_references:
+        rephrased.append(rephrased_references_row(run, rephrased_references))
+    for name, measurement, note in rephrased:
+        scores[name] = measurement.scores(resamples)
+        notes.append(note)
+    scores |= _further_rows(run, model, resamples)
+    for side in run.sides:
+        scores |= _seed_rows(side, side, seeds, resamples)
+    if seeds:
+        notes.append("Rows and notes that name no seed and no mean are the ensemble's.")
+
+    if (new := _not_in_train(run, corpus)) and len(new) < len(run.clips):
+        row = f"{main}, not in train"
+        scores[row] = run.only(new).measure(main).scores(resamples)
+        scores |= _seed_rows(row, main, {n: seed.only(new) for n, seed in seeds.items()}, resamples)
+        repeated = len(run.clips) - len(new)
+        notes.append(f'{repeated} of these sentences also occur in train; "{row}" is without them.')
+    for beam in beams:
+        own = beam == model.stages[-1].search.beam
+        swept = run if own else run.again(model.searching(beam=beam))
+        scores[f"text, beam {beam}"] = swept.measure("text").scores(resamples)
+    notes += [SWEEP_ON_TEST] * sweep_on_test
+
+    compared = None
+    if baseline:
+        ours = list(seeds.values()) or [run]
+        compared = against_baseline(ours, baseline, corpus, split, store, resamples)
+        notes += baseline_notes(compared, run, len(ours), len(baseline.seeds))
     sentences = [
         Sentence(
             id=clip.id,
@@ -77,13 +115,85 @@ def evaluate(
         split=split,
         protocol=info.protocol,
         sentences=sentences,
-        scores={name: measurement.scores(resamples) for name, measurement in measured.items()},
+        scores=scores,
         notes=notes,
         twins=info.twins,
         left_out=run.left_out,
         history=[scoring.model_dump() for scoring in model.description.history],
         written_language=info.written_language,
+        details=_details(run, seeds),
+        baseline=compared,
     )
+
+
+def _require_text(model: Model, clips: Sequence[Clip]) -> None:
+    if not (model.description.writes and any(clip.text for clip in clips)):
+        lacking = (
+            "the split has" if model.description.writes else f"{model.description.name} writes"
+        )
+        raise SigntextError(f"beams and rephrasing need text to score, and {lacking} none")
+
+
+def _further_rows(run: Run, model: Model, resamples: int) -> dict[str, Scores]:
+    """The glosses beside the text, and the controls."""
+    measured = {}
+    if len(run.sides) == 2:
+        measured["glosses"] = run.measure("glosses")
+        measured["recognised glosses as text"] = _printed(run, model).measure("text")
+    measured |= {f"{side}, inputs swapped": run.measure(side, swapped=True) for side in run.sides}
+    return {name: measurement.scores(resamples) for name, measurement in measured.items()}
+
+
+def _seed_rows(row: str, side: str, seeds: Mapping[str, Run], resamples: int) -> dict[str, Scores]:
+    if not seeds:
+        return {}
+    measured = {f"{row}, {name}": run.measure(side) for name, run in seeds.items()}
+    rows = {name: measurement.scores(resamples) for name, measurement in measured.items()}
+    return rows | {f"{row}, {MEAN}": mean_scores(list(measured.values()), resamples)}
+
+
+def _not_in_train(run: Run, corpus: Corpus) -> Collection[str]:
+    """The ids of the clips whose sentence train lacks, whatever its letter case and spacing."""
+
+    def sentence(clip: Clip) -> tuple[str, ...]:
+        words = (clip.text or "").split() if "text" in run.sides else clip.glosses or ()
+        return tuple(map(str.casefold, words))
+
+    trained_on = set(map(sentence, corpus.splits["train"]))
+    return {clip.id for clip in run.clips if sentence(clip) not in trained_on}
+
+
+def _details(run: Run, seeds: Mapping[str, Run]) -> dict[str, dict[str, Reach]]:
+    signed = [clip.glosses or () for clip in run.clips]
+
+    def reached(by: Run) -> dict[str, Reach]:
+        return details_reached(signed, by.written, by.wanted, run.info.written_language)
+
+    if not ("text" in run.sides and any(signed) and (own := reached(run))):
+        return {}
+    rows = {f"text, {name}": reached(seed) for name, seed in seeds.items()}
+    if rows:
+        mean = {kind: Reach.mean(row[kind] for row in rows.values()) for kind in own}
+        rows[f"text, {MEAN}"] = mean
+    return {"text": own, **rows}
+
+
+def _notes(run: Run, model: Model) -> list[str]:
+    info = run.info
+    notes = [*info.notes, _sureness(run, model), *_unsigned_words(run, model)]
+    if "text" in run.sides:
+        caveats = [
+            period_caveat(run.written, run.wanted, info.protocol),
+            dropped_caveat(run.written, run.wanted, info.protocol),
+        ]
+        notes += filter(None, caveats)
+    if clash := language_clash(model.description, info):
+        notes.append(f"The languages differ: {clash}.")
+    if run.left_out:
+        notes.append(f"{len(run.left_out)} clips could not be used and are not in these scores.")
+    if not run.uses_input():
+        notes.append(IGNORES_INPUT)
+    return notes
 
 
 def _printed(run: Run, model: Model) -> Run:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import chain
+from statistics import fmean
 
 from signtext.evaluation.details import DetailFinder, whole_words, word_lists
 from signtext.text.gloss_spelling import spellings
@@ -15,10 +16,14 @@ _KINDS = {"numbers": "numbers", "days": "dates", "places": "names"}
 class Reach:
     """Counts of details. One that a sentence has twice counts once."""
 
-    in_glosses: int = 0
-    in_text: int = 0
-    in_reference: int = 0
-    in_reference_and_text: int = 0
+    in_glosses: float = 0
+    in_text: float = 0
+    in_reference: float = 0
+    in_reference_and_text: float = 0
+
+    @classmethod
+    def mean(cls, seeds: Iterable["Reach"]) -> "Reach":
+        return cls(*map(fmean, zip(*map(astuple, seeds), strict=True)))
 
     @property
     def share(self) -> float | None:

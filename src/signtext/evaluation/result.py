@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from signtext.metrics.scores import Scores
+from signtext.evaluation.gloss_details import Reach
+from signtext.metrics.scores import Comparison, Scores
 from signtext.metrics.wer import Twins
 
 
@@ -19,6 +20,18 @@ class Sentence:
     hypothesis: str | None = None
     reference_glosses: Sequence[str] | None = None
     glosses: Sequence[str] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    """A test against another model, on the clips that both could use."""
+
+    model: str
+    clips: int
+    comparisons: Mapping[str, Comparison]
+    """For "text" and "glosses". A side with seeds is their mean."""
+    left_out: Mapping[str, str]
+    """Why the baseline could not use a clip, by id."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,3 +52,6 @@ class Evaluation:
     """A row a dev scoring: stage, step, seconds, train_loss, dev_score and metric."""
     written_language: str | None = None
     """A language tag such as "en" or "de"."""
+    details: Mapping[str, Mapping[str, Reach]] = field(default_factory=dict)
+    """The signed numbers, days and places that reach the text, by row and then by kind."""
+    baseline: Baseline | None = None

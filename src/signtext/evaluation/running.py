@@ -1,8 +1,8 @@
 """Running a model over a split, with the controls that show whether it uses its input."""
 
 import random
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from signtext.core.clip import Clip
@@ -10,6 +10,7 @@ from signtext.core.errors import InputError
 from signtext.corpora.checking import Needs
 from signtext.corpora.manifest import Corpus, CorpusInfo
 from signtext.evaluation.inputs import ClipReader, reported, screen
+from signtext.evaluation.truecasers import truecaser_name
 from signtext.features.store import FeatureStore
 from signtext.metrics.measurement import Measurement
 from signtext.metrics.scoring import measure_glosses, measure_text
@@ -31,16 +32,52 @@ class Run:
     left_out: dict[str, str]
     sides: tuple[str, ...]
     """Which of "text" and "glosses" can be scored."""
+    lengths: list[int]
+    """Of each clip's input, in rows or glosses."""
+    reader: ClipReader
+    truecaser: str | None
+
+    @property
+    def written(self) -> list[str]:
+        return [reading.text or "" for reading in self.readings]
+
+    @property
+    def wanted(self) -> list[str]:
+        return [clip.text or "" for clip in self.clips]
+
+    def again(self, model: Model) -> "Run":
+        """The same clips, read by a model that takes the same input."""
+        readings, _ = _read(model.read, self.clips, self.reader)
+        return replace(self, readings=readings, truecaser=truecaser_name(model, self.clips))
+
+    def only(self, ids: Collection[str]) -> "Run":
+        kept = [index for index, clip in enumerate(self.clips) if clip.id in ids]
+        return replace(
+            self,
+            clips=[self.clips[index] for index in kept],
+            readings=[self.readings[index] for index in kept],
+            lengths=[self.lengths[index] for index in kept],
+        )
 
     def measure(self, side: str, swapped: bool = False) -> Measurement:
         readings = _deranged(self.readings) if swapped else self.readings
-        return _measure(readings, self.clips, self.info, "wer" if side == "glosses" else None)
+        if side == "glosses":
+            return _measure(readings, self.clips, self.info, "wer")
+        return self.signed(_measure(readings, self.clips, self.info, None))
+
+    def signed(self, text: Measurement) -> Measurement:
+        """A measurement of this run's text, with its truecaser in the signature."""
+        return text.signed({"truecaser": self.truecaser} if self.truecaser else {})
 
     def uses_input(self) -> bool:
-        """Whether it is significantly better with each clip's own input than with another's."""
+        """Whether it is significantly better with each clip's own input than with another's.
+
+        The other is of like length, since even misaligned features give a sentence's length away.
+        """
         metric, better = ("wer", -1) if "glosses" in self.sides else ("rouge_l", 1)
         own = _measure(self.readings, self.clips, self.info, metric)
-        compared = own.compare(_measure(_deranged(self.readings), self.clips, self.info, metric))
+        others = _from_like_lengths(self.readings, self.lengths)
+        compared = own.compare(_measure(others, self.clips, self.info, metric))
         gain = better * (compared.system.values[metric] - compared.baseline.values[metric])
         return gain > 0 and compared.p_values[metric] < _SIGNIFICANCE
 
@@ -61,19 +98,28 @@ def run_over(model: Model, corpus: Corpus, split: str, store: Path | None = None
         raise InputError(corpus.folder, f"its {split} lines have no recordings; use --split dev")
     screened = reported(screen(corpus, split, needs, reader), corpus, split)
     has["glosses"] &= all(clip.glosses for clip in screened.clips)
-    readings = _read(model.read, screened.clips, reader)
+    readings, lengths = _read(model.read, screened.clips, reader)
     sides = tuple(side for side in has if has[side])
-    return Run(corpus.info, screened.clips, readings, screened.left_out, sides)
+    truecaser = truecaser_name(model, screened.clips)
+    return Run(
+        corpus.info, screened.clips, readings, screened.left_out, sides, lengths, reader, truecaser
+    )
 
 
 def dev_score(
     read: Read, clips: Sequence[Clip], reader: ClipReader, info: CorpusInfo, metric: str
 ) -> float:
-    return _measure(_read(read, clips, reader), clips, info, metric).values()[metric]
+    readings, _ = _read(read, clips, reader)
+    return _measure(readings, clips, info, metric).values()[metric]
 
 
-def _read(read: Read, clips: Sequence[Clip], reader: ClipReader) -> list[Reading]:
-    return [reading for inputs in reader.inputs(clips) for reading in read(inputs)]
+def _read(read: Read, clips: Sequence[Clip], reader: ClipReader) -> tuple[list[Reading], list[int]]:
+    readings: list[Reading] = []
+    lengths: list[int] = []
+    for inputs in reader.inputs(clips):
+        readings += read(inputs)
+        lengths += map(len, inputs)
+    return readings, lengths
 
 
 def _measure(
@@ -89,6 +135,20 @@ def _measure(
 
 def _deranged(readings: list[Reading]) -> list[Reading]:
     """What each clip gets from another's input: a reading depends on its input alone."""
-    order = random.Random(0).sample(range(len(readings)), len(readings))
-    donor = dict(zip(order, order[1:] + order[:1], strict=True))
-    return [readings[donor[index]] for index in range(len(readings))]
+    order = _shuffled(len(readings))
+    return _exchanged(readings, order, order[1:] + order[:1])
+
+
+def _from_like_lengths(readings: list[Reading], lengths: list[int]) -> list[Reading]:
+    """Each clip gets the reading of the next longer one, and the longest that of the second."""
+    # Shuffled first, since a corpus often lists the recordings of one sentence together.
+    order = sorted(_shuffled(len(readings)), key=lengths.__getitem__)
+    return _exchanged(readings, order, order[1:] + order[-2:][:1])
+
+
+def _shuffled(count: int) -> list[int]:
+    return random.Random(0).sample(range(count), count)
+
+
+def _exchanged(readings: list[Reading], takers: list[int], donors: list[int]) -> list[Reading]:
+    return [readings[donor] for _, donor in sorted(zip(takers, donors, strict=True))]

@@ -19,9 +19,9 @@ def period_caveat(
 
 
 def case_caveat(hypotheses: Sequence[str], references: Sequence[str]) -> str | None:
-    if _has_capitals(hypotheses) == _has_capitals(references):
+    if has_capitals(hypotheses) == has_capitals(references):
         return None
-    side = "hypotheses" if _has_capitals(hypotheses) else "references"
+    side = "hypotheses" if has_capitals(hypotheses) else "references"
     return f"only the {side} have capital letters, and the scores are case-sensitive"
 
 
@@ -42,5 +42,5 @@ def dropped_caveat(
     return f"{protocol} leaves out empty hypotheses ({silent} here), which flatters the scores"
 
 
-def _has_capitals(lines: Sequence[str]) -> bool:
+def has_capitals(lines: Sequence[str]) -> bool:
     return any(line != line.lower() for line in lines)

@@ -1,7 +1,7 @@
 """Per-sentence statistics, from which the score of any sample of sentences is a sum away."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,13 @@ def mean_metric(values: Sequence[float] | Array) -> Metric:
     return Metric(rows, lambda sums: 100 * ratio(sums[:, 0], sums[:, 1]))
 
 
+def best_by_sentence(metrics: Sequence[Metric]) -> Metric:
+    """Of several countings of one metric, each sentence's highest."""
+    best = np.argmax([metric.formula(metric.rows) for metric in metrics], axis=0)
+    rows = np.array([metric.rows for metric in metrics])
+    return Metric(rows[best, np.arange(len(best))], metrics[0].formula)
+
+
 @dataclass(frozen=True, slots=True)
 class Measurement:
     """One system's output, counted once under one protocol."""
@@ -43,6 +50,11 @@ class Measurement:
     metrics: Mapping[str, Metric]
     signature: str
     counts: dict[str, int] = field(default_factory=dict)
+
+    def signed(self, fields: Mapping[str, object]) -> "Measurement":
+        """With further fields in its signature."""
+        added = "".join(f"|{key}:{value}" for key, value in fields.items())
+        return replace(self, signature=self.signature + added)
 
     def values(self, sentences: Sequence[int] | None = None) -> dict[str, float]:
         """The corpus scores of all sentences, or of those with these indices."""
@@ -63,8 +75,16 @@ class Measurement:
             return Scores(self.values(), {}, self.signature, self.counts)
         return self._with_intervals(self._resample(resamples), resamples)
 
-    def compare(self, baseline: "Measurement", resamples: int = 1000) -> Comparison:
-        """A two-sided paired bootstrap test: the fixed seed draws the same sentences for both."""
+    def compare(
+        self,
+        baseline: "Measurement",
+        resamples: int = 1000,
+        other_luck: Mapping[str, Array] | None = None,
+    ) -> Comparison:
+        """A two-sided paired bootstrap test: the fixed seed draws the same sentences for both.
+
+        `other_luck` is what chance adds to each draw's difference, besides its sentences.
+        """
         ours, theirs = self._resample(resamples), baseline._resample(resamples)
         system = self._with_intervals(ours, resamples)
         other = baseline._with_intervals(theirs, resamples)
@@ -72,6 +92,8 @@ class Measurement:
         for name, value in system.values.items():
             observed = value - other.values[name]
             by_chance = ours[name] - theirs[name] - observed
+            if other_luck:
+                by_chance += other_luck[name]
             as_far = int(np.count_nonzero(np.abs(by_chance) >= abs(observed)))
             p_values[name] = (as_far + 1) / (resamples + 1)
         return Comparison(system, other, p_values)

@@ -1,5 +1,6 @@
 """Clipped n-gram counts for many sentence pairs at once, which BLEU and chrF are made of."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
@@ -24,6 +25,30 @@ def count_ngrams(hypotheses: Sequence[Tokens], references: Sequence[Tokens], ord
         block = slice(start, start + _PAIRS_AT_ONCE)
         counts[block, :, 2] = _matches([*hypotheses[block], *references[block]], order)
     return counts
+
+
+def count_against_several(
+    hypotheses: Sequence[Tokens], references: Sequence[Sequence[Tokens]], order: int
+) -> Array:
+    """As `count_ngrams`, for BLEU against several sets of references.
+
+    An n-gram matches as often as any one reference has it. The reference's length is the closest
+    to the hypothesis's, or the shorter of two as close.
+    """
+    counts = np.zeros((len(hypotheses), order, 3))
+    for row, guessed, *wanted in zip(counts, hypotheses, *references, strict=True):
+        _, closest = min((abs(len(each) - len(guessed)), len(each)) for each in wanted)
+        for n in range(order):
+            allowed: Counter[tuple[str, ...]] = Counter()
+            for each in wanted:
+                allowed |= _ngrams(each, n + 1)
+            own = _ngrams(guessed, n + 1)
+            row[n] = own.total(), max(closest - n, 0), (own & allowed).total()
+    return counts
+
+
+def _ngrams(tokens: Tokens, n: int) -> Counter[tuple[str, ...]]:
+    return Counter(tuple(tokens[at : at + n]) for at in range(len(tokens) - n + 1))
 
 
 def _matches(sentences: Sequence[Tokens], order: int) -> Array:

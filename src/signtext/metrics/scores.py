@@ -1,6 +1,6 @@
 """Scores as they are handed to users, and their plain-text form."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 LABELS = {
     "bleu1": "BLEU-1",
@@ -21,6 +21,19 @@ LABELS = {
 
 
 @dataclass(frozen=True, slots=True)
+class Spread:
+    """One score over seeds."""
+
+    sd: float
+    """The sample standard deviation."""
+    least: float
+    most: float
+
+    def __str__(self) -> str:
+        return f"sd {self.sd:.2f}, from {self.least:.2f} to {self.most:.2f}"
+
+
+@dataclass(frozen=True, slots=True)
 class Scores:
     """One system's scores, from 0 to 100. Two are comparable where their signatures agree."""
 
@@ -30,13 +43,21 @@ class Scores:
     signature: str
     counts: dict[str, int] = field(default_factory=dict)
     """The totals behind the values: lines, and WER's edits and reference glosses."""
+    spread: dict[str, Spread] = field(default_factory=dict)
+    """Empty unless the values are means of several seeds."""
 
     def as_json(self) -> dict[str, object]:
         intervals = {name: list(interval) for name, interval in self.intervals.items()}
-        return {**self.values, **self.counts, "signature": self.signature, "intervals": intervals}
+        about: dict[str, object] = {"signature": self.signature, "intervals": intervals}
+        if self.spread:
+            about["spread"] = {name: asdict(spread) for name, spread in self.spread.items()}
+        return {**self.values, **self.counts, **about}
 
     def as_text(self) -> str:
-        lines = [f"{LABELS[name]:<17}{self.cell(name)}" for name in self.values]
+        lines = [
+            f"{LABELS[name]:<17}{self.cell(name):<25}{self.spread.get(name, '')}".rstrip()
+            for name in self.values
+        ]
         return "\n".join([*lines, self.signature])
 
     def cell(self, name: str) -> str:

@@ -1,6 +1,6 @@
 """Scoring text and glosses under a named protocol."""
 
-from collections.abc import Callable, Collection, Sequence, Sized
+from collections.abc import Callable, Collection, Iterable, Sequence, Sized
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ import numpy as np
 from signtext.core.errors import SigntextError
 from signtext.metrics.bleu import bleu
 from signtext.metrics.chrf import chrf
-from signtext.metrics.measurement import Measurement, Metric, mean_metric
+from signtext.metrics.measurement import Measurement, Metric, best_by_sentence, mean_metric
 from signtext.metrics.phoenix import FinalPeriod, clean_glosses, has_final_period, with_final_period
 from signtext.metrics.protocols import TOKENIZERS, Protocol, find_protocol
 from signtext.metrics.reduction import content_words, is_scored
@@ -60,8 +60,13 @@ def measure_text(
     lowercase: bool = False,
     final_period: FinalPeriod = "keep",
     bertscore: "BertScorer | None" = None,
+    further_references: Sequence[Sequence[str]] = (),
 ) -> Measurement:
-    """The statistics behind `score_text`, for comparing systems and scoring subsets."""
+    """The statistics behind `score_text`, for comparing systems and scoring subsets.
+
+    `further_references` has any number of other right answers for each sentence. BERTScore, and
+    the choice of pairs to drop, do not look at them.
+    """
     rules = find_protocol(protocol)
     _require_pairs(hypotheses, references)
     names = [only] if isinstance(only, str) else list(only or rules.metrics)
@@ -74,7 +79,8 @@ def measure_text(
         return with_final_period(stripped, final_period)
 
     hypotheses, references = prepare(hypotheses), prepare(references)
-    makers = _text_metrics(hypotheses, references, rules)
+    reference_sets = [references, *map(prepare, _as_sets(references, further_references))]
+    makers = _text_metrics(hypotheses, reference_sets, rules)
     metrics = {name: makers[name]() for name in names}
     counts = {"lines": len(references)}
     fields = {
@@ -86,6 +92,8 @@ def measure_text(
     }
     if rules.phoenix or final_period != "keep":
         fields["period"] = _period_field(references, final_period)
+    if further_references:
+        fields["most-refs"] = str(len(reference_sets))
     if bertscore:
         metrics["bertscore"] = mean_metric(bertscore.f1(hypotheses, references))
         fields["bertscore"] = bertscore.name
@@ -128,30 +136,46 @@ def measure_glosses(
     return Measurement(metrics, _signature(protocol, references, fields), counts)
 
 
+def _as_sets(references: Sequence[str], further: Sequence[Sequence[str]]) -> list[list[str]]:
+    """A sentence with fewer than the others repeats its first reference, which moves no score."""
+    if further:
+        _require_pairs(further, references)
+    return [
+        [own[n] if n < len(own) else first for first, own in zip(references, further, strict=True)]
+        for n in range(max(map(len, further), default=0))
+    ]
+
+
 def _text_metrics(
-    hypotheses: Sequence[str], references: Sequence[str], rules: Protocol
+    hypotheses: Sequence[str], references: Sequence[Sequence[str]], rules: Protocol
 ) -> dict[str, Callable[[], Metric]]:
     """How to count each metric, so that only those asked for cost time."""
     split = TOKENIZERS[rules.tokenizer]
 
-    def bleus(guessed: Sequence[str], wanted: Sequence[str]) -> list[Metric]:
-        return bleu(list(map(split, guessed)), list(map(split, wanted)), rules.smooth)
+    def bleus(guessed: Sequence[str], wanted: Iterable[Sequence[str]]) -> list[Metric]:
+        tokens, *sets = (list(map(split, lines)) for lines in (guessed, *wanted))
+        return bleu(tokens, sets, rules.smooth)
+
+    def chrfs(guessed: Sequence[str], wanted: Iterable[Sequence[str]]) -> Metric:
+        return best_by_sentence([chrf(guessed, lines, rules.chrf) for lines in wanted])
 
     def reduce(lines: Sequence[str]) -> list[str]:
         return [" ".join(content_words(line)) for line in lines]
 
     plain = cache(lambda: bleus(hypotheses, references))
-    rbleu = cache(lambda: bleus(reduce(hypotheses), reduce(references))[3])
+    rbleu = cache(lambda: bleus(reduce(hypotheses), map(reduce, references))[3])
     return {
         "bleu1": lambda: plain()[0],
         "bleu2": lambda: plain()[1],
         "bleu3": lambda: plain()[2],
         "bleu4": lambda: plain()[3],
-        "rouge_l": lambda: rouge_l(hypotheses, references, rules.rouge_beta),
-        "chrf": lambda: chrf(hypotheses, references, rules.chrf),
+        "rouge_l": lambda: best_by_sentence(
+            [rouge_l(hypotheses, lines, rules.rouge_beta) for lines in references]
+        ),
+        "chrf": lambda: chrfs(hypotheses, references),
         "rbleu": rbleu,
         "rbleu_all": rbleu,
-        "rchrf": lambda: chrf(reduce(hypotheses), reduce(references), rules.chrf),
+        "rchrf": lambda: chrfs(reduce(hypotheses), map(reduce, references)),
     }
 
 
