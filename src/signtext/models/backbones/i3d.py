@@ -68,12 +68,15 @@ class _Unit(nn.Module):
         nn.init.kaiming_normal_(self.conv3d.weight, nonlinearity="relu")
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.conv3d.stride[0] > 1:
-            overhang = _overhang(x, self.conv3d.kernel_size, self.conv3d.stride)
+        conv = self.conv3d
+        # oneDNN's bfloat16 weight gradients are garbage if it pads a clip shorter than the kernel.
+        if conv.stride[0] > 1 or x.shape[2] < conv.kernel_size[0]:
+            overhang = _overhang(x, conv.kernel_size, conv.stride)
             x = functional.pad(
                 x, [n for both in overhang[::-1] for n in (both // 2, -(-both // 2))]
             )
-        return self.bn(self.conv3d(x)).relu_()
+            return self.bn(functional.conv3d(x, conv.weight, stride=conv.stride)).relu_()
+        return self.bn(conv(x)).relu_()
 
 
 class _Pool(nn.Module):
