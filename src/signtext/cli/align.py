@@ -1,2 +1,49 @@
-def align() -> None:
-    """Being written."""
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from signtext.cli.options import Device
+from signtext.cli.translate import Fps, check_spared
+
+
+class Format(StrEnum):
+    json = "json"
+    eaf = "eaf"
+
+
+def align(
+    model: Annotated[str, typer.Argument(help="A built-in model or a model folder.")],
+    input: Annotated[
+        Path, typer.Argument(help="A video, frames, landmarks or features.", readable=False)
+    ],
+    glosses: Annotated[
+        str, typer.Option(metavar='"A B C"', help="The glosses, in the order they are signed.")
+    ],
+    format: Annotated[
+        Format | None,
+        typer.Option(case_sensitive=False, help="By default --output's suffix, or json."),
+    ] = None,
+    output: Annotated[Path | None, typer.Option(help="A file, in place of stdout.")] = None,
+    fps: Fps = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an output that exists.")
+    ] = False,
+    device: Device = "auto",
+) -> None:
+    """Give each of an input's known glosses its time span."""
+    if not glosses.split():
+        raise typer.BadParameter("give at least one gloss", param_hint="--glosses")
+    target = None if str(output) == "-" else output
+    if target:
+        format = format or Format.__members__.get(target.suffix[1:].lower())
+        if target.suffix and not format:
+            raise typer.BadParameter(f"{target.suffix} is neither json nor eaf; give --format")
+        check_spared([input], [target])
+
+    from signtext.translation.jobs import Jobs, Options
+
+    jobs = Jobs(model, device, Options((format or Format.json).value, True, fps, None, overwrite))
+    jobs.align(input, glosses, target)
+    raise typer.Exit(int(jobs.failed))

@@ -23,6 +23,10 @@ class Format(StrEnum):
 
 _LINE_FORMATS = (Format.txt, Format.json)
 
+Fps = Annotated[
+    float | None, typer.Option(min=0.1, max=1000, help="Of a .npy, frames or OpenPose JSON: 25.")
+]
+
 
 def translate(
     inputs: Annotated[
@@ -42,10 +46,7 @@ def translate(
         str | None,
         typer.Option(metavar="PATH", help="A file, or a folder for a file an input."),
     ] = None,
-    fps: Annotated[
-        float | None,
-        typer.Option(min=0.1, max=1000, help="Of a .npy, frames or OpenPose JSON: 25."),
-    ] = None,
+    fps: Fps = None,
     guess: Annotated[
         bool, typer.Option("--guess", help="Show the best guess in place of [unclear].")
     ] = False,
@@ -67,6 +68,12 @@ def translate(
         int | None,
         typer.Option(metavar="N", min=0, help="Translate live from a camera, until Ctrl-C."),
     ] = None,
+    attention: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Draw attention maps, as .png or .svg; numbered if many."
+        ),
+    ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace outputs that exist.")
     ] = False,
@@ -78,6 +85,7 @@ def translate(
     _require(segments is not None or tier is None, "--tier goes with --segments")
 
     from signtext.formats.timings import read_timings
+    from signtext.translation.attention_files import names_at_stake
     from signtext.translation.batch import find_inputs, output_names
     from signtext.translation.inputs import front_end_of
     from signtext.translation.jobs import Jobs, Options
@@ -95,13 +103,22 @@ def translate(
     if len(paths) > 1 and not into_folder:
         _require(not target and format in _LINE_FORMATS, "several inputs need --output FOLDER")
     names = output_names(paths, format) if into_folder else []
+    read = [*paths, segments, Path(glosses) if glosses else None]
+    if attention:
+        _require(attention.suffix.lower() in (".png", ".svg"), "--attention names a .png or .svg")
+        single = camera is None and len(paths) < 2 and not into_folder
+        _require(single, "--attention goes with one input or --glosses, and no output folder")
+        _require(not target or target.resolve() != attention.resolve(), "--attention is --output")
+        check_spared(read, names_at_stake(attention))
     if target:
-        written = [target / name for name in names] or [target]
-        _check_spared([*paths, segments, Path(glosses) if glosses else None], written)
+        check_spared(read, [target / name for name in names] or [target])
         _require(not (into_folder and target.is_file()), f"--output {target} is not a folder")
 
     spans = read_timings(segments, tier) if segments else None
-    jobs = Jobs(model, device, Options(format.value, guess or raw, fps, spans, overwrite, raw))
+    options = Options(format.value, guess or raw, fps, spans, overwrite, raw, attention)
+    jobs = Jobs(model, device, options)
+    if not jobs.may_draw():
+        raise typer.Exit(1)
     if glosses is not None:
         jobs.glosses(_typed_lines(glosses), "stdin" if glosses == "-" else glosses, target)
         raise typer.Exit(int(jobs.failed))
@@ -135,7 +152,7 @@ def _names_folder(output: str, inputs: list[Path]) -> bool:
     return bool(inputs) and not path.suffix and not path.exists()
 
 
-def _check_spared(inputs: list[Path | None], outputs: list[Path]) -> None:
+def check_spared(inputs: list[Path | None], outputs: list[Path]) -> None:
     def identity(path: Path) -> tuple[int, int]:
         status = path.stat()
         return status.st_dev, status.st_ino

@@ -5,6 +5,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -12,13 +13,17 @@ from signtext.evaluation.breakdown import Breakdown
 from signtext.evaluation.curves import training_curves
 from signtext.evaluation.details import KINDS, Details, detail_finder
 from signtext.evaluation.result import Evaluation
+from signtext.formats.attention_images import as_svg
 from signtext.metrics.scores import LABELS, Scores
 from signtext.runtime.atomic import write_text
+
+if TYPE_CHECKING:
+    from signtext.evaluation.attention_maps import Maps
 
 _PAGE = Path(__file__).with_name("page")
 
 
-def write_report(evaluation: Evaluation, path: Path) -> None:
+def write_report(evaluation: Evaluation, path: Path, maps: "Maps | None" = None) -> None:
     breakdown = Breakdown(evaluation)
     finder = detail_finder(evaluation.written_language)
     details = {n: finder.compare(*pair) for n, pair in breakdown.texts.items()} if finder else {}
@@ -38,6 +43,8 @@ def write_report(evaluation: Evaluation, path: Path) -> None:
         breakdown=breakdown,
         details=details,
         detail_totals=_totals(details.values()),
+        maps={id: as_svg(map) for id, map in maps.by_clip.items()} if maps else {},
+        why_no_maps=maps and maps.why_none,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -58,6 +58,15 @@ def render_pieces(
             raise SigntextError(f"no format is called {format!r}; choose {', '.join(FORMATS)}")
 
 
+def render_alignment(
+    segment: Segment, format: str, *, input: str, saved_in: Path | None = None
+) -> str:
+    """As `render`, but the glosses are the user's own: always shown, and no translation."""
+    if format == "eaf":
+        return elan_document([_as_shown(segment, True)], Path(input), saved_in, translated=False)
+    return render([segment], format, input=input, guess=True)
+
+
 def one_line(text: str) -> str:
     """Without the line breaks and control characters that a file or a terminal would obey."""
     return " ".join(_UNPRINTABLE.sub(" ", text).split())

@@ -25,7 +25,9 @@ _TYPE = "default-lt"
 _NOT_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def elan_document(segments: Sequence[Segment], video: Path, saved_in: Path | None) -> str:
+def elan_document(
+    segments: Sequence[Segment], video: Path, saved_in: Path | None, translated: bool = True
+) -> str:
     date = datetime.now(UTC).isoformat(timespec="seconds")
     root = Element("ANNOTATION_DOCUMENT", _SCHEMA, AUTHOR="signtext", DATE=date)
     root.attrib |= {"FORMAT": "2.8", "VERSION": "2.8"}
@@ -37,6 +39,8 @@ def elan_document(segments: Sequence[Segment], video: Path, saved_in: Path | Non
         SENTENCE_TIER: [Annotation(s.start, s.end, s.text) for s in segments],
         GLOSS_TIER: [Annotation(g.start, g.end, g.gloss) for s in segments for g in s.glosses],
     }
+    if not translated:
+        del tiers[SENTENCE_TIER]
     slots: list[tuple[int, str]] = []
     for name, annotations in tiers.items():
         tier = SubElement(root, "TIER", LINGUISTIC_TYPE_REF=_TYPE, TIER_ID=name)

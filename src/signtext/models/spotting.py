@@ -78,7 +78,7 @@ class Spotter:
             evidence = (
                 self.prior.posteriors(candidates, evidence, self.settings.prior_weight) * covered
             )
-        found = zip(_widened(runs, len(states)), fits, candidates, evidence, strict=True)
+        found = zip(with_margins(runs, len(states)), fits, candidates, evidence, strict=True)
         return [self._choose(*sign) for sign in found]
 
     def by_ctc(self, states: Tensor) -> list[Spotted]:
@@ -128,11 +128,16 @@ class Spotter:
         return Spotted(chosen, *span, probability, fit, tuple(others))
 
 
-def _widened(runs: list[tuple[int, int]], steps: int) -> list[Span]:
-    """Give back the margins, as far as halfway to each neighbour."""
+def with_margins(runs: Sequence[tuple[int, int]], steps: int) -> list[Span]:
+    """Give back the ends that a head taught by spans learnt as blank."""
+    margins = [(last - first) * _MARGIN / (1 - 2 * _MARGIN) for first, last in runs]
+    return widened(runs, margins, steps)
+
+
+def widened(runs: Sequence[tuple[int, int]], margins: Sequence[float], steps: int) -> list[Span]:
+    """Each by its margin on both sides, as far as halfway to each neighbour."""
     borders = [0, *((left[1] + right[0]) / 2 for left, right in pairwise(runs)), steps]
-    spans = []
-    for index, (first, last) in enumerate(runs):
-        margin = (last - first) * _MARGIN / (1 - 2 * _MARGIN)
-        spans.append((max(borders[index], first - margin), min(borders[index + 1], last + margin)))
-    return spans
+    return [
+        (max(low, first - margin), min(high, last + margin))
+        for (first, last), margin, (low, high) in zip(runs, margins, pairwise(borders), strict=True)
+    ]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from rich.progress import Progress
 
@@ -15,16 +15,19 @@ from signtext.core.clip import Source, Span
 from signtext.core.errors import InputError
 from signtext.core.features import Features
 from signtext.core.segment import Segment
-from signtext.formats.transcripts import render, render_pieces
-from signtext.runtime.atomic import write_text
+from signtext.formats.transcripts import render, render_alignment, render_pieces
+from signtext.runtime.atomic import write_bytes
 from signtext.runtime.progress import progress_bar
 from signtext.text.gloss_spelling import gloss_key
+from signtext.translation import attention_files
 from signtext.translation.batch import Ledger, fingerprint
 from signtext.translation.builtin import find_model
 from signtext.translation.description import members_of, read_description
 from signtext.translation.inputs import Media, probe
 
 if TYPE_CHECKING:
+    from signtext.formats.attention_map import AttentionMap
+    from signtext.translation.attending import AttendingTranslator
     from signtext.translation.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -41,6 +44,7 @@ class Options:
     spans: Sequence[Span] | None
     overwrite: bool
     raw: bool = False
+    attention: Path | None = None
 
 
 class Jobs:
@@ -50,12 +54,20 @@ class Jobs:
         self._folder, self._device, self._options = find_model(model), device, options
         self.description = read_description(self._folder)
         self.failed = False
+        if options.attention:
+            attention_files.check_attention(self.description)
+            attention_files.check_drawable(options.attention)
 
     @cached_property
     def translator(self) -> "Translator":
         from signtext.translation.translator import Translator
 
-        translator = Translator(self._folder, self._device, self._options.raw)
+        kind = Translator
+        if self._options.attention:
+            from signtext.translation.attending import AttendingTranslator
+
+            kind = AttendingTranslator
+        translator = kind(self._folder, self._device, self._options.raw)
         log.info("%s", self.description.notice)
         return translator
 
@@ -91,6 +103,22 @@ class Jobs:
         if self.may_write(target):
             pieces = self._gloss_lines(batches, name)
             _deliver(pieces, target)
+
+    def align(self, path: Path, glosses: str, target: Path | None) -> None:
+        if not self.may_write(target):
+            return
+        segment = self.translator.align(path, glosses, fps=self._options.fps)
+        saved_in = target.parent if target else Path()
+        text = render_alignment(segment, self._options.format, input=str(path), saved_in=saved_in)
+        if target:
+            Ledger(target.parent).record(Path(target.name), None)
+        _deliver([text], target)
+        if segment.doubt:
+            log.warning("%s: not sure: %s.", path, segment.doubt)
+
+    def may_draw(self) -> bool:
+        path = self._options.attention
+        return path is None or all(map(self.may_write, attention_files.names_at_stake(path)))
 
     def may_write(self, target: Path | None, because: str = "") -> bool:
         """Asked before the work, which may take hours."""
@@ -158,13 +186,37 @@ class Jobs:
         if (found or not damage) and (why := diagnosis.explain(found)):
             hidden = found and not options.guess and options.format != "json"
             log.warning("%s: %s%s", name, why, " --guess shows the guesses." if hidden else "")
+        if options.attention:
+            source = Source(Path(name), fps=options.fps)
+            maps = cast("AttendingTranslator", translator).maps
+            pairs = zip(found, maps, strict=True)
+            self._draw("segment", [(s, map and map.illustrated(source)) for s, map in pairs])
         if damage:
             self._fail(damage)
         return not damage
 
+    def _draw(
+        self, unit: str, said: Sequence[tuple[Segment | None, "AttentionMap | None"]]
+    ) -> None:
+        """Several files are numbered by their segments or lines, of which blank ones have none."""
+        path = self._options.attention
+        assert path is not None
+        if not any(segment for segment, _ in said):
+            log.warning("%s was not written: there is no text", path)
+        for number, (segment, map) in enumerate(said, 1):
+            if segment and map:
+                file = attention_files.numbered(path, number) if len(said) > 1 else path
+                if self.may_write(file):
+                    _save(file, attention_files.image(map, segment.sure, file))
+            elif segment:
+                log.warning(
+                    "%s %d has no attention map: the decoder wrote none of it", unit, number
+                )
+
     def _gloss_lines(self, batches: Iterable[Sequence[str]], name: str) -> Iterator[str]:
         options, number, doubts = self._options, 0, set()
         known = set(map(gloss_key, self.description.glosses))
+        drawn: list[tuple[Segment | None, AttentionMap | None]] = []
         for lines in batches:
             typed = [line for line in lines if line.split()]
             segments = iter(self.translator.translate_glosses(typed))
@@ -175,9 +227,14 @@ class Jobs:
                     log.warning("%s, line %d: %s", name, number, said[0].doubt)
                 elif said and not said[0].sure:
                     doubts.add(said[0].doubt or "")
+                if options.attention:
+                    found = self.translator.attention(glosses=line) if said else None
+                    drawn.append((said[0] if said else None, found))
                 yield render(said, options.format, input=line, guess=options.guess) or "\n"
         if doubts and not options.guess and options.format == "txt":
             log.warning("Not sure: %s. --guess shows the guesses.", "; ".join(sorted(doubts)))
+        if options.attention:
+            self._draw("line", drawn)
 
     def _probe(self, path: Path) -> float | None:
         try:
@@ -197,9 +254,12 @@ def _deliver(pieces: Iterable[str], target: Path | None) -> None:
             sys.stdout.write(piece)
             sys.stdout.flush()
         return
-    text = "".join(pieces)
+    _save(target, "".join(pieces).encode())
+
+
+def _save(target: Path, content: bytes) -> None:
     try:
-        write_text(target, text)
+        write_bytes(target, content)
     except OSError as error:
         raise InputError(target, f"cannot be written: {error.strerror}") from error
     log.info("wrote %s", target)

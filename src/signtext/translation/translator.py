@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from signtext.core.segment import Gloss, Segment
 from signtext.features.front_ends import FrontEnd, front_end
 from signtext.formats.media import LiveSource
 from signtext.runtime.devices import choose_device
+from signtext.translation.alignment import aligned, gloss_ids
+from signtext.translation.attention_files import check_attention
 from signtext.translation.builtin import find_model
 from signtext.translation.confidence import judge
 from signtext.translation.description import Description
@@ -34,6 +37,10 @@ from signtext.translation.inputs import (
 from signtext.translation.model import front_end_for
 from signtext.translation.segmentation import split_at_pauses
 from signtext.translation.stage import Reading
+from signtext.translation.timed_rows import TimedRows, check_one_sentence, without_rests
+
+if TYPE_CHECKING:
+    from signtext.formats.attention_map import AttentionMap
 
 MOST_GLOSSES = 256
 
@@ -165,15 +172,8 @@ class Translator:
 
     def translate_glosses(self, sentences: Iterable[Sequence[str] | str]) -> list[Segment]:
         """One segment, without times, for each sentence of typed glosses."""
-        if self.description.front_end and len(self.model.stages) == 1:
-            raise SigntextError(f"the model {self.description.name} reads video, not glosses")
-        typed = [line.split() if isinstance(line, str) else line for line in sentences]
-        if (longest := max(map(len, typed), default=0)) > MOST_GLOSSES:
-            raise SigntextError(
-                f"a sentence has {longest} glosses, past the limit of {MOST_GLOSSES}; "
-                "give one sentence a line"
-            )
-        inputs = [tuple(map(self.model.vocabulary.known_as, line)) for line in typed]
+        self._check_reads_glosses()
+        inputs = [self._typed(line) for line in sentences]
         segments = []
         for glosses, reading in zip(inputs, self.model.stages[-1].run(inputs), strict=True):
             segment = self._segment(reading)
@@ -190,6 +190,49 @@ class Translator:
                 )
             segments.append(segment)
         return segments
+
+    def align(
+        self, media: Media, glosses: Sequence[str] | str, *, fps: float | None = None
+    ) -> Segment:
+        """The whole input as one segment, in which each of these glosses has its time span."""
+        ids, source = gloss_ids(self.model, self._typed(glosses)), source_of(media, fps)
+        return aligned(self.model, self._one_sentence(source), ids, str(source.path))
+
+    def attention(
+        self,
+        media: Media | None = None,
+        *,
+        glosses: Sequence[str] | str = (),
+        fps: float | None = None,
+    ) -> "AttentionMap | None":
+        """Of a whole input as one sentence, or of glosses. None if the decoder wrote no word."""
+        from signtext.translation.attention import attention_map
+
+        check_attention(self.description)
+        if media is None:
+            self._check_reads_glosses()
+            return attention_map(self.model, self._typed(glosses))
+        source = source_of(media, fps)
+        found = attention_map(self.model, self._one_sentence(source))
+        return found if not found or isinstance(source, LiveSource) else found.illustrated(source)
+
+    def _check_reads_glosses(self) -> None:
+        if self.description.front_end and len(self.model.stages) == 1:
+            raise SigntextError(f"the model {self.description.name} reads video, not glosses")
+
+    def _typed(self, sentence: Sequence[str] | str) -> tuple[str, ...]:
+        typed = sentence.split() if isinstance(sentence, str) else sentence
+        if len(typed) > MOST_GLOSSES:
+            raise SigntextError(
+                f"a sentence has {len(typed)} glosses, past the limit of {MOST_GLOSSES}; "
+                "give one sentence at a time"
+            )
+        return tuple(map(self.model.vocabulary.known_as, typed))
+
+    def _one_sentence(self, source: Source) -> TimedRows:
+        check_one_sentence(self.description, source)
+        raw = without_rests(_whole(self.raw_rows(source)), self.front_end, str(source.path))
+        return TimedRows.of(self.description, raw, self.prepared(raw, str(source.path)))
 
     def _stream_spans(
         self, source: Source, spans: Sequence[Span], on_rows: OnRows | None

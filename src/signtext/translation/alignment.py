@@ -1,0 +1,65 @@
+"""`align`: the times of glosses that are already known."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+import numpy as np
+import torch
+
+from signtext.core.errors import InputError, SigntextError
+from signtext.core.segment import Gloss, Segment
+from signtext.models.forced_alignment import Aligner, steps_needed
+from signtext.translation.confidence import UNCALIBRATED
+from signtext.translation.model import Model
+from signtext.translation.timed_rows import TimedRows
+
+FITS_FROM = 0.75
+"""The least confidence of a gloss in a sure alignment."""
+
+
+def gloss_ids(model: Model, glosses: Sequence[str]) -> list[int]:
+    """Refuses what cannot be aligned, before any input is read."""
+    name, vocabulary = model.description.name, model.vocabulary
+    if not model.description.recognises:
+        raise SigntextError(
+            f"the model {name} has no gloss head, so it cannot align; "
+            "use one that was trained to recognise glosses"
+        )
+    if not glosses:
+        raise SigntextError("there are no glosses to align")
+    if unknown := [gloss for gloss in dict.fromkeys(glosses) if gloss not in vocabulary.ids]:
+        near = (get_close_matches(gloss.upper(), vocabulary.glosses, 1, 0.8) for gloss in unknown)
+        hints = (f" (did you mean {found[0]}?)" if found else "" for found in near)
+        listed = ", ".join(gloss + hint for gloss, hint in zip(unknown, hints, strict=True))
+        raise SigntextError(
+            f"glosses that the model {name} does not know: {listed}; respell them or leave them out"
+        )
+    return [vocabulary.ids[gloss] for gloss in glosses]
+
+
+@torch.inference_mode()
+def aligned(model: Model, rows: TimedRows, ids: Sequence[int], name: str) -> Segment:
+    network, vocabulary = model.stages[0].network, model.vocabulary
+    assert network.gloss_head is not None
+    settings, steps = network.settings, network.steps_of(rows.values)
+    step_seconds = settings.rows_per_step / rows.rate
+    if steps < (needed := steps_needed(ids)):
+        raise InputError(
+            name,
+            f"is too short for {len(ids)} glosses: they need {needed * step_seconds:.2f} s "
+            f"of signing, and it has {rows.end - rows.start:.2f} s",
+        )
+    states = network.read([rows.values])[0][0, :steps]
+    seen = np.logical_or.reduceat(rows.values.any(1), np.arange(steps) * settings.rows_per_step)
+    spans = settings.gloss_head == "spans"
+    aligner = Aligner(network.gloss_head, vocabulary.twins_of, spans, step_seconds)
+    glosses = []
+    for id, (span, fit) in zip(ids, aligner.place(states, seen, ids), strict=True):
+        start, end = rows.times(span, settings.rows_per_step)
+        glosses.append(Gloss(vocabulary.glosses[id], start, end, round(fit, 4)))
+    doubt = None if model.description.calibration else UNCALIBRATED
+    if misfits := [f"{g.gloss} at {g.start:.2f} s" for g in glosses if g.confidence < FITS_FROM]:
+        doubt = f"the signing does not look like {', '.join(misfits)}"
+    text, confidence = " ".join(g.gloss for g in glosses), min(g.confidence for g in glosses)
+    start, end = glosses[0].start, glosses[-1].end
+    return Segment(start, end, text, confidence, not doubt, tuple(glosses), doubt=doubt)

@@ -1,0 +1,58 @@
+"""What a model's decoder looked at, word by word."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from signtext.formats.attention_map import AttentionMap
+from signtext.text.subwords import START
+from signtext.translation.model import Model
+from signtext.translation.stage import Input, encoder_source
+from signtext.translation.timed_rows import TimedRows
+from signtext.translation.vocabulary import Writing
+
+END_MARK = "(end)"
+
+
+@torch.inference_mode()
+def attention_map(model: Model, source: TimedRows | tuple[str, ...]) -> AttentionMap | None:
+    """None where the decoder wrote no word, as when the text is the glosses' own."""
+    item: Input = source if isinstance(source, tuple) else source.values
+    if len(model.stages) > 1 and not isinstance(item, tuple):
+        item = model.stages[0].run([item])[0].glosses or ()
+    stage, writing = model.stages[-1], model.vocabulary.writing
+    network, [reading] = stage.network, stage.run([item])
+    if not reading.tokens or not (words := tuple((reading.text or "").split())):
+        return None
+    assert network.decoder is not None and writing is not None
+    encoded = encoder_source(item, model.vocabulary)
+    fed = torch.tensor([[START, *reading.tokens[:-1]]], device=network.device)
+    attention = network.decoder.attention(fed, *network.read([encoded]))
+    assert attention is not None
+    steps = network.steps_of(encoded)
+    weights = _word_shares(writing, reading.tokens) @ attention[0, :, :steps].float().cpu().numpy()
+    if isinstance(item, tuple):
+        return AttentionMap(words, _by_gloss(weights, writing, item), (*item, END_MARK))
+    assert isinstance(source, TimedRows)
+    times = source.times(range(steps + 1), network.settings.rows_per_step)
+    return AttentionMap(words, weights, times=times)
+
+
+def _word_shares(writing: Writing, tokens: Sequence[int]) -> np.ndarray:
+    """(words, tokens): a word is the mean of its pieces."""
+    texts = [writing.subwords.decode(tokens[:count]).split() for count in range(len(tokens) + 1)]
+    members = np.zeros((len(texts[-1]), len(tokens)), np.float32)
+    word = len(members) - 1
+    for index in reversed(range(len(tokens))):
+        # A piece that is only a space belongs to the word after it.
+        if texts[index + 1] != texts[index]:
+            word = len(texts[index + 1]) - 1
+        members[max(0, min(word, len(members) - 1)), index] = 1
+    return members / members.sum(1, keepdims=True).clip(1)
+
+
+def _by_gloss(weights: np.ndarray, writing: Writing, glosses: Sequence[str]) -> np.ndarray:
+    """A gloss is the sum of its pieces. The last column is END."""
+    ends = [len(writing.encode_glosses(glosses[: n + 1])) - 1 for n in range(len(glosses))]
+    return np.stack([pieces.sum(1) for pieces in np.split(weights, ends, 1)], 1)
