@@ -87,6 +87,7 @@ def evaluate(
 
     from signtext.corpora.manifest import read_corpus
     from signtext.evaluation import evaluating, printing
+    from signtext.evaluation.attention_maps import attention_maps
     from signtext.evaluation.rephrased import KEPT_FOLDER, Paraphrases
     from signtext.evaluation.report import write_report
     from signtext.evaluation.systems import System, load_system
@@ -111,8 +112,9 @@ def evaluate(
     elif rephrased_references:
         references = rephrased_by(rephrased_references)
     oracles = [rephrased_by(spec) for spec in dict.fromkeys(oracle or ())]
+    system = load(model)
     result = evaluating.evaluate(
-        load(model),
+        system,
         clips,
         split.value,
         protocol=protocol,
@@ -125,7 +127,8 @@ def evaluate(
     )
     typer.echo(json.dumps(printing.as_json(result)) if as_json else printing.as_text(result))
     if report is not None:
-        write_report(printing.for_report(result), report)
+        maps = attention_maps(system.model, clips, result, store)
+        write_report(printing.for_report(result), report, maps)
 
 
 def _widths(typed: str) -> list[int]:

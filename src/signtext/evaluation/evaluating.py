@@ -58,7 +58,7 @@ def evaluate(
     if baseline:
         require_common_side(model, baseline.model)
     if corpus.splits["train"]:
-        for warning in corpus_warnings(corpus):
+        for warning in corpus_warnings(corpus, typed=not model.description.front_end):
             log.warning("warning: %s", warning)
     if sweep_on_test := bool(beams) and split == "test":
         log.warning("warning: %s", SWEEP_ON_TEST)

@@ -1,6 +1,5 @@
 """Several networks as one. Their states stand side by side, and their predictions are averaged."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,6 +36,11 @@ def _shares(members: Sequence[Network], states: Tensor) -> list[tuple[Any, Tenso
     return list(zip(members, states.split([member.width for member in members], -1), strict=True))
 
 
+def _mixed(logits: Sequence[Tensor]) -> Tensor:
+    """The logarithm of the mean probabilities."""
+    return torch.stack([each.float().softmax(-1) for each in logits]).mean(0).log()
+
+
 class _Heads(GlossHead):
     def __init__(self, members: Sequence[Network]) -> None:
         nn.Module.__init__(self)
@@ -56,6 +60,10 @@ class _Decoders:
         self._members = members
         self._decoders: list[Any] = [member.decoder for member in members]
 
+    def __call__(self, tokens: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
+        pairs = zip(self._decoders, self._own(memory, mask), strict=True)
+        return _mixed([decoder(tokens, own, mask) for decoder, own in pairs])
+
     def attention(self, tokens: Tensor, memory: Tensor, mask: Tensor) -> Tensor | None:
         return self._decoders[0].attention(tokens, self._own(memory, mask)[0], mask)
 
@@ -65,8 +73,7 @@ class _Decoders:
 
     def step(self, tokens: Tensor, states: list[Any]) -> tuple[Tensor, list[Any]]:
         steps = [d.step(tokens, state) for d, state in zip(self._decoders, states, strict=True)]
-        each = torch.stack([logits.float().log_softmax(-1) for logits, _ in steps])
-        return each.logsumexp(0) - math.log(len(steps)), [state for _, state in steps]
+        return _mixed([logits for logits, _ in steps]), [state for _, state in steps]
 
     def reorder(self, states: list[Any], sentences: Tensor | None, hypotheses: Tensor) -> list[Any]:
         pairs = zip(self._decoders, states, strict=True)

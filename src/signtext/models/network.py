@@ -17,6 +17,7 @@ from signtext.models.pretrained import PretrainedDecoder
 from signtext.models.recurrent import RecurrentDecoder, RecurrentEncoder
 from signtext.models.settings import NetworkSettings
 from signtext.models.transformer import TransformerDecoder, TransformerEncoder
+from signtext.text.subwords import END, PAD, START
 
 if TYPE_CHECKING:
     from signtext.models.backbones.backbone import Backbone
@@ -112,6 +113,26 @@ class Network(nn.Module):
         for block in self.convolutions:
             x = block(x, mask)
         return self.encoder(x, mask)
+
+    def predict(
+        self, targets: Sequence[np.ndarray], memory: Tensor, mask: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The logits (batch, tokens, vocabulary) of each token after those before; the tokens."""
+        assert self.decoder is not None
+        tokens = pad(targets, padded_length(max(map(len, targets))), PAD).to(self.device)
+        before = functional.pad(tokens[:, :-1], (1, 0), value=END)
+        before = before.masked_fill(before == END, START).masked_fill(tokens == PAD, PAD)
+        return self.decoder(before, memory, mask), tokens
+
+    def log_probabilities(
+        self, targets: Sequence[np.ndarray], memory: Tensor, mask: Tensor
+    ) -> Tensor:
+        """Of each whole target."""
+        logits, tokens = self.predict(targets, memory, mask)
+        each = functional.cross_entropy(
+            logits.flatten(0, 1), tokens.flatten(), ignore_index=PAD, reduction="none"
+        )
+        return -each.view(tokens.shape).sum(1)
 
     def familiarity(self, states: Tensor) -> float:
         """The mean cosine of states (steps, width) to the nearest remembered one."""

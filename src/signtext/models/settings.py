@@ -70,6 +70,10 @@ class SearchSettings(Settings):
     beam: int = Field(default=5, ge=1, le=100)
     length_penalty: NonNegativeFloat = 1.0
     """A hypothesis scores its log-probability over its length to this power."""
+    back_weight: NonNegativeFloat = 0.0
+    """If set, the beam is ranked again, adding the glosses' log-probability given each text."""
+    token_reward: NonNegativeFloat = 0.0
+    """Added for each token in that ranking, in place of the length penalty."""
     selection: Literal["likeliest", "consensus"] = "likeliest"
     """Which of the beam's texts is written."""
     prior_weight: NonNegativeFloat = 0.0

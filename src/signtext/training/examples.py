@@ -11,6 +11,7 @@ from signtext.core.clip import Clip
 from signtext.evaluation.inputs import ClipReader
 from signtext.models.batching import group_by_length, steps_of
 from signtext.models.packing import pack
+from signtext.models.reranking import as_source
 from signtext.models.spotting import label_steps
 from signtext.runtime.threads import usable_cores
 from signtext.training.performing import Performer
@@ -81,6 +82,9 @@ class Examples(Dataset[list[list[Example]]]):
         order = np.random.default_rng([self._seed, epoch]).permutation(len(self._clips))
         rng = np.random.default_rng([self._seed, epoch, part + 1])
         examples = [self._example(self._clips[i], rng) for i in order[part :: self.pools_in_epoch]]
+        if share := self._stage.training.backwards:
+            examples += [_backwards(each) for each in examples if rng.random() < share]
+            examples = [examples[index] for index in rng.permutation(len(examples))]
         batches = self._batched(examples)
         return [batches[index] for index in rng.permutation(len(batches))]
 
@@ -121,6 +125,10 @@ class Examples(Dataset[list[list[Example]]]):
             step = network.rows_per_step * (self._frames.stride if self._frames else 1)
             labels = label_steps((shown.spans / step).tolist(), steps)
         return Example(clip.id, shown.rows, tokens, glosses, labels)
+
+
+def _backwards(example: Example) -> Example:
+    return Example(example.id, as_source(np.asarray(example.tokens)), example.source)
 
 
 def _cut(examples: list[Example], size: int) -> list[list[Example]]:

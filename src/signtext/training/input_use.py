@@ -3,14 +3,10 @@
 from collections.abc import Sequence
 
 import torch
-from torch.nn import functional
 
 from signtext.core.clip import Clip
 from signtext.evaluation.inputs import ClipReader
 from signtext.models.network import Network
-from signtext.text.subwords import PAD
-from signtext.training.examples import Example
-from signtext.training.losses import encode, predictions
 from signtext.translation.stage import encoder_source
 from signtext.translation.vocabulary import Vocabulary
 
@@ -34,22 +30,17 @@ def swap_test(
     targets = iter([vocabulary.writing.subwords.encode(clip.text or "") for clip in chosen])
     losses, tokens = [], 0
     for inputs in reader.inputs(chosen):
-        examples = [Example("", encoder_source(item, vocabulary), next(targets)) for item in inputs]
-        examples.sort(key=lambda example: len(example.source))
-        paired = examples[: len(examples) // 2 * 2]
-        for first in range(0, len(paired), _BATCH):
-            batch = paired[first : first + _BATCH]
-            memory, mask = encode(network, batch)
-            own = torch.arange(len(batch), device=memory.device)
-            both = []
-            for order in (own, own ^ 1):
-                logits, right = predictions(network, batch, memory[order], mask[order])
-                each = functional.cross_entropy(
-                    logits.flatten(0, 1), right.flatten(), ignore_index=PAD, reduction="none"
-                )
-                both.append(each.view(len(batch) // 2, -1).sum(1))
-            losses.append(torch.stack(both))
-            tokens += int((right != PAD).sum())
+        pairs = [(encoder_source(item, vocabulary), next(targets)) for item in inputs]
+        pairs.sort(key=lambda pair: len(pair[0]))
+        del pairs[len(pairs) // 2 * 2 :]
+        for first in range(0, len(pairs), _BATCH):
+            sources, texts = zip(*pairs[first : first + _BATCH], strict=True)
+            memory, mask = network.read(sources)
+            own = torch.arange(len(texts), device=memory.device)
+            both = [network.log_probabilities(texts, memory[i], mask[i]) for i in (own, own ^ 1)]
+            # Two clips that trade inputs are one observation.
+            losses.append(-torch.stack(both).view(2, -1, 2).sum(2))
+            tokens += sum(map(len, texts))
     own, swapped = torch.cat(losses, 1)
     gains = swapped - own
     chance = _STANDARD_ERRORS * gains.std() / len(gains) ** 0.5

@@ -13,7 +13,7 @@ from signtext.models.gloss_head import SHARPNESS, GlossHead
 from signtext.models.network import Network
 from signtext.models.packing import sentence_numbers
 from signtext.models.spotting import BLANK
-from signtext.text.subwords import END, PAD, START
+from signtext.text.subwords import PAD
 from signtext.training.examples import Example
 from signtext.training.recipe import TrainingSettings
 
@@ -44,21 +44,10 @@ def batch_loss(network: Network, batch: Sequence[Example], settings: TrainingSet
             loss = _ctc_loss(network.gloss_head, states, mask, batch)
     if network.decoder is None:
         return loss
-    logits, tokens = predictions(network, batch, memory, mask)
+    logits, tokens = network.predict([np.asarray(each.tokens) for each in batch], memory, mask)
     return settings.gloss_weight * loss + TextLoss.apply(
         logits.flatten(0, 1), tokens.flatten(), settings.label_smoothing, settings.consistency
     )
-
-
-def predictions(
-    network: Network, batch: Sequence[Example], memory: Tensor, mask: Tensor
-) -> tuple[Tensor, Tensor]:
-    """The logits (batch, tokens, vocabulary) for each token after those before it; the tokens."""
-    assert network.decoder is not None
-    tokens = _padded([example.tokens for example in batch], PAD).to(network.device)
-    before = functional.pad(tokens[:, :-1], (1, 0), value=END)
-    before = before.masked_fill(before == END, START).masked_fill(tokens == PAD, PAD)
-    return network.decoder(before, memory, mask), tokens
 
 
 class TextLoss(torch.autograd.Function):

@@ -51,6 +51,8 @@ class TrainingSettings(Settings):
     label_smoothing: float = Field(default=0.1, ge=0, lt=1)
     consistency: NonNegativeFloat = 0.0
     """Each batch is read twice under different dropout, and each reading learns the other's."""
+    backwards: float = Field(default=0.0, ge=0, le=1)
+    """The share of sentences that each epoch also teaches from text to glosses."""
     gloss_weight: PositiveFloat = 0.3
     """The gloss head's loss beside a decoder's."""
     averaging: float = Field(default=0.995, ge=0, lt=1)
@@ -76,9 +78,11 @@ class StageRecipe(Settings):
     search: SearchSettings = SearchSettings()
 
     @model_validator(mode="after")
-    def _drills_have_no_text(self) -> Self:
+    def _parts_fit(self) -> Self:
         if self.training.drills and self.network.decoder_layers:
             raise ValueError("random signs have no text, so drills need decoder_layers = 0")
+        if self.search.back_weight and not self.training.backwards:
+            raise ValueError("search.back_weight needs a network taught with training.backwards")
         return self
 
 
@@ -149,6 +153,8 @@ class Recipe(StageRecipe):
             raise ValueError("a cascade's first network only recognises: set decoder_layers = 0")
         if self.truecaser != "learnt" and self.stages[-1].network.pretrained:
             raise ValueError("a pretrained decoder writes its own capitals, and needs no truecaser")
+        if self.training.backwards and self.input != "glosses":
+            raise ValueError("training.backwards is for a network that reads glosses: a cascade's")
         backbone = self.backbone_settings
         if backbone and backbone.kind != self.input:
             raise ValueError(f"the backbone {backbone.name} goes with input = {backbone.kind}")
@@ -229,6 +235,8 @@ def _adopt(base: Description, values: dict[str, Any]) -> None:
     for section, stage in zip([values, values["cascade"]], base.stages, strict=False):
         section["network"] = stage.network
         section["search"] = stage.search.model_dump() | section.get("search", {})
+        if stage.search.back_weight:
+            section.setdefault("training", {}).setdefault("backwards", 0.5)
     card = {"summary": f"Fine-tuned from {base.name}.", "limits": base.limits}
     values["card"] = card | values.get("card", {})
 

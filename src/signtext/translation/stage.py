@@ -14,6 +14,7 @@ from signtext.models.backbones.settings import DEFAULT_BACKBONES
 from signtext.models.batching import group_by_length
 from signtext.models.consensus import by_consensus
 from signtext.models.network import Network, Sizes
+from signtext.models.reranking import reranked
 from signtext.models.search import Hypothesis, Steps, beam_search
 from signtext.models.settings import NetworkSettings, SearchSettings
 from signtext.models.spotting import Spotted, Spotter
@@ -91,6 +92,8 @@ class Stage:
                 limits = [min(2 * steps[index] + 16, _MOST_TOKENS) for index in batch]
                 decoder: Steps[Any] = self.network.decoder
                 beams = beam_search(decoder, memory, mask, limits, self.search)
+            if self.search.back_weight:
+                beams = reranked(self.network, [sources[i] for i in batch], beams, self.search)
             for index, states, beam in zip(batch, memory, beams, strict=True):
                 seen = self._recognise(states[: steps[index]], sources[index])
                 readings[index] = self._write(seen, beam, inputs[index])

@@ -1,6 +1,5 @@
 """From an input to timed text. The command line and the server are thin callers of this."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -152,19 +151,19 @@ class Translator:
 
     def sentence(self, raw: Features, name: str = "input") -> Segment | None:
         """Raw rows as one sentence; None if they hold no sign."""
-        [reading] = self.model.read([self.prepared(raw, name)])
+        rows = TimedRows.of(self.description, raw, self.prepared(raw, name))
+        [reading] = self.model.read([rows.values])
         if reading.signs == ():
             return None
-        step = self.description.stages[0].network.rows_per_step / raw.rate
 
         def time(steps: float) -> float:
-            return round(min(raw.start + steps * step, raw.end), 3)
+            return rows.times([steps], self.description.stages[0].network.rows_per_step)[0]
 
         glosses = tuple(
             Gloss(gloss, time(sign.start), time(sign.end), round(sign.probability, 4))
             for gloss, sign in zip(reading.glosses or (), reading.signs or (), strict=True)
         )
-        start, end = time(0), time(math.inf)
+        start, end = round(raw.start, 3), round(rows.end, 3)
         # Only a head that was taught spans knows where signs begin and end.
         if self.description.stages[0].network.gloss_head == "spans":
             start, end = glosses[0].start, glosses[-1].end
