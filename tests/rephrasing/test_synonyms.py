@@ -41,6 +41,8 @@ def test_inflection_articles_and_case_are_kept(synonyms, text, wanted):
     [
         ("The kids met Mr. Car and Anna Teacher.", "Anna Teacher"),
         ("The kids gave up.", "gave up"),
+        ("The kids want to take your, take your shot.", "take your, take your"),
+        ("The kids check it and to change tire pressures every time.", "pressures"),
         ("The kids like cable cars.", "cable cars"),
         ("The kids are going to have it.", "are going to have"),
         ("The kids saw www.car.com.", "www.car.com"),

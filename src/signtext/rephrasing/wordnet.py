@@ -16,6 +16,7 @@ _PARTS = ("noun", "verb", "adj", "adv")
 _PART_OF_CODE = {"1": "noun", "2": "verb", "3": "adj", "4": "adv", "5": "adj"}
 _FILES = ("cntlist.rev", *(f"{kind}.{part}" for kind in ("index", "data") for part in _PARTS))
 _LEAST_SHARE = 0.25
+_LEAST_SHARE_OF_PART = 0.15
 
 
 def find_wordnet(named: Path | None) -> tuple[Path, str]:
@@ -48,6 +49,10 @@ class WordNet:
 
     def synonyms(self, lemma: str, part: str) -> dict[str, float]:
         """Single words that share a sense which is common for both, weighted by how common."""
+        uses = {one: sum(self._counts.get((lemma, one), {}).values()) for one in _PARTS}
+        # A tagger that calls "take" a noun is more often wrong than right.
+        if uses[part] < _LEAST_SHARE_OF_PART * sum(uses.values()):
+            return {}
         found: dict[str, float] = {}
         try:
             for synset, share in self._common_senses(lemma, part).items():
