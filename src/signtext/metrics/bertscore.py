@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import torch
 
-from signtext.core.errors import MissingExtraError, SigntextError
+from signtext.core.errors import SigntextError
+from signtext.runtime.hub import from_hub
 from signtext.runtime.progress import progress_bar
 
 DEFAULT_MODEL = "google-bert/bert-base-multilingual-cased"
@@ -31,18 +32,8 @@ class BertScorer:
 
     def __init__(self, model: str | None = None, layer: int | None = None) -> None:
         model = model or DEFAULT_MODEL
-        try:
-            from transformers import AutoModel, AutoTokenizer
-        except ImportError:
-            raise MissingExtraError("BERTScore", "bertscore") from None
-        try:
-            self._tokenizer = AutoTokenizer.from_pretrained(
-                model, add_prefix_space=True, trust_remote_code=False
-            )
-            self._encoder = AutoModel.from_pretrained(model, trust_remote_code=False)
-        except (OSError, ValueError) as error:
-            cause = str(error).partition("\n")[0]
-            raise SigntextError(f"the BERTScore model {model} cannot be loaded: {cause}") from None
+        self._tokenizer = from_hub("AutoTokenizer", model, "bertscore", add_prefix_space=True)
+        self._encoder = from_hub("AutoModel", model, "bertscore")
         self._encoder.to("cuda" if torch.cuda.is_available() else "cpu")
         last = self._encoder.config.num_hidden_layers
         self._layer = _LAYERS.get(model.rpartition("/")[2], last) if layer is None else layer

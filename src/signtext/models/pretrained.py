@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from signtext.core.errors import SigntextError
 from signtext.models.settings import NetworkSettings
 from signtext.runtime.extras import require
-from signtext.runtime.hub import from_hub
+from signtext.runtime.hub import whole_model
 from signtext.text.subwords import END, PAD, START
 
 FAMILIES = ("t5", "mt5", "mbart", "bart")
@@ -39,8 +39,7 @@ class PretrainedDecoder(nn.Module):
     @torch.no_grad()
     def load_published(self, settings: NetworkSettings, pieces: Sequence[int]) -> None:
         """`pieces` holds the published id of each of our tokens."""
-        maker = require("transformers", "pretrained").AutoModelForSeq2SeqLM
-        published = from_hub(maker, settings.pretrained, use_safetensors=True, dtype=torch.float32)
+        _, published = whole_model("AutoModelForSeq2SeqLM", settings.pretrained, "pretrained")
         theirs, size = published.state_dict(), published.config.vocab_size
         for name, ours in self.language_model.state_dict().items():
             weights = theirs[name]

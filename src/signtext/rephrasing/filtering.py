@@ -7,9 +7,9 @@ import torch
 
 from signtext.rephrasing.backend import EXTRA
 from signtext.rephrasing.details import keeps_details, wording
-from signtext.rephrasing.pretrained import load_pretrained
 from signtext.runtime.devices import choose_device
 from signtext.runtime.extras import require
+from signtext.runtime.hub import whole_model
 
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 LEAST_SIMILARITY = 0.8
@@ -20,9 +20,10 @@ class MeaningFilter:
     def __init__(self, device: str = "auto") -> None:
         require("textblob.en", EXTRA)
         # In bfloat16, a candidate near the threshold would pass on one machine and not another.
-        self._tokenizer, self._encoder = load_pretrained(
-            EMBEDDING_MODEL, lambda _: "AutoModel", choose_device(device), torch.float32
+        self._tokenizer, self._encoder = whole_model(
+            "AutoModel", EMBEDDING_MODEL, EXTRA, dtype=torch.float32
         )
+        self._encoder.to(choose_device(device))
 
     def keep(self, proposed: Mapping[str, Sequence[str]], count: int) -> dict[str, list[str]]:
         """For each text, its first `count` candidates that pass."""

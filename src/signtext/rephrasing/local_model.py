@@ -12,10 +12,10 @@ import torch
 
 from signtext.core.errors import InputError
 from signtext.rephrasing.backend import EXTRA, PREFIX, draws_for
-from signtext.rephrasing.pretrained import load_pretrained
 from signtext.rephrasing.replies import sentences_in
 from signtext.runtime.devices import choose_device, gains_from_bfloat16
 from signtext.runtime.extras import require
+from signtext.runtime.hub import from_hub, whole_model
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,11 @@ class LocalModel:
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
         dtype = torch.bfloat16 if gains_from_bfloat16(self._device) else torch.float32
-        return load_pretrained(self._model, _auto_class, self._device, dtype)
+        auto = _auto_class(from_hub("AutoConfig", self._model, EXTRA))
+        tokenizer, network = whole_model(
+            auto, self._model, EXTRA, dtype=dtype, use_safetensors=True
+        )
+        return tokenizer, network.to(self._device)
 
     def propose(self, texts: Sequence[str], count: int) -> Iterator[dict[str, list[str]]]:
         tokenizer, network = self._loaded

@@ -1,14 +1,36 @@
-"""Models from Hugging Face, by name or folder. Their own code is never run."""
+"""Hugging Face models, by name or folder, loaded so that none of their files can run code."""
 
+import os
 from typing import Any
 
+from safetensors import SafetensorError
+
 from signtext.core.errors import SigntextError
+from signtext.runtime.extras import require
 
 
-def from_hub(kind: Any, name: str, **options: Any) -> Any:
-    """`kind` is one of transformers' Auto classes."""
+def from_hub(auto: str, name: str, extra: str, **options: Any) -> Any:
+    """`auto` names one of transformers' Auto classes, and `extra` is ours that installs it."""
+    transformers = require("transformers", extra)
+    transformers.logging.disable_progress_bar()
+    # For a model without safetensors, transformers would ask a service to convert it in public.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    if auto.startswith("AutoModel"):
+        # A configuration may otherwise name an attention kernel to download and run.
+        options |= {"attn_implementation": "eager", "weights_only": True}
     try:
-        return kind.from_pretrained(name, trust_remote_code=False, **options)
-    except (OSError, ValueError) as error:
+        return getattr(transformers, auto).from_pretrained(name, trust_remote_code=False, **options)
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         cause = str(error).partition("\n")[0]
         raise SigntextError(f"the model {name} cannot be loaded: {cause}") from None
+
+
+def whole_model(auto: str, name: str, extra: str, **options: Any) -> tuple[Any, Any]:
+    """The tokenizer and the network. transformers itself would make up whatever they lack."""
+    network, report = from_hub(auto, name, extra, output_loading_info=True, **options)
+    if missing := sorted(report["missing_keys"]):
+        raise SigntextError(f"the model {name} lacks weights, such as {missing[0]}; name another")
+    tokenizer = from_hub("AutoTokenizer", name, extra)
+    if len(tokenizer) < network.get_input_embeddings().num_embeddings / 2:
+        raise SigntextError(f"the model {name} lacks its tokenizer; save that beside it")
+    return tokenizer, network

@@ -23,9 +23,8 @@ class PretrainedSubwords:
 
     @classmethod
     def learn(cls, lines: Iterable[str], name: str) -> "PretrainedSubwords":
-        transformers = require("transformers", "pretrained")
-        config = from_hub(transformers.AutoConfig, name).to_dict()
-        pieces = from_hub(transformers.AutoTokenizer, name)
+        config = from_hub("AutoConfig", name, "pretrained").to_dict()
+        pieces = from_hub("AutoTokenizer", name, "pretrained")
         start = config.get("decoder_start_token_id")
         start = pieces.eos_token_id if start is None else start
         special = (pieces.pad_token_id, pieces.unk_token_id, start, pieces.eos_token_id)

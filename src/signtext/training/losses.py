@@ -71,7 +71,8 @@ class TextLoss(torch.autograd.Function):
             one.add_(apart, alpha=consistency)
             other.sub_(apart, alpha=consistency)
         gradient.sub_(smoothing / logits.shape[1])
-        gradient.scatter_add_(1, right, torch.full_like(right, smoothing - 1, dtype=gradient.dtype))
+        # scatter_add_ would copy it all to float32 and back.
+        gradient.scatter_(1, right, gradient.gather(1, right) - (1 - smoothing))
         ctx.save_for_backward(gradient, shares)
         return loss
 
