@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import torch
 
-from signtext.models.consensus import by_consensus
 from signtext.models.ensemble import Ensemble
 from signtext.models.network import Network, Sizes
+from signtext.models.reranking import reranked
 from signtext.models.search import beam_search
 from signtext.models.settings import NetworkSettings, SearchSettings
 from signtext.text.subwords import END, START
@@ -119,10 +119,25 @@ def test_an_ensemble_averages_its_members_probabilities_whatever_their_kind():
         assert hypothesis.log_probability == pytest.approx(float(total), abs=1e-4)
 
 
-def test_consensus_prefers_what_most_of_the_beam_says_to_a_lone_likeliest_text():
-    rain = "tomorrow it rains in the north"
-    texts = ["good evening to you all at home", f"{rain} again", f"{rain} too", f"and {rain}"]
-    ranked = by_consensus(texts, [-0.9, -1.0, -1.05, -1.1])
-    assert (ranked[0], ranked[-1]) == (texts[1], texts[0])
-    assert by_consensus(texts, [-0.1, -1.0, -1.05, -1.1])[0] == texts[0]
-    assert by_consensus([""], [-1.0]) == [""]
+@pytest.mark.parametrize("members", [1, 2])
+@torch.no_grad()
+def test_reranking_adds_the_chance_of_reading_the_source_back(members):
+    networks = [network_of({}, seed) for seed in range(members)]
+    network = Ensemble(networks) if members > 1 else networks[0]
+    sources = [np.append(source, END) for source in SOURCES]
+    settings = SearchSettings(beam=4, back_weight=0.7, token_reward=0.3)
+    beams = beam_search(network.decoder, *network.read(sources), [7, 3, 5], settings)
+    for source, before, after in zip(
+        SOURCES, beams, reranked(network, sources, beams, settings), strict=True
+    ):
+        wanted = {}
+        for each in before:
+            text = np.array([START, *each.tokens, END])
+            back = torch.stack([uncached(n, text, source).exp() for n in networks]).mean(0).log()
+            wanted[each.tokens] = (
+                each.log_probability + 0.7 * float(back.sum()) + 0.3 * len(each.tokens)
+            )
+        assert [each.tokens for each in after] == sorted(wanted, key=wanted.get, reverse=True)
+        assert [each.score for each in after] == pytest.approx(
+            sorted(wanted.values())[::-1], abs=1e-3
+        )

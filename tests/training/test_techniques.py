@@ -13,6 +13,7 @@ from signtext import SigntextError
 from signtext.corpora.manifest import read_corpus, write_corpus
 from signtext.evaluation.evaluating import evaluate
 from signtext.features.store import FeatureStore
+from signtext.models.reranking import as_source
 from signtext.training import stage_run
 from signtext.training.data import training_data
 from signtext.training.examples import Examples
@@ -113,12 +114,8 @@ def test_a_cascade_can_learn_from_what_its_recogniser_saw(
     assert signtext.load(tmp_path).translate_glosses(["RAIN FOG"])[0].text == "Sun fog today."
 
 
-def test_consistency_and_consensus_work_on_features_too(recipe_file, corpus, tmp_path):
-    settings = [
-        "training.consistency=1",
-        "network.token_dropout=0.05",
-        "search.selection=consensus",
-    ]
+def test_consistency_and_token_dropout_work_on_features_too(recipe_file, corpus, tmp_path):
+    settings = ["training.consistency=1", "network.token_dropout=0.05"]
     train(load_recipe(recipe_file, settings), corpus, tmp_path)
     assert bleu(tmp_path, corpus) > 85
 
@@ -136,3 +133,21 @@ def test_standardised_rows_make_the_features_scale_irrelevant(recipe_file, corpu
     recipe = load_recipe(recipe_file, ["network.row_embedding=standardised"])
     train(recipe, shifted, tmp_path / "model")
     assert bleu(tmp_path / "model", shifted) > 85
+
+
+def test_a_gloss_model_learns_both_directions_and_a_fine_tuned_one_keeps_them(corpus, tmp_path):
+    small = ["network.width=32", "network.feed_forward=64", "training.batch=200", "search.beam=4"]
+    small += ["network.dropout=0", "network.token_dropout=0", "training.steps=150"]
+    train(load_recipe("gloss-to-text", [*small, "subwords.kind=word"]), corpus, tmp_path / "old")
+    base = signtext.load(tmp_path / "old").description
+    recipe = load_recipe("fine-tune", ["training.steps=10"], base)
+    train(recipe, corpus, tmp_path / "new", base=tmp_path / "old")
+    assert bleu(tmp_path / "new", corpus) > 85
+    [stage] = signtext.load(tmp_path / "new").model.stages
+    writing = stage.vocabulary.writing
+    text = as_source(writing.subwords.encode("fog rain today."))
+    back = [writing.encode_glosses(glosses) for glosses in (["FOG", "RAIN"], ["FOG", "SUN"])]
+    right, wrong = stage.network.log_probabilities(back, *stage.network.read([text, text]))
+    assert right.exp() > 0.4 and wrong.exp() < 0.1
+    with pytest.raises(SigntextError, match="needs a network taught"):
+        load_recipe("gloss-to-text", ["training.backwards=0"])

@@ -74,8 +74,6 @@ class SearchSettings(Settings):
     """If set, the beam is ranked again, adding the glosses' log-probability given each text."""
     token_reward: NonNegativeFloat = 0.0
     """Added for each token in that ranking, in place of the length penalty."""
-    selection: Literal["likeliest", "consensus"] = "likeliest"
-    """Which of the beam's texts is written."""
     prior_weight: NonNegativeFloat = 0.0
     """How far the training glosses' bigram statistics help to choose among like signs."""
     temperature: PositiveFloat = 1.0

@@ -12,7 +12,6 @@ from signtext.core.features import Floats, FrontEndSettings
 from signtext.features.front_ends import front_end
 from signtext.models.backbones.settings import DEFAULT_BACKBONES
 from signtext.models.batching import group_by_length
-from signtext.models.consensus import by_consensus
 from signtext.models.network import Network, Sizes
 from signtext.models.reranking import reranked
 from signtext.models.search import Hypothesis, Steps, beam_search
@@ -25,6 +24,7 @@ Input = Floats | tuple[str, ...]
 """Prepared rows, or glosses; or frames, for a network whose backbone is learning."""
 
 _STEPS_IN_BATCH = 4096
+_ORDINARY_BEAM = 8
 _MOST_TOKENS = 256
 _NEIGHBOURS = 3
 _ALTERNATIVES = 7
@@ -85,7 +85,8 @@ class Stage:
         sources = [encoder_source(item, self.vocabulary) for item in inputs]
         steps = [self.network.steps_of(source) for source in sources]
         readings = {}
-        for batch in group_by_length(steps, _STEPS_IN_BATCH):
+        budget = _STEPS_IN_BATCH // -(-self.search.beam // _ORDINARY_BEAM)
+        for batch in group_by_length(steps, budget):
             memory, mask = self.network.read([sources[index] for index in batch])
             beams: list[list[Hypothesis]] = [[] for _ in batch]
             if self.network.decoder is not None:
@@ -145,8 +146,6 @@ class Stage:
                 return replace(seen, text=words, text_probability=chance, bare=True)
             texts = faithful
         best, *others = texts
-        if self.search.selection == "consensus":
-            best, *others = by_consensus([*texts], [each.score for each in texts.values()])
         return replace(
             seen,
             text=best,
