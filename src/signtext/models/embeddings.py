@@ -52,6 +52,7 @@ class RowProjection(nn.Module):
     def __init__(self, row_width: int, settings: NetworkSettings) -> None:
         super().__init__()
         self.standardises = settings.row_embedding == "standardised"
+        self.scale = settings.width**0.5 if settings.row_embedding == "scaled" else 1.0
         self.step = nn.Linear(row_width * settings.rows_per_step, settings.width)
         if self.standardises:
             self.register_buffer("mean", torch.zeros(row_width))
@@ -69,4 +70,4 @@ class RowProjection(nn.Module):
         """(batch, steps x rows_per_step, row_width) -> (batch, steps, width)."""
         if self.standardises:
             rows = (rows - self.mean) / self.spread
-        return self.step(rows.reshape(len(rows), -1, self.step.in_features))
+        return self.step(rows.reshape(len(rows), -1, self.step.in_features)) * self.scale

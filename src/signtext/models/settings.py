@@ -29,8 +29,9 @@ class NetworkSettings(Settings):
     """The share of whole input steps and earlier words that training hides."""
     rows_per_step: PositiveInt = 1
     """Feature rows stacked into one encoder step, which shortens time."""
-    row_embedding: Literal["parts", "linear", "standardised"] = "parts"
-    """A small network for each part of a row; one projection; or that after standardising."""
+    row_embedding: Literal["parts", "linear", "scaled", "standardised"] = "parts"
+    """A small network for each part of a row, or one projection: plain, times the root of the
+    width, or of standardised rows."""
     convolutions: NonNegativeInt = 0
     """Temporal convolution blocks before the encoder."""
     encoder: Literal["transformer", "gru", "lstm"] = "transformer"
@@ -40,6 +41,8 @@ class NetworkSettings(Settings):
     decoder: Literal["transformer", "gru", "lstm", "pretrained"] = "transformer"
     decoder_layers: NonNegativeInt = 2
     """With none, the network only recognises glosses."""
+    normalise_words: bool = False
+    """Whether a Transformer decoder normalises its embeddings."""
     attention: Literal["none", "bahdanau", "luong"] = "luong"
     """A recurrent decoder's."""
     pretrained: str = ""

@@ -91,6 +91,7 @@ class TransformerDecoder(nn.Module):
     def __init__(self, settings: NetworkSettings, tokens: int) -> None:
         super().__init__()
         self.embedding = TokenEmbedding(tokens, settings.width)
+        self.word_norm = nn.LayerNorm(settings.width) if settings.normalise_words else nn.Identity()
         self.token_dropout = Dropout(settings.token_dropout, whole_steps=True)
         self.dropout = Dropout(settings.dropout)
         self._layers = [DecoderLayer(settings) for _ in range(settings.decoder_layers)]
@@ -144,7 +145,7 @@ class TransformerDecoder(nn.Module):
         self, tokens: Tensor, positions: Tensor, own_bias: Tensor | None, cache: Cache
     ) -> tuple[Tensor, Cache]:
         x = self.token_dropout(in_working_precision(self.embedding(tokens)))
-        x = self.dropout(x + sinusoids(positions, x))
+        x = self.dropout(self.word_norm(x + sinusoids(positions, x)))
         past = []
         for index, layer in enumerate(self._layers):
             before = cache.past[index] if cache.past else None
