@@ -89,6 +89,8 @@ class StageRecipe(Settings):
 class SubwordSettings(Settings):
     kind: SubwordKind = "unigram"
     size: PositiveInt = 2000
+    respell_glosses: bool = Field(default=False, exclude=True)
+    """As the text spells them: KOENNEN as "können". A run is known by the spellings themselves."""
 
 
 class BackboneRecipe(Settings):

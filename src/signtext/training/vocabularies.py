@@ -48,7 +48,9 @@ def _writing(
     reworded: Sequence[str],
     sources: Sequence[Sequence[str]],
 ) -> Writing:
-    spelling = spellings(sorted(set().union(*sources)), texts) if sources else {}
+    spelling = (
+        spellings(sorted(set().union(*sources)), texts) if recipe.subwords.respell_glosses else {}
+    )
     lines = [*texts, *reworded, *(spelt(glosses, spelling) for glosses in sources)]
     display = Display.learn(texts, info.written_language)
     if name := recipe.stages[-1].network.pretrained:

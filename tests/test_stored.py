@@ -1,0 +1,54 @@
+"""What each release stored still opens whole. A folder in `stored` was written by the release
+that brought its format version, and is never made again."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import signtext
+from signtext.core.clip import Source
+from signtext.corpora.manifest import read_corpus
+from signtext.features.front_ends import front_end
+from signtext.features.store import FeatureStore
+from signtext.training import loop
+from signtext.training.recipe import load_recipe
+from signtext.training.trainer import train
+from signtext.translation.description import FORMAT_VERSION
+
+STORED = Path(__file__).parent / "stored"
+SAID = {1: ("im süden gibt es böen .", 0.9006), 2: ("Im Süden gibt es Böen.", 0.896)}
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_model_says_what_it_said(version):
+    translator = signtext.load(STORED / f"model-{version}")
+    [segment] = translator.translate_glosses(["SUED BOEEN"])
+    assert translator.description.format_version == version
+    assert (segment.text, pytest.approx(segment.confidence, abs=1e-3)) == SAID[version]
+
+
+def test_a_run_goes_on_from_its_checkpoint_with_its_corpus(tmp_path, monkeypatch):
+    run, corpus = (
+        shutil.copytree(STORED / "run-1", tmp_path / "run"),
+        read_corpus(STORED / "corpus-1"),
+    )
+    real, steps = loop.batch_loss, []
+    monkeypatch.setattr(loop, "batch_loss", lambda *given: steps.append(1) or real(*given))
+    train(load_recipe(str(STORED / "recipe.toml")), corpus, run)
+    clips = corpus.splits["train"]
+    said = signtext.load(run, raw=True).translate_glosses([clip.glosses for clip in clips])
+    assert (len(steps), len(clips)) == (100, 12)
+    assert [segment.text for segment in said] == [clip.text for clip in clips]
+
+
+def test_a_feature_store_serves_its_rows_without_extracting_again(tmp_path):
+    store = FeatureStore(shutil.copytree(STORED / "store-1", tmp_path / "store"))
+    source, hands = (
+        Source(STORED.parents[1] / "examples" / "synthetic-sentence.pose"),
+        front_end("hands"),
+    )
+    rows = store.get(source, hands, 12.5).values
+    assert len(list(store.folder.rglob("*.npy"))) == 1
+    np.testing.assert_allclose(rows, hands.read_whole(source, 12.5).values, atol=1e-3)
