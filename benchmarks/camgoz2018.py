@@ -43,7 +43,8 @@ def small(batch, steps):
             "training",
             sentences=batch,
             steps=steps,
-            final_steps=0,
+            final_share=0,
+            precision="auto",
             optimizer="muon",
             learning_rate=round(8e-3 * (batch / 128) ** 0.5, 4),
             final_rate=0,
@@ -60,7 +61,7 @@ def small(batch, steps):
 def settings_of(recipe, changes, batch, exact):
     if exact:
         # Only small batches went on at the lower rate.
-        longer = {"steps": 30 * SENTENCES // batch, "final_steps": 0} if batch > 1 else {}
+        longer = {"steps": 30 * SENTENCES // batch, "final_share": 0} if batch > 1 else {}
         training = within("training", sentences=batch, dev_every=SENTENCES // batch // 2, **longer)
         return changes | (training if recipe == "g2t" else {})
     # A step of one sentence costs a fifth of one of 128, so that row gets a single epoch.

@@ -1,11 +1,16 @@
 """What the tables of results share: train a row once, score it once, and print Markdown."""
 
 import argparse
+import hashlib
 import json
 import resource
 import subprocess
 import sys
 from pathlib import Path
+
+from signtext.runtime.atomic import write_text
+from signtext.training.recipe import load_recipe
+from signtext.translation.batch import fingerprint
 
 
 def signtext(*arguments):
@@ -25,16 +30,19 @@ def within(section, **values):
     return {f"{section}.{key}": value for key, value in values.items()}
 
 
-def kept(path, compute):
-    if not path.exists():
-        partial = path.with_suffix(".part")
-        partial.write_text(json.dumps(compute()))
-        partial.replace(path)
-    return json.loads(path.read_text())
+def kept(path, key, compute):
+    """What was computed before for the same key, so that test is scored once."""
+    digest = hashlib.sha256(repr(key).encode()).hexdigest()
+    if not path.exists() or json.loads(path.read_text()).get("key") != digest:
+        write_text(path, json.dumps({"key": digest, "value": compute()}))
+    return json.loads(path.read_text())["value"]
 
 
-def trained(folder, recipe, corpus, settings, *options):
-    """The processor seconds that training took, on all cores together, since it last resumed."""
+def trained(folder, recipe, corpus, settings):
+    """Training's processor seconds, on all cores. Of a resumed run, only the last part's."""
+
+    changes = [f"{key}={value}" for key, value in settings.items()]
+    chosen = load_recipe(recipe, changes)
 
     def used():
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -42,19 +50,29 @@ def trained(folder, recipe, corpus, settings, *options):
 
     def train():
         began = used()
-        changes = [f"--set={key}={value}" for key, value in settings.items()]
-        signtext("train", recipe, "--corpus", corpus, "--output", folder, *changes, *options)
+        signtext(
+            "train",
+            recipe,
+            "--corpus",
+            corpus,
+            "--output",
+            folder,
+            *(f"--set={c}" for c in changes),
+        )
         return used() - began
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    return kept(folder.with_name(f"{folder.name}.seconds.json"), train)
+    key = (
+        chosen.model_dump(exclude_defaults=True),
+        chosen.paraphrases and fingerprint(chosen.paraphrases),
+    )
+    return kept(folder.with_name(f"{folder.name}.seconds.json"), key, train)
 
 
 def scored(folder, corpus, split, *options, name=""):
     """What `evaluate --json` prints."""
     path = folder.with_name(f"{folder.name}.{name or corpus.name}.{split}.json")
     command = ["evaluate", folder, corpus, "--split", split, "--json", *options]
-    return kept(path, lambda: json.loads(signtext(*command)))
+    return kept(path, (fingerprint(folder), options), lambda: json.loads(signtext(*command)))
 
 
 def with_interval(scores, metric):

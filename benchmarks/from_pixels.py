@@ -17,13 +17,17 @@ CLIPS = 8
 SHARED = within("backbone", name="resnet18.a1_in1k", size=64, trained_stages="all")
 SHARED |= {"rate": 12.5} | within("network", width=128, dropout=0, row_embedding="standardised")
 SHARED |= within("training", sentences=4, warmup=10, learning_rate=3e-3, pretrained_share=0.02)
-SHARED |= within("training", final_steps=0, averaging=0, vary_clips="false", schedule="cosine")
+SHARED |= within(
+    "training", final_share=0, precision="auto", averaging=0, vary_clips="false", schedule="cosine"
+)
 ROWS = {
     "s2t": within("network", encoder_layers=1, decoder_layers=1) | {"training.steps": 120},
     "s2g": {"training.steps": 160},
 }
 # The recipe as it stands: AlexNet on 227 x 227 pixels, but with no download.
-ALEXNET = {"backbone.weights": "untrained"} | within("training", steps=3, final_steps=0)
+ALEXNET = {"backbone.weights": "untrained"} | within(
+    "training", steps=3, final_share=0, precision="auto"
+)
 
 
 def eight_clips(source, work):

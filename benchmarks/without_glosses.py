@@ -8,7 +8,9 @@ from signtext.translation.description import read_description
 
 HANDS = {"input": "hands", "training.dev_metric": "bleu4", "training.patience": 100}
 # The paper's schedule, shrunk to the steps that there is time for.
-TARRES = within("training", steps=1400, warmup=150, cycle=0, dev_every=200, dev_beam=1)
+TARRES = within(
+    "training", steps=1400, warmup=150, cycle=0, dev_every=200, dev_beam=1, precision="auto"
+)
 TUNED = within("training", steps=2000, dev_every=200)
 ROWS = {
     "tarres2023": ("tarres2023", TARRES),

@@ -29,6 +29,12 @@ def test_a_model_says_what_it_said(version):
     assert (segment.text, pytest.approx(segment.confidence, abs=1e-3)) == SAID[version]
 
 
+def test_a_model_that_lost_its_spellings_is_refused(tmp_path):
+    (shutil.copytree(STORED / "model-2", tmp_path / "copy") / "spellings.json").unlink()
+    with pytest.raises(signtext.SigntextError, match="damaged"):
+        signtext.load(tmp_path / "copy")
+
+
 def test_a_run_goes_on_from_its_checkpoint_with_its_corpus(tmp_path, monkeypatch):
     run, corpus = (
         shutil.copytree(STORED / "run-1", tmp_path / "run"),

@@ -10,22 +10,28 @@ import torch
 import signtext
 from signtext import SigntextError
 from signtext.corpora.manifest import read_corpus, write_corpus
+from signtext.evaluation.evaluating import evaluate
+from signtext.evaluation.systems import load_system
 from signtext.models.backbones.backbone import Backbone
 from signtext.models.backbones.settings import BackboneSettings
 from signtext.models.network import Network, Sizes
 from signtext.text.subwords import END
+from signtext.training import loop
 from signtext.training.examples import Example
 from signtext.training.losses import batch_loss
 from signtext.training.optimizers import Optimizers
 from signtext.training.recipe import load_recipe
-from signtext.training.trainer import train
+from signtext.training.trainer import train, train_seeds
 
 TINY = [
     *(
         f"network.{s}"
         for s in ["width=16", "feed_forward=16", "encoder_layers=1", "decoder_layers=1"]
     ),
-    *(f"training.{s}" for s in ["steps=2", "final_steps=0", "warmup=0", "learning_rate=0.01"]),
+    *(
+        f"training.{s}"
+        for s in ["steps=2", "final_share=0", "precision=auto", "warmup=0", "learning_rate=0.01"]
+    ),
 ]
 
 
@@ -128,3 +134,28 @@ def test_real_i3d_features_translate_with_a_model_of_their_width(cli, data, phoe
     train(recipe, read_corpus(tmp_path / "corpus"), tmp_path / "model")
     printed = cli("translate", features, "--model", tmp_path / "model", "--format", "json").stdout
     assert json.loads(printed)["segments"][0]["text"] == "Es regnet im Norden."
+
+
+def test_a_learning_backbone_resumes_exactly_and_its_seeds_are_scored(
+    phoenix, tmp_path, monkeypatch
+):
+    cnn = [f"backbone.{s}" for s in ["name=resnet10t", "size=32", "weights=untrained"]]
+    steps = ["training.steps=3", "training.dev_every=1", "training.learning_rate=1e-3"]
+    recipe = load_recipe("camgoz2018-s2t", [*TINY, *cnn, *steps, "rate=3"])
+    train_seeds(recipe, phoenix, tmp_path / "seeds", 2)
+    real, calls = loop.batch_loss, []
+
+    def interrupted(*given):
+        calls.append(1)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return real(*given)
+
+    monkeypatch.setattr(loop, "batch_loss", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, phoenix, tmp_path / "parts")
+    train(recipe, phoenix, tmp_path / "parts")
+    whole, parts = (tmp_path / name / "weights.safetensors" for name in ("seeds/seed-1", "parts"))
+    assert len(calls) == 4 and len({whole.read_bytes(), parts.read_bytes()}) == 1
+    result = evaluate(load_system(tmp_path / "seeds"), phoenix, "train", resamples=0)
+    assert "text, mean of seeds" in result.scores and "are seed-1's" in " ".join(result.notes)

@@ -21,6 +21,9 @@ def test_every_preset_loads_and_takes_settings(preset):
         ("training.learning_rate=nan", "finite"),
         ("network.width=30", "multiple of twice the heads"),
         ("training.drills=0.5", "decoder_layers = 0"),
+        ("backbone.trained_stages=all", "a backbone needs input"),
+        ("cascade_glosses=recognised", "needs a cascade"),
+        ("training.dev_beam=200", "less than or equal to 100"),
         ("training.steps", "write key=value"),
     ],
 )

@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
 import signtext
 from signtext import SigntextError
+from signtext.core.clip import Layout
 from signtext.corpora.manifest import read_corpus, write_corpus
 from signtext.evaluation.evaluating import evaluate
 from signtext.features.store import FeatureStore
@@ -20,6 +21,7 @@ from signtext.training.examples import Examples
 from signtext.training.loop import IGNORES_INPUT
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train, train_seeds
+from signtext.translation.description import read_description
 
 SHORT = ["training.steps=120", "training.dev_every=40"]
 
@@ -33,8 +35,8 @@ def test_seeds_differ_and_their_folder_is_an_ensemble(recipe_file, corpus, tmp_p
     one, two = ((tmp_path / f"seed-{n}" / "weights.safetensors").read_bytes() for n in (1, 2))
     assert one != two and bleu(tmp_path, corpus) > 85
     assert "ensemble of 2" in signtext.load(tmp_path).description.name
-    with pytest.raises(SigntextError, match="something other than seeds"):
-        train_seeds(load_recipe(recipe_file, SHORT), corpus, corpus.folder, 2)
+    with pytest.raises(SigntextError, match="holds seed-2 too"):
+        train_seeds(load_recipe(recipe_file, SHORT), corpus, tmp_path, 1, overwrite=True)
     other = load_recipe(recipe_file, ["training.steps=1", "subwords.kind=bpe"])
     train(other, corpus, tmp_path / "seed-3")
     with pytest.raises(SigntextError, match="differ in their subwords"):
@@ -86,6 +88,19 @@ def test_a_pretrained_decoder_learns_and_its_folder_needs_nothing_else(
     train(load_recipe(recipe_file, parts), corpus, tmp_path / "model")
     published.rename(tmp_path / "gone")
     assert bleu(tmp_path / "model", corpus) > 85
+    tuning = load_recipe("fine-tune", ["training.steps=2"], read_description(tmp_path / "model"))
+    train(tuning, corpus, tmp_path / "tuned", base=tmp_path / "model")
+    assert bleu(tmp_path / "tuned", corpus) > 85
+    stored = tmp_path / "model" / "pretrained.json"
+    whole = json.loads(stored.read_text())
+    for damage in [
+        {"tokeniser": "{"},
+        {"kept": [-1] * 9},
+        {"config": whole["config"] | {"d_model": "x"}},
+    ]:
+        stored.write_text(json.dumps(whole | damage))
+        with pytest.raises(SigntextError, match="damaged"):
+            signtext.load(tmp_path / "model")
 
 
 def test_a_cascade_can_learn_from_what_its_recogniser_saw(
@@ -114,10 +129,35 @@ def test_a_cascade_can_learn_from_what_its_recogniser_saw(
     assert signtext.load(tmp_path).translate_glosses(["RAIN FOG"])[0].text == "Sun fog today."
 
 
-def test_consistency_and_token_dropout_work_on_features_too(recipe_file, corpus, tmp_path):
-    settings = ["training.consistency=1", "network.token_dropout=0.05"]
-    train(load_recipe(recipe_file, settings), corpus, tmp_path)
+@pytest.mark.parametrize("setting", ["training.consistency=1", "network.token_dropout=0.1"])
+def test_a_regulariser_works_on_features_too(recipe_file, corpus, trained, tmp_path, setting):
+    train(load_recipe(recipe_file, [setting]), corpus, tmp_path)
     assert bleu(tmp_path, corpus) > 85
+    assert len({(each / "weights.safetensors").read_bytes() for each in (tmp_path, trained)}) == 2
+
+
+def test_a_model_cuts_a_whole_videos_features_as_it_did_in_training(recipe_file, corpus, tmp_path):
+    layout, clips, first = Layout(fps=50, window=16, stride=4, offset=7), [], 0
+    for clip in corpus.splits["train"]:
+        start, end = ((row * 4 + 8) / 50 for row in (first, first + len(np.load(clip.features))))
+        first += len(np.load(clip.features))
+        whole = {"features": tmp_path / "whole.npy", "layout": layout, "gloss_spans": None}
+        clips.append(replace(clip, start=start, end=end, **whole))
+    np.save(
+        tmp_path / "whole.npy",
+        np.concatenate([np.load(c.features) for c in corpus.splits["train"]]),
+    )
+    write_corpus(tmp_path / "corpus", corpus.info, {"train": clips})
+    train(load_recipe(recipe_file), read_corpus(tmp_path / "corpus"), tmp_path / "model")
+    spans = [(clip.start, clip.end) for clip in clips[50:70]]
+    said = signtext.load(tmp_path / "model").translate(tmp_path / "whole.npy", segments=spans)
+    assert sum(s.text == clip.text for s, clip in zip(said, clips[50:70], strict=True)) >= 18
+
+
+def test_only_training_leaves_out_clips_for_their_length(recipe_file, corpus, tmp_path):
+    recipe = load_recipe(recipe_file, ["training.fewest_rows=7", "training.most_rows=12"])
+    data = training_data(recipe, corpus, FeatureStore(tmp_path), None)
+    assert {len(clip.glosses) for clip in data.train} == {2} and data.dev == corpus.splits["dev"]
 
 
 def test_standardised_rows_make_the_features_scale_irrelevant(recipe_file, corpus, tmp_path):

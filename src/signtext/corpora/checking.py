@@ -49,6 +49,8 @@ class Needs:
     """Encoder steps in a second of media. Without it, media is never too short."""
     rows_per_step: int = 1
     """Rows of dense features that make one encoder step."""
+    rows: tuple[int, float] = (0, math.inf)
+    """The fewest and the most rows of dense features."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +134,8 @@ def input_problems(clips: list[Clip], extents: dict[str, Extent], needs: Needs) 
             problems[clip.id] = extent.problem
         elif dense and extent.width != width:
             problems[clip.id] = f"wrong width: its features are {extent.width} wide, not {width}"
+        elif dense and not needs.rows[0] <= extent.rows <= needs.rows[1]:
+            problems[clip.id] = f"its rows are not the recipe's {needs.rows[0]} to {needs.rows[1]}"
         elif needs.glosses and clip.glosses and (dense or needs.steps_per_second):
             length = (
                 extent.rows / needs.rows_per_step

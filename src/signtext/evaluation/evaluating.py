@@ -1,13 +1,13 @@
 """`evaluate`: a model's scores on a split, and what a reader must know to judge them."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from signtext.core.clip import Clip
 from signtext.core.errors import SigntextError
-from signtext.corpora.checking import corpus_warnings
+from signtext.corpora.checking import corpus_warnings, seen_in_training
 from signtext.corpora.manifest import Corpus
 from signtext.evaluation.baseline import against_baseline, baseline_notes, require_common_side
 from signtext.evaluation.calibration import right_readings
@@ -77,10 +77,10 @@ def evaluate(
     scores |= _further_rows(run, model, resamples)
     for side in run.sides:
         scores |= _seed_rows(side, side, seeds, resamples)
-    if seeds:
-        notes.append("Rows and notes that name no seed and no mean are the ensemble's.")
+    notes += system.notes
 
-    if (new := _not_in_train(run, corpus)) and len(new) < len(run.clips):
+    seen = {clip.id for clip in seen_in_training(corpus, split)}
+    if (new := {clip.id for clip in run.clips} - seen) and len(new) < len(run.clips):
         row = f"{main}, not in train"
         scores[row] = run.only(new).measure(main).scores(resamples)
         scores |= _seed_rows(row, main, {n: seed.only(new) for n, seed in seeds.items()}, resamples)
@@ -150,17 +150,6 @@ def _seed_rows(row: str, side: str, seeds: Mapping[str, Run], resamples: int) ->
     measured = {f"{row}, {name}": run.measure(side) for name, run in seeds.items()}
     rows = {name: measurement.scores(resamples) for name, measurement in measured.items()}
     return rows | {f"{row}, {MEAN}": mean_scores(list(measured.values()), resamples)}
-
-
-def _not_in_train(run: Run, corpus: Corpus) -> Collection[str]:
-    """The ids of the clips whose sentence train lacks, whatever its letter case and spacing."""
-
-    def sentence(clip: Clip) -> tuple[str, ...]:
-        words = (clip.text or "").split() if "text" in run.sides else clip.glosses or ()
-        return tuple(map(str.casefold, words))
-
-    trained_on = set(map(sentence, corpus.splits["train"]))
-    return {clip.id for clip in run.clips if sentence(clip) not in trained_on}
 
 
 def _details(run: Run, seeds: Mapping[str, Run]) -> dict[str, dict[str, Reach]]:

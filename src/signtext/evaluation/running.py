@@ -46,8 +46,9 @@ class Run:
         return [clip.text or "" for clip in self.clips]
 
     def again(self, model: Model) -> "Run":
-        """The same clips, read by a model that takes the same input."""
-        readings, _ = _read(model.read, self.clips, self.reader)
+        """The same clips, read by a model that takes the same kind of input."""
+        reader = replace(self.reader, backbone=model.backbone)
+        readings, _ = _read(model.read, self.clips, reader)
         return replace(self, readings=readings, truecaser=truecaser_name(model, self.clips))
 
     def only(self, ids: Collection[str]) -> "Run":

@@ -15,7 +15,7 @@ from signtext.translation.model import Model
 @dataclass(frozen=True, slots=True)
 class System:
     model: Model
-    """The ensemble, where there are seeds."""
+    """Where there are seeds, their ensemble; or the first, if each trained its own backbone."""
     seeds: Mapping[str, Model] = field(default_factory=dict)
     """By their folders' names."""
     folder: Path | None = None
@@ -25,6 +25,20 @@ class System:
         if self.seeds and self.folder:
             return self.folder.resolve().name
         return self.model.description.name
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.seeds:
+            return []
+        alone = [name for name, seed in self.seeds.items() if seed is self.model]
+        notes = [
+            f"Rows and notes that name no seed and no mean are {[*alone, 'the ensemble'][0]}'s."
+        ]
+        if len({seed.description.stages for seed in self.seeds.values()}) > 1:
+            notes.append(
+                "These models differ in more than their seed, so their mean is of no one recipe."
+            )
+        return notes
 
 
 def load_system(
@@ -37,4 +51,7 @@ def load_system(
     if members == [folder]:
         return System(models[folder.name])
     first, *others = models.values()
+    backbones = {model.backbone and model.backbone.digest() for model in models.values()}
+    if len(backbones) > 1 and None not in backbones:
+        others = []
     return System(ensemble_of([first, *others], folder) if others else first, models, folder)

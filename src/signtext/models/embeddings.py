@@ -44,7 +44,7 @@ class RowEmbedding(nn.Module):
 
 
 class RowProjection(nn.Module):
-    """One linear map, as both papers have. Standardising evens out a backbone's channels."""
+    """One linear map. Standardising evens out a backbone's channels."""
 
     mean: Tensor
     spread: Tensor

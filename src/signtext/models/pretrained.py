@@ -1,5 +1,6 @@
 """A Hugging Face encoder-decoder as the decoder: our encoder's states stand in for its words."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -63,6 +64,12 @@ class PretrainedDecoder(nn.Module):
         return output.cross_attentions[-1].mean(1)
 
     def start(self, memory: Tensor, mask: Tensor) -> State:
+        most = getattr(self.language_model.config, "max_position_embeddings", math.inf)
+        if mask.shape[1] > most:
+            raise SigntextError(
+                f"a sentence has more than the {most} steps that its decoder reads; cut it "
+                "shorter, or train with more network.rows_per_step"
+            )
         words = self.projection(memory) * self.word_size if self.projection else memory
         encoded = self.language_model.get_encoder()(inputs_embeds=words, attention_mask=mask)
         return State(encoded.last_hidden_state, mask)
@@ -96,7 +103,11 @@ def _built(config: Mapping[str, Any], tokens: int) -> Any:
     values = {key: config[key] for key in known & config.keys() if not key.startswith("_")}
     values |= {"vocab_size": tokens, "pad_token_id": PAD, "bos_token_id": START}
     values |= {"eos_token_id": END, "decoder_start_token_id": START, "forced_eos_token_id": None}
-    built = kind(**values)
+    values |= {"return_dict": True}
+    try:
+        built = kind(**values)
+    except Exception as error:  # Its checks raise a class of their own.
+        raise ValueError(f"the configuration of its decoder: {error}") from None
     # T5's constructor rewrites this key, which is false in Flan-T5.
     built.scale_decoder_outputs = bool(config.get("scale_decoder_outputs", True))
     model = transformers.AutoModelForSeq2SeqLM.from_config(built, attn_implementation="eager")

@@ -57,8 +57,11 @@ class NetworkSettings(Settings):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        if self.width % (2 * self.heads):
-            raise ValueError("width must be a multiple of twice the heads")
+        attends = "transformer" in (self.encoder, self.decoder_layers and self.decoder)
+        if self.width % (2 * self.heads if attends else 2):
+            raise ValueError(
+                "width must be " + ("a multiple of twice the heads" if attends else "even")
+            )
         if not self.decoder_layers and self.gloss_head == "none":
             raise ValueError("with no decoder_layers and no gloss_head there is nothing to output")
         alike = (self.encoder, self.encoder_layers) == (self.decoder, self.decoder_layers)

@@ -99,7 +99,7 @@ def _any_holds(contexts: Iterable[Context], around: tuple[str, str, str]) -> boo
 
 def _capital(word: str) -> str:
     """A letter without a capital of its own, such as ß, stays."""
-    capital = word[0].title() + word[1:]
+    capital = word[:1].title() + word[1:]
     return capital if capital.lower() == word.lower() else word
 
 

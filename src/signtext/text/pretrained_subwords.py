@@ -21,6 +21,12 @@ class PretrainedSubwords:
     kept: tuple[int, ...]
     """The published id of each of our tokens, from PAD, UNKNOWN, START and END on."""
 
+    def __post_init__(self) -> None:
+        if len(self.kept) <= END or not all(
+            0 <= i < self._pieces.get_vocab_size() for i in self.kept
+        ):
+            raise ValueError("its kept pieces are not its tokeniser's")
+
     @classmethod
     def learn(cls, lines: Iterable[str], name: str) -> "PretrainedSubwords":
         config = from_hub("AutoConfig", name, "pretrained").to_dict()
@@ -52,7 +58,11 @@ class PretrainedSubwords:
 
     @cached_property
     def _pieces(self) -> Any:
-        pieces = require("tokenizers", "pretrained").Tokenizer.from_str(self.tokeniser)
+        tokenizers = require("tokenizers", "pretrained")
+        try:
+            pieces = tokenizers.Tokenizer.from_str(self.tokeniser)
+        except Exception as error:  # The library raises nothing narrower.
+            raise ValueError(f"its tokeniser: {error}") from None
         pieces.no_padding()
         pieces.no_truncation()
         return pieces

@@ -1,8 +1,11 @@
 """What a model says about itself: its description and its card."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from signtext.core.clip import Layout
 from signtext.training.data import TrainingData
 from signtext.training.recipe import Recipe
 from signtext.translation.description import Description, DevScoring, StageDescription
@@ -22,6 +25,7 @@ def describe(
         terms=info.terms,
         front_end=data.reader.reads,
         backbone=recipe.backbone_settings,
+        layout=_usual_layout(data),
         truecaser=recipe.truecaser,
         stages=tuple(
             StageDescription(network=stage.network, search=stage.search) for stage in recipe.stages
@@ -30,6 +34,14 @@ def describe(
         twins=data.vocabulary.twins,
         history=tuple(history),
     )
+
+
+def _usual_layout(data: TrainingData) -> Layout | None:
+    if data.reader.wanted != "features":
+        return None
+    layouts = (c.layout and replace(c.layout, seconds=None, key=None) for c in data.train)
+    inherited = data.base.description.layout if data.base else None
+    return Counter(layouts).most_common(1)[0][0] or inherited
 
 
 def write_card(description: Description, recipe: Recipe, data: TrainingData) -> str:

@@ -1,6 +1,7 @@
 """What a recipe takes from a corpus: checked clips, their reader, and the vocabulary."""
 
 import logging
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -105,7 +106,8 @@ def training_data(
         reads = FrontEndSettings(recipe.input, recipe.rate or front_end(recipe.input).rate, 0)
 
     reader = reader_for(recipe, reads, store, backbone)
-    needs = needs_of(recipe, reader)
+    rows = recipe.training.fewest_rows, recipe.training.most_rows or math.inf
+    needs = replace(needs_of(recipe, reader), rows=rows)
     train = reported(screen(corpus, "train", needs, reader), corpus, "train")
     if reads is not None:
         reader = replace(reader, reads=replace(reads, width=reader.width(train.clips[0])))

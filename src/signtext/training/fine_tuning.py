@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from signtext.core.clip import Clip
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.checking import Screened
 from signtext.corpora.manifest import Corpus, CorpusInfo
+from signtext.corpora.strides import stride_warnings
 from signtext.evaluation.inputs import language_clash, reported, screen
 from signtext.features.store import FeatureStore
 from signtext.models.settings import SearchSettings
@@ -35,6 +37,8 @@ def fine_tuning_data(
         raise InputError(folder, "is an ensemble; give --from one of the models in it")
     if clash := language_clash(old, info):
         raise SigntextError(clash)
+    for warning in stride_warnings(chain(*corpus.splits.values())):
+        log.warning("warning: %s", warning)
     reader = reader_for(recipe, old.front_end, store, base.backbone)
     needs = needs_of(recipe, reader)
 

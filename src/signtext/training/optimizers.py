@@ -15,7 +15,7 @@ _OF_MATRICES = (nn.Linear, nn.RNNBase, nn.RNNCellBase)
 
 def learning_rate(settings: TrainingSettings, step: int) -> float:
     """At the `step`th batch, counting from 1."""
-    if step > settings.steps - settings.final_steps:
+    if step > settings.steps - round(settings.steps * settings.final_share):
         return settings.final_rate
     along = (step - 1) / settings.steps
     if settings.cycle:
@@ -77,3 +77,8 @@ class Optimizers:
             states[int(which)][int(weight)][name] = tensor
         for optimizer, state in zip(self._all, states, strict=True):
             optimizer.load_state_dict({**optimizer.state_dict(), "state": dict(state)})
+            # A fused step walks memory, so each moment must lie as its channels-last weights do.
+            for weights, kept in optimizer.state.items():
+                for name, moment in kept.items():
+                    if moment.shape == weights.shape:
+                        kept[name] = torch.empty_like(weights).copy_(moment)

@@ -41,10 +41,10 @@ class TrainingSettings(Settings):
     """Steps of linear rise."""
     schedule: Literal["cosine", "constant"] = "cosine"
     final_rate: NonNegativeFloat = 0.0
-    """Where a cosine ends; and the rate of the `final_steps`."""
+    """Where a cosine ends; and the rate of the last `final_share` of the steps."""
     cycle: NonNegativeInt = 0
     """If set, the cosine begins after the warm-up and again every so many steps."""
-    final_steps: NonNegativeInt = 0
+    final_share: float = Field(default=0.0, ge=0, lt=1)
     beta2: float = Field(default=0.98, gt=0, lt=1)
     weight_decay: NonNegativeFloat = 0.05
     clip_norm: PositiveFloat = 1.0
@@ -63,10 +63,13 @@ class TrainingSettings(Settings):
     """Change each stored clip's tempo, and distort its hands, every time that it is used."""
     input_noise: NonNegativeFloat = 0.0
     """The spread of noise added to prepared rows: half for each clip, half for each row."""
+    fewest_rows: NonNegativeInt = 0
+    most_rows: PositiveInt | None = None
+    """Training leaves out a clip with fewer or more rows of dense features."""
     dev_every: PositiveInt = 250
     dev_metric: str = "bleu4"
     """Chooses the checkpoint of a network that writes text; WER chooses a recogniser's."""
-    dev_beam: PositiveInt = 1
+    dev_beam: int = Field(default=1, ge=1, le=100)
     patience: PositiveInt = 8
     """Stop after this many dev scorings with no gain."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -81,6 +84,10 @@ class StageRecipe(Settings):
     def _parts_fit(self) -> Self:
         if self.training.drills and self.network.decoder_layers:
             raise ValueError("random signs have no text, so drills need decoder_layers = 0")
+        if self.training.consistency and not self.network.decoder_layers:
+            raise ValueError("training.consistency is for a network that writes text")
+        if self.training.final_share and not self.training.final_rate:
+            raise ValueError("training.final_share needs a training.final_rate above 0")
         if self.search.back_weight and not self.training.backwards:
             raise ValueError("search.back_weight needs a network taught with training.backwards")
         return self
@@ -157,6 +164,8 @@ class Recipe(StageRecipe):
             raise ValueError("a pretrained decoder writes its own capitals, and needs no truecaser")
         if self.training.backwards and self.input != "glosses":
             raise ValueError("training.backwards is for a network that reads glosses: a cascade's")
+        if self.cascade_glosses == "recognised" and not self.cascade:
+            raise ValueError("cascade_glosses needs a cascade")
         backbone = self.backbone_settings
         if backbone and backbone.kind != self.input:
             raise ValueError(f"the backbone {backbone.name} goes with input = {backbone.kind}")
@@ -186,6 +195,11 @@ def load_recipe(
         _apply(override, values)
     if base is not None:
         _adopt(base, values)
+    # A preset's own backbone may lie unused, so that `--set input=hands` works on any of them.
+    asked = any(override.lstrip().startswith("backbone.") for override in overrides)
+    asked |= isinstance(backbone := values.get("backbone"), dict) and "weights" in backbone
+    if asked and str(values.get("input")) not in DEFAULT_BACKBONES:
+        raise SigntextError(f"recipe {name}: a backbone needs input = cnn, i3d or swin")
     try:
         return Recipe.model_validate(values)
     except ValidationError as error:
@@ -226,7 +240,7 @@ def _merged(below: Any, above: Any) -> Any:
 def _adopt(base: Description, values: dict[str, Any]) -> None:
     given = {*values, *values.get("cascade", {})}
     given |= {f"backbone.{key}" for key in values.get("backbone", {})} - {"backbone.trained_stages"}
-    taken = {"input", "rate", "network", "subwords", "truecaser"}
+    taken = {"input", "rate", "network", "subwords", "truecaser", "cascade_glosses"}
     if fixed := {key for key in given if key in taken or key.startswith("backbone.")}:
         raise SigntextError(f"{min(fixed)} cannot be set: --from takes it from {base.name}")
     values["input"] = base.front_end.kind if base.front_end else "glosses"

@@ -27,6 +27,7 @@ from signtext.training.loop import Loop
 from signtext.training.recipe import Recipe
 from signtext.training.recognised import as_recognised
 from signtext.training.teaching import inherit, remember, teach
+from signtext.translation.batch import fingerprint
 from signtext.translation.description import DevScoring
 from signtext.translation.stage import Stage, build_network
 from signtext.translation.vocabulary import Vocabulary
@@ -53,7 +54,10 @@ class StageRun:
         changed = [section.model_dump(exclude_defaults=True) for section in sections]
         settings = [changed, recipe.seed, self._reader.reads]
         if self._base:
-            settings.append(hashlib.sha256(save(self._base.state_dict())).hexdigest())
+            weights = {name: tensor.clone() for name, tensor in self._base.state_dict().items()}
+            settings.append(hashlib.sha256(save(weights)).hexdigest())
+        elif (name := self._stage.network.pretrained) and Path(name).is_dir():
+            settings.append(fingerprint(Path(name)))
         if backbone := self._reader.backbone:
             settings += [backbone.digest(), recipe.backbone.trained_stages]
         if writes and data.paraphrases:

@@ -94,10 +94,11 @@ def train(
 def train_seeds(recipe: Recipe, corpus: Corpus, output: Path, seeds: int, **options: Any) -> None:
     """`train`, with the recipe's seed and those after it, into `output`/seed-N."""
     names = [f"seed-{recipe.seed + number}" for number in range(seeds)]
-    if output.exists() and not (
-        output.is_dir() and all(entry.name.startswith("seed-") for entry in output.iterdir())
-    ):
-        raise InputError(output, "holds something other than seeds; choose another folder")
+    if output.is_file():
+        raise InputError(output, "is not a folder; choose another")
+    # Any other model there would join the mean and the ensemble.
+    if others := sorted({entry.name for entry in output.glob("[!.]*")} - set(names)):
+        raise InputError(output, f"holds {others[0]} too; remove it or choose another folder")
     for seed, name in enumerate(names, recipe.seed):
         train(recipe.model_copy(update={"seed": seed}), corpus, output / name, **options)
 

@@ -26,6 +26,9 @@ def attention_map(model: Model, source: TimedRows | tuple[str, ...]) -> Attentio
     if not reading.tokens or not (words := tuple((reading.text or "").split())):
         return None
     assert network.decoder is not None and writing is not None
+    # The truecase package respaces punctuation, and the rows are the decoder's own words.
+    if len(own := writing.subwords.decode(reading.tokens).split()) != len(words):
+        words = tuple(own)
     encoded = encoder_source(item, model.vocabulary)
     fed = torch.tensor([[START, *reading.tokens[:-1]]], device=network.device)
     attention = network.decoder.attention(fed, *network.read([encoded]))

@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 
+from signtext.core.clip import Layout
 from signtext.core.errors import InputError
 from signtext.core.features import FrontEndSettings
 from signtext.models.backbones.settings import BackboneSettings
@@ -81,6 +82,8 @@ class Description(Settings):
     """None for a model that reads typed glosses."""
     backbone: BackboneSettings | None = None
     """What makes the rows, where the front end is cnn, i3d or swin."""
+    layout: Layout | None = None
+    """How the dense features that it learnt from lay over their videos."""
     truecaser: TruecaserName = "learnt"
     stages: tuple[StageDescription, ...] = Field(min_length=1, max_length=2)
     glosses: tuple[str, ...]
@@ -88,6 +91,13 @@ class Description(Settings):
     calibration: Calibration | None = None
     """None for a model that is never sure: it had too few dev clips, or ignores its input."""
     history: tuple[DevScoring, ...] = ()
+
+    @field_validator("layout")
+    @classmethod
+    def _moves_on(cls, layout: Layout | None) -> Layout | None:
+        if layout and min(layout.fps, layout.stride) <= 0:
+            raise ValueError("its rate and stride must be above 0")
+        return layout
 
     @property
     def recognises(self) -> bool:

@@ -19,7 +19,7 @@ def ensemble_of(members: Sequence[Model], folder: Path) -> Model:
             raise InputError(
                 folder,
                 f"is read as an ensemble, but {names} differ in their {differing[0]}; "
-                "name one model, or train them with one recipe and corpus",
+                "name one of the models in it",
             )
     stages = tuple(
         replace(stage, network=Ensemble([member.stages[index].network for member in members]))
@@ -34,7 +34,8 @@ def _shared(model: Model) -> dict[str, object]:
     networks = [stage.network.settings for stage in model.stages]
     writing = model.vocabulary.writing
     return {
-        "input": (model.description.front_end, model.backbone and model.backbone.digest()),
+        "input": model.description.front_end,
+        "backbone": model.backbone and model.backbone.digest(),
         "kind": [(n.rows_per_step, n.gloss_head, bool(n.decoder_layers)) for n in networks],
         "glosses": model.description.glosses,
         "subwords": writing and (writing.subwords, writing.spellings),

@@ -37,6 +37,8 @@ def front_end_of(model: Description) -> FrontEndSettings:
 
 
 def row_rate(model: Description) -> float:
+    if model.layout:
+        return model.layout.fps / model.layout.stride
     return front_end_of(model).rate / (model.backbone.stride if model.backbone else 1)
 
 

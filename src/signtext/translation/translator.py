@@ -123,6 +123,9 @@ class Translator:
     def raw_rows(self, source: Source) -> Iterator[Features]:
         """What the front end reads in an input of the right kind, in consecutive chunks."""
         if holds_rows(self.description, source):
+            # A stated rate is of the rows themselves. Else they lie as they did in training.
+            if (layout := self.description.layout) and not source.fps:
+                source = replace(source, layout=replace(layout, key=None))
             return front_end("dense").read(source, row_rate(self.description))
         return self.front_end.read(source, self.reads.rate)
 

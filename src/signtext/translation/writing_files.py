@@ -1,7 +1,7 @@
 """The files of a model folder that turn its tokens into text."""
 
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -13,8 +13,6 @@ from signtext.text.subwords import Subwords
 from signtext.text.truecasing import Truecaser
 from signtext.translation.description import Description
 from signtext.translation.vocabulary import Writing
-
-T = TypeVar("T")
 
 WRITING_FILES = (
     _SUBWORDS := "subwords.model",
@@ -35,21 +33,20 @@ def save_writing(folder: Path, writing: Writing) -> None:
         save(_PRETRAINED, writing.subwords)
     if isinstance(writing.truecaser, Truecaser):
         save(_TRUECASING, writing.truecaser)
-    if writing.spellings:
-        save(_SPELLINGS, writing.spellings)
-    if writing.display:
-        save(_DISPLAY, writing.display)
+    save(_SPELLINGS, writing.spellings)
+    save(_DISPLAY, writing.display)
 
 
 def load_writing(folder: Path, description: Description) -> Writing:
-    def load(name: str, kind: type[T]) -> T:
+    def load(name: str, kind: Any) -> Any:
         return TypeAdapter(kind).validate_json((folder / name).read_bytes())
 
+    first_version = description.format_version == 1
     return Writing(
         load(_PRETRAINED, PretrainedSubwords)
         if description.stages[-1].network.pretrained
         else Subwords((folder / _SUBWORDS).read_bytes()),
         load(_TRUECASING, Truecaser) if description.truecaser == "learnt" else PackageTruecaser(),
-        load(_SPELLINGS, dict[str, str]) if (folder / _SPELLINGS).exists() else {},
-        load(_DISPLAY, Display) if (folder / _DISPLAY).exists() else None,
+        {} if first_version else load(_SPELLINGS, dict[str, str]),
+        None if first_version else load(_DISPLAY, Display | None),
     )
