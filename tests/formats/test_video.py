@@ -1,4 +1,6 @@
 import io
+import struct
+from contextlib import suppress
 from fractions import Fraction
 
 import av
@@ -251,3 +253,32 @@ def test_damaged_bytes_never_raise_anything_but_input_errors(tmp_path):
             except InputError:
                 refused += 1
     assert 0 < refused < 75
+
+
+def test_an_offset_that_no_file_system_can_seek_to_ends_the_video(tmp_path):
+    path = write(tmp_path / "a.mp4", options={"movflags": "frag_keyframe+empty_moov"})
+    content = bytearray(path.read_bytes())
+    content[content.rindex(b"tfhd") + 12] = 0x3F  # The top byte of where the last fragment lies.
+    path.write_bytes(content)
+    pictures = []
+    with suppress(InputError):
+        pictures.extend(read_pictures(Source(path), 25))
+    assert 36 <= len(pictures) < 50
+
+
+def test_colours_that_cannot_be_converted_are_refused(tmp_path):
+    def ycgco(_, stream):
+        stream.codec_context.colorspace = 8
+
+    with pytest.raises(InputError, match="colours cannot be converted"):
+        numbers(write(tmp_path / "a.mp4", EVEN[:3], setup=ycgco))
+
+
+def test_a_header_that_declares_days_is_not_believed(tmp_path):
+    path = write(tmp_path / "a.mkv")
+    two_seconds, days = (b"\x44\x89\x88" + struct.pack(">d", ms) for ms in (2000, 1e9))
+    path.write_bytes(path.read_bytes().replace(two_seconds, days))
+    pictures = []
+    with pytest.raises(InputError, match=r"cut short: it ends at 1\.96 s"):
+        pictures.extend(read_pictures(Source(path), 25))
+    assert len(pictures) == 50

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, fields
@@ -10,10 +11,13 @@ from pathlib import Path
 from typing import Annotated, Any, Required
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from pydantic_core import from_json
 from typing_extensions import TypedDict
 
 from signtext.core.clip import SPLITS, Clip, EndRule, Layout
 from signtext.core.errors import InputError, SigntextError
+from signtext.formats.refusing import MAX_NUMBER
+from signtext.formats.tables import MAX_LINE, read_text
 from signtext.runtime.atomic import atomic_path
 
 FORMAT_VERSION = 1
@@ -21,6 +25,7 @@ INFO_FILE = "corpus.json"
 _STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 _CLIP_FIELDS = tuple(field.name for field in fields(Clip))
 _PATH_FIELDS = ("media", "features", "dictionary")
+_NOT_UNICODE = re.compile("[\ud800-\udfff]")
 
 
 @with_config(_STRICT)
@@ -50,11 +55,11 @@ class Corpus:
 
 
 _Word = Annotated[str, Field(min_length=1)]
-_Seconds = Annotated[float, Field(ge=0)]
-_Offset = Annotated[int, Field(ge=0)]
-_Size = Annotated[int, Field(gt=0)]
-
-_Positive = Annotated[float, Field(gt=0)]
+_Path = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+_Seconds = Annotated[float, Field(ge=0, le=MAX_NUMBER)]
+_Offset = Annotated[int, Field(ge=0, le=MAX_NUMBER)]
+_Size = Annotated[int, Field(gt=0, le=MAX_NUMBER)]
+_Positive = Annotated[float, Field(gt=0, le=MAX_NUMBER)]
 
 
 @with_config(_STRICT)
@@ -71,17 +76,17 @@ class _Layout(TypedDict, total=False):
 @with_config(_STRICT)
 class _Line(TypedDict, total=False):
     id: Required[_Word]
-    media: _Word | None
+    media: _Path | None
     start: _Seconds | None
     end: _Seconds | None
     text: str | None
     glosses: tuple[_Word, ...] | None
     gloss_spans: tuple[tuple[_Seconds, _Seconds], ...] | None
-    features: _Word | None
+    features: _Path | None
     signer: str | None
     crop: tuple[_Offset, _Offset, _Size, _Size] | None
     fps: _Positive | None
-    dictionary: _Word | None
+    dictionary: _Path | None
     layout: _Layout | None
 
 
@@ -109,7 +114,9 @@ def write_corpus(folder: Path, info: CorpusInfo, splits: Mapping[str, Sequence[C
             with partial.open("w", encoding="utf-8", newline="\n") as file:
                 file.writelines(_lines(split, splits.get(split, ()), relative))
         described = json.dumps(asdict(info), ensure_ascii=False, indent=2)
-        files.enter_context(atomic_path(folder / INFO_FILE)).write_text(described + "\n", "utf-8")
+        partial = files.enter_context(atomic_path(folder / INFO_FILE))
+        # A note may quote the name of a file that is not UTF-8.
+        partial.write_text(described + "\n", "utf-8", errors="replace")
 
 
 def refuse_foreign_files(folder: Path, also: Iterable[str] = ()) -> None:
@@ -131,11 +138,11 @@ def _read_info(folder: Path) -> CorpusInfo:
     path = folder / INFO_FILE
     if not path.is_file():
         raise InputError(folder, f"is not a corpus (no {INFO_FILE}); `signtext prepare` makes one")
+    text = read_text(path)
     try:
-        text = path.read_text("utf-8-sig")
-        stored = json.loads(text)
+        stored = from_json(text)
     except ValueError as error:
-        raise InputError(path, f"is not JSON in UTF-8: {error}") from None
+        raise InputError(path, f"is not JSON: {error}") from None
     version = stored.get("format_version") if isinstance(stored, dict) else None
     if not isinstance(version, int):
         raise InputError(path, "has no format_version; `signtext prepare` writes this file")
@@ -151,12 +158,9 @@ def _read_info(folder: Path) -> CorpusInfo:
 
 
 def _read_split(path: Path, absolute: Callable[[str], Path]) -> Iterator[Clip]:
-    try:
-        lines = path.read_text("utf-8-sig").split("\n")
-    except FileNotFoundError:
-        raise InputError(path, "is missing; a split without clips is an empty file") from None
-    except UnicodeDecodeError:
-        raise InputError(path, "is not UTF-8 text; save it as UTF-8") from None
+    if not path.is_file():
+        raise InputError(path, "is missing; a split without clips is an empty file")
+    lines = read_text(path).split("\n")
     seen: set[str] = set()
     layout = cache(Layout)
     for number, line in enumerate(lines, 1):
@@ -184,12 +188,21 @@ def _lines(split: str, clips: Iterable[Clip], relative: Callable[[Path], str]) -
         lambda of: {key: value for key, value in asdict(of).items() if value is not None}
     )
     for clip in clips:
-        if fault := _fault(clip, seen):
-            raise SigntextError(f"{split} clip {clip.id}: {fault}")
         known = {name: value for name in _CLIP_FIELDS if (value := getattr(clip, name)) is not None}
         if clip.layout:
             known["layout"] = layout(clip.layout)
-        yield encode(known) + "\n"
+        line = encode(known)
+        if fault := _fault(clip, seen) or _unreadable(line):
+            raise SigntextError(f"{split} clip {clip.id!r:.200}: {fault}")
+        yield line + "\n"
+
+
+def _unreadable(line: str) -> str | None:
+    if len(line) > MAX_LINE:
+        return f"it is longer than the limit of {MAX_LINE:,} characters; split it"
+    if not line.isascii() and _NOT_UNICODE.search(line):
+        return "its text or its file's name is not UTF-8; correct or rename it"
+    return None
 
 
 def _fault(clip: Clip, seen: set[str]) -> str | None:

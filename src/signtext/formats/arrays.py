@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signtext.core.errors import InputError
+from signtext.formats.refusing import parsing
 
 _LANDMARKS: dict[tuple[int, ...], Literal["hands", "wholebody"]] = {
     (2, 21, 3): "hands",
@@ -31,13 +32,8 @@ class Rows(Protocol):
 
 def open_array(path: Path) -> NDArray[Any]:
     """Any .npy of numbers, memory-mapped and read-only."""
-    try:
+    with parsing(path, "is not a whole .npy array of numbers ({}); write it with numpy.save"):
         array = np.lib.format.open_memmap(path, mode="r")
-    except OSError as error:
-        raise InputError(path, f"cannot be opened: {error.strerror}") from None
-    except (ValueError, EOFError, OverflowError) as error:
-        problem = f"is not a whole .npy array of numbers ({error}); write it with numpy.save"
-        raise InputError(path, problem) from None
     if array.dtype.kind not in "fiu":
         raise InputError(path, f"holds {array.dtype} values, not real numbers")
     return array
@@ -104,7 +100,7 @@ class _UnmappedRows:
 def _plain_header(head: bytes) -> tuple[tuple[int, ...], np.dtype[Any]] | None:
     """The shape and type of numbers that follow row by row. Parsing costs more than reading."""
     stream = io.BytesIO(head)
-    with suppress(ValueError, EOFError):
+    with suppress(Exception):  # `open_dense` then says what is wrong.
         if np.lib.format.read_magic(stream) == (1, 0):
             shape, by_column, dtype = np.lib.format.read_array_header_1_0(stream)
             plain = len(shape) == 2 and min(shape) > 0 and dtype.kind in "fiu" and not by_column

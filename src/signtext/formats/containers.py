@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 from av.container import InputContainer
@@ -27,9 +28,15 @@ _OPTIONS = {
 class _Nameless:
     """A file without its name, which FFmpeg would read for a format, an address or a pattern."""
 
-    def __init__(self, file: object) -> None:
-        for method in ("read", "seek", "tell"):
-            setattr(self, method, getattr(file, method))
+    def __init__(self, file: BinaryIO) -> None:
+        self.read, self.tell, self._seek = file.read, file.tell, file.seek
+
+    def seek(self, offset: int, whence: int) -> int:
+        # A damaged index points anywhere. PyAV would keep the exception for a later call to raise.
+        try:
+            return self._seek(offset, whence)
+        except OSError:
+            return -1
 
 
 @contextmanager
@@ -60,10 +67,13 @@ def _main_stream(path: Path, container: InputContainer) -> VideoStream:
     stream = min(streams, key=lambda s: (s.frames == 1, _is_still(s)))
     if stream.codec_context is None:
         raise InputError(path, "its video codec is not supported; convert it to H.264")
-    if stream.width * stream.height > MAX_PIXELS:
-        size = f"{stream.width} x {stream.height}"
-        raise InputError(path, f"{size} pixels is past the limit of 8K; scale it down")
+    check_pixels(path, stream.width, stream.height)
     return stream
+
+
+def check_pixels(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(path, f"{width} x {height} pixels is past the limit of 8K; scale it down")
 
 
 def _is_still(stream: VideoStream) -> bool:

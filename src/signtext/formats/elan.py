@@ -5,11 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
+from xml.parsers import expat
 
 import numpy as np
 
 from signtext.core.clip import Span
 from signtext.core.errors import InputError
+from signtext.formats.refusing import MAX_NUMBER, MB, check_size, parsing
+
+_MAX_BYTES = 200 * MB
+_MAX_DEPTH = 32
+"""ELAN's own elements go five deep."""
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -42,10 +48,9 @@ class ElanFile:
 
 
 def read_elan(path: Path, keep_blank: bool = False) -> ElanFile:
-    try:
-        root = ElementTree.fromstring(path.read_bytes())
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise InputError(path, f"is not an ELAN file: {error}") from None
+    with parsing(path, "is not an ELAN file: {}"):
+        check_size(path, path.stat().st_size, _MAX_BYTES)
+        root = _tree(path.read_bytes())
     if root.tag != "ANNOTATION_DOCUMENT":
         raise InputError(path, f"is XML, but not an ELAN file: it opens with <{root.tag}>")
     try:
@@ -60,8 +65,39 @@ def read_elan(path: Path, keep_blank: bool = False) -> ElanFile:
         )
     except (KeyError, ValueError) as error:
         raise InputError(
-            path, f"is damaged ({error} is missing or wrong); save it from ELAN again"
+            path, f"is damaged ({error!s:.200} is missing or wrong); save it from ELAN again"
         ) from None
+
+
+def _tree(content: bytes) -> ElementTree.Element:
+    """Through expat itself, which stops as soon as a handler objects, as ElementTree does not."""
+    builder, parser, depth = ElementTree.TreeBuilder(), expat.ParserCreate(), 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal depth
+        if (depth := depth + 1) > _MAX_DEPTH:
+            raise ValueError(f"its elements are nested past the limit of {_MAX_DEPTH}")
+        builder.start(tag, attributes)
+
+    def end(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
+        builder.end(tag)
+
+    def doctype(*_: object) -> None:
+        raise ValueError("it has a DOCTYPE, which may name other files and which ELAN never writes")
+
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = builder.data, doctype
+    parser.buffer_text = True
+    parser.Parse(content, True)
+    return builder.close()
+
+
+def _seconds(milliseconds: str) -> float:
+    if abs(number := int(milliseconds)) > MAX_NUMBER:
+        raise ValueError(f"the time {number}")
+    return number / 1000
 
 
 def _spans(root: ElementTree.Element) -> dict[str, Span]:
@@ -93,7 +129,7 @@ def _spans(root: ElementTree.Element) -> dict[str, Span]:
 def _times(root: ElementTree.Element) -> dict[str, float]:
     """Seconds by time slot. A slot without a time lies evenly between its neighbours."""
     slots = list(root.iter("TIME_SLOT"))
-    known = {at: int(ms) / 1000 for at, slot in enumerate(slots) if (ms := slot.get("TIME_VALUE"))}
+    known = {at: _seconds(ms) for at, slot in enumerate(slots) if (ms := slot.get("TIME_VALUE"))}
     times = (
         np.interp(range(len(slots)), list(known), list(known.values())).tolist() if known else []
     )
@@ -116,5 +152,6 @@ def _recording(link: ElementTree.Element) -> Recording:
     urls = [url for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL") if (url := link.get(key))]
     paths = [url.removeprefix("file:").replace("///", "/", 1) for url in urls]
     # ELAN leaves a path as it is; other writers percent-encode it.
-    locations = dict.fromkeys(form for path in paths for form in (path, unquote(path)))
-    return Recording(tuple(locations), int(link.get("TIME_ORIGIN") or 0) / 1000)
+    forms = (form for path in paths for form in (path, unquote(path)))
+    locations = dict.fromkeys(form for form in forms if "\0" not in form)
+    return Recording(tuple(locations), _seconds(link.get("TIME_ORIGIN") or "0"))

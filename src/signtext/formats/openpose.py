@@ -10,8 +10,10 @@ from signtext.core.errors import InputError
 from signtext.core.features import Floats
 from signtext.formats import skeleton
 from signtext.formats.media import OPENPOSE_NAME, list_files
+from signtext.formats.refusing import MB, check_size, parsing
 from signtext.formats.skeleton import Keypoints
 
+_MAX_BYTES = 16 * MB
 _HAND = {21: list(range(21))}
 PARTS = {
     "pose_keypoints_2d": (
@@ -46,19 +48,12 @@ def open_openpose(folder: Path, fps: float) -> Keypoints:
 
 
 def _read_people(path: Path) -> list[Floats]:
-    try:
-        return [_read_person(person) for person in json.loads(path.read_bytes())["people"]]
-    except (
-        ValueError,
-        KeyError,
-        TypeError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-    ) as error:
-        raise InputError(
-            path, 'not OpenPose JSON ("people" with 25 or 18 body, 70 face and 21 hand points)'
-        ) from error
+    problem = 'not OpenPose JSON ("people" with 25 or 18 body, 70 face and 21 hand points)'
+    with parsing(path, problem):
+        check_size(path, path.stat().st_size, _MAX_BYTES)
+        people = json.loads(path.read_bytes())["people"]
+        skeleton.check_people(path, len(people))
+        return [_read_person(person) for person in people]
 
 
 def _read_person(person: dict[str, list[float]]) -> Floats:

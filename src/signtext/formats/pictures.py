@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from signtext.core.clip import Crop
 from signtext.core.errors import InputError
+from signtext.formats.containers import check_pixels
+from signtext.formats.refusing import parsing
 
 Picture = NDArray[np.uint8]
 """Height x width x RGB."""
@@ -22,7 +24,7 @@ class PictureMaker:
     """Gives every frame of a recording the size of its first, as a browser's may change."""
 
     def __init__(self, path: Path, first: VideoFrame, pixel_aspect: float, crop: Crop | None):
-        self._reformatter = VideoReformatter()
+        self._path, self._reformatter = path, VideoReformatter()
         self._transposed, self._flipped = _orientation(first)
         stored = (round(first.width * pixel_aspect), first.height)
         width, height = stored[::-1] if self._transposed else stored
@@ -33,6 +35,8 @@ class PictureMaker:
         """Width and height before any scaling down."""
         scale = min(1.0, LONGEST_SIDE / max(across, down))
         self._scaled = [max(1, round(side * scale)) for side in stored]
+        # A crop is cut after scaling, so a wild pixel aspect would otherwise be paid in full.
+        check_pixels(path, *self._scaled)
         self._window = tuple(
             slice(int(start * scale), int(start * scale) + max(1, round(length * scale)))
             for start, length in ((top, down), (left, across))
@@ -40,7 +44,8 @@ class PictureMaker:
 
     def __call__(self, frame: VideoFrame) -> Picture:
         width, height = self._scaled
-        converted = self._reformatter.reformat(frame, width, height, "rgb24", threads=1)
+        with parsing(self._path, "its colours cannot be converted ({}); convert it to H.264"):
+            converted = self._reformatter.reformat(frame, width, height, "rgb24", threads=1)
         rgb: cv2.typing.MatLike = converted.to_ndarray()
         if self._transposed:
             rgb = cv2.transpose(rgb)

@@ -17,9 +17,12 @@ from signtext.core.errors import InputError
 from signtext.core.features import Features, Floats
 from signtext.formats import openpose, skeleton
 from signtext.formats.media import checked_rate
+from signtext.formats.refusing import parsing
 from signtext.formats.skeleton import Keypoints
 from signtext.runtime.atomic import atomic_path
 
+_MAX_UNMAPPED = 2000
+"""Numbers a person in a version 0 file, where an empty frame of two bytes takes them all."""
 _HAND_NAMES = [
     "WRIST",
     *(f"THUMB_{joint}" for joint in ("CMC", "MCP", "IP", "TIP")),
@@ -66,7 +69,7 @@ def open_pose(path: Path) -> Keypoints:
     header, body = _map(path)
     ours, theirs = _match_points(header)
     if not ours:
-        names = ", ".join(repr(component.name) for component in header.components)
+        names = ", ".join(repr(component.name) for component in header.components)[:200]
         problem = f"its parts ({names}) are not MediaPipe Holistic's, OpenPose's or the 133 points"
         raise InputError(path, problem)
     if len(body.data) == 0:
@@ -91,16 +94,18 @@ def open_pose(path: Path) -> Keypoints:
 
 
 def _map(path: Path) -> tuple[PoseHeader, PoseBody]:
-    with path.open("rb") as file:
-        reader = _MappedReader(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    try:
+    with parsing(path, "not a .pose file, or one that is cut short"):
+        with path.open("rb") as file:
+            reader = _MappedReader(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         header = PoseHeader.read(reader)
         # Version 0 interleaves its frames, so it cannot be mapped.
+        if not header.version and header.total_points() * header.num_dims() > _MAX_UNMAPPED:
+            limit = f"the limit of {_MAX_UNMAPPED:,} coordinates a person"
+            raise InputError(path, f"past {limit} in version 0; save it again with pose-format")
         body = (_MappedBody if header.version else NumPyPoseBody).read(header, reader)
         if body.data.shape[1] == 0 or body.data.shape[3] < 2:
             raise ValueError("no people or no coordinates")
-    except (struct.error, ValueError, TypeError, ArithmeticError, NotImplementedError) as error:
-        raise InputError(path, "not a .pose file, or one that is cut short") from error
+    skeleton.check_people(path, body.data.shape[1])
     return header, body
 
 

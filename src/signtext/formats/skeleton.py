@@ -5,10 +5,12 @@ Left and right are the signer's own. Each point is listed with its place in the 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from signtext.core.errors import InputError
 from signtext.core.features import Floats
 
 # Name: its index in MediaPipe's 33 points and in OpenPose's 25 and 18. The order is COCO's.
@@ -54,6 +56,7 @@ IN_WHOLE_BODY = [*range(len(_BODY)), *(23 + point for point in FACE_IN_68), *ran
 """Where each point is among COCO-WholeBody's 133."""
 
 MIN_SCORE = 0.2
+MAX_PEOPLE = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +70,11 @@ class Keypoints:
     read: Callable[[Sequence[int]], Floats]
     """Frames x people x POINTS x (x and y in pixels, z in picture widths); NaN where missing."""
     has_body: bool = True
+
+
+def check_people(path: Path, people: int) -> None:
+    if people > MAX_PEOPLE:
+        raise InputError(path, f"{people:,} people in a frame is past the limit of {MAX_PEOPLE}")
 
 
 def nobody(*shape: int) -> Floats:

@@ -8,11 +8,14 @@ from itertools import groupby
 from pathlib import Path
 
 from signtext.core.errors import InputError
+from signtext.formats.refusing import parsing
 from signtext.formats.tables import read_text
 
 SUBTITLE_SUFFIXES = (".srt", ".vtt")
+_MAX_CUE = 10_000
+"""Characters, without markup."""
 
-_TIME = r"(?:(\d+):)?(\d{1,2}):(\d{1,2})(?:[.,](\d{1,3}))?"
+_TIME = r"(?:(\d{1,8}):)?(\d{1,2}):(\d{1,2})(?:[.,](\d{1,3}))?"
 _TIMING = re.compile(rf"{_TIME}\s*-+>\s*{_TIME}(?:\s.*)?")
 _BROKEN_TIMING = re.compile(r"\d:\d.*-->|-->.*\d:\d|^[\d:]+:\d\d[.,]\d+\W+[\d:]+:\d\d[.,]\d+$")
 _WORD_TIME = re.compile(r"<[\d:]+\.\d{3}>")
@@ -47,7 +50,12 @@ def read_cues(path: Path) -> list[Cue]:
         body = lines[at + 1 : following]
         if following is not None and body and _names_next_cue(body, vtt):
             body.pop()
-        cues.append(Cue(start, end, tuple(_plain_lines(body, vtt))))
+        with parsing(path, f"the cue on line {at + 1} holds a broken &#...; code"):
+            plain = tuple(_plain_lines(body, vtt))
+        if sum(map(len, plain)) > _MAX_CUE:
+            problem = f"this cue is past the limit of {_MAX_CUE:,} characters; split it"
+            raise InputError(path, problem, at + 1)
+        cues.append(Cue(start, end, plain))
     cues.sort(key=lambda cue: cue.start)
     return list(_unrolled(cues)) if _WORD_TIME.search(text) else cues
 

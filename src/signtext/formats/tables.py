@@ -7,22 +7,30 @@ import math
 import re
 import warnings
 import zipfile
-import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from signtext.core.errors import InputError
+from signtext.formats.refusing import MAX_NUMBER, MB, check_size, parsing
 
 Columns = Mapping[str, Sequence[str]] | Sequence[str]
 """Names, or each name with the other headings that mean it, the preferred first."""
 
 _Records = Iterator[tuple[int, list[str]]]
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
+MAX_LINE = 1_000_000
+"""Characters."""
+MAX_TEXT = 2000 * MB
+_MAX_ROWS, _MAX_CELLS = 1_048_576, 50_000_000
+"""Of a sheet. The rows are Excel's own limit."""
+_DAMAGED_BOOK = "is not a whole Excel workbook ({}); save it again"
 _DELIMITERS = "\t|;,"
 _HEADER_WITHIN = 50
-_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+_CLOCK = re.compile(r"(?:(\d{1,8}):)?(\d{1,8}):([0-5]?\d(?:[.,]\d+)?)")
 _GROUPED = re.compile(r"\d{1,3}([.,\s'])\d{3}(?!\1)[.,]\d+")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
@@ -77,7 +85,7 @@ class Row:
             value = float((text.replace(grouped[1], "") if grouped else text).replace(",", "."))
         except ValueError:
             value = math.nan
-        if not math.isfinite(value):
+        if not abs(value) <= MAX_NUMBER:
             raise self.error(f"{name} is {text!r}; write {wanted}")
         return value
 
@@ -110,16 +118,23 @@ def read_table(path: Path, required: Columns, optional: Columns = ()) -> list[Ro
 def read_text(path: Path) -> str:
     """A text file in UTF-8, with or without a byte order mark, whatever ends its lines."""
     advice = 'save it as UTF-8 (in Excel, "CSV UTF-8")'
+    lines: list[str] = []
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        check_size(path, path.stat().st_size, MAX_TEXT)
+        with path.open(encoding="utf-8-sig") as file:
+            for line in iter(partial(file.readline, MAX_LINE + 1), ""):
+                if "\0" in line:
+                    problem = f"holds a NUL byte, so it is damaged or not UTF-8; {advice}"
+                    raise InputError(path, problem, len(lines) + 1)
+                if len(line) > MAX_LINE and line[-1] != "\n":
+                    problem = f"is longer than the limit of {MAX_LINE:,} characters; split it"
+                    raise InputError(path, problem, len(lines) + 1)
+                lines.append(line)
     except OSError as error:
         raise InputError(path, f"cannot be opened: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(path, f"is not UTF-8 text; {advice}") from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(path, f"holds a NUL byte, so it is damaged or not UTF-8; {advice}", line)
-    return text
+    return "".join(lines)
 
 
 def _headings(columns: Columns) -> dict[str, tuple[str, ...]]:
@@ -159,12 +174,10 @@ def _rows(
     for line, cells in records:
         if not any(cells) or cells == header:
             continue
-        if len(cells) < width:
-            cells += [""] * (width - len(cells))
-        elif delimiter and any(cells[width:]):
+        if delimiter and any(cells[width:]):
             problem = f"has more cells than the header; quote a cell that holds {delimiter!r}"
             raise InputError(path, problem, line)
-        named = {name: cells[at] for name, at in places.items()}
+        named = {name: cells[at] if at < len(cells) else "" for name, at in places.items()}
         if "#NAME?" in named.values():
             problem = (
                 'a spreadsheet took a value that starts with "-" for a formula, and left #NAME?'
@@ -181,20 +194,25 @@ def _readings(path: Path) -> Iterator[tuple[str, _Records]]:
         raise InputError(path, "is a kind of spreadsheet that is not read; save it as .xlsx or CSV")
     else:
         lines = read_text(path).split("\n")
-        yield from ((delimiter, _delimited(lines, delimiter)) for delimiter in _DELIMITERS)
+        yield from ((delimiter, _delimited(path, lines, delimiter)) for delimiter in _DELIMITERS)
 
 
-def _delimited(lines: list[str], delimiter: str) -> _Records:
-    at = 0
+def _delimited(path: Path, lines: list[str], delimiter: str) -> _Records:
+    # Each quote that opens no cell is followed down the file before that is known.
+    at, allowance = 0, 20 * len(lines)
     while at < len(lines):
-        quoted = _quoted(lines, at, delimiter) if '"' in lines[at] else None
-        cells, length = quoted or (lines[at].split(delimiter), 1)
+        cells, length = _quoted(lines, at, delimiter) if '"' in lines[at] else (None, 1)
+        if (allowance := allowance - length) < 0:
+            problem = "its quotation marks do not pair up; save it again from a spreadsheet"
+            raise InputError(path, problem, at + 1)
+        if cells is None:
+            cells, length = lines[at].split(delimiter), 1
         yield at + 1, [cell.strip() for cell in cells]
         at += length
 
 
-def _quoted(lines: list[str], at: int, delimiter: str) -> tuple[list[str], int] | None:
-    """The record that starts at a line, and its number of lines; None if its quotes are just text.
+def _quoted(lines: list[str], at: int, delimiter: str) -> tuple[list[str] | None, int]:
+    """The record that starts at a line, or None if its quotes are just text; and the lines read.
 
     Many corpora are written unquoted. There, a sentence that opens with a quotation mark would
     otherwise lose its marks or swallow the rows below it.
@@ -204,32 +222,40 @@ def _quoted(lines: list[str], at: int, delimiter: str) -> tuple[list[str], int] 
     try:
         cells = next(reader)
     except csv.Error:
-        return None
+        return None, reader.line_num
     swallowed = delimiter in "\t|" and any("\n" in cell and delimiter in cell for cell in cells)
-    return None if swallowed else (cells, reader.line_num)
+    return None if swallowed else cells, reader.line_num
 
 
 def _sheets(path: Path) -> Iterator[_Records]:
     import openpyxl
 
-    try:
-        with warnings.catch_warnings(action="ignore"):  # About styles, which are not read.
-            book = openpyxl.load_workbook(
-                io.BytesIO(path.read_bytes()), read_only=True, data_only=True
-            )
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # Some programs state a wrong size.
-            yield enumerate([_as_text(row) for row in sheet.iter_rows(values_only=True)], 1)
-    except (zipfile.BadZipFile, zlib.error, LookupError, ValueError, SyntaxError) as error:
-        raise InputError(path, f"is not a whole Excel workbook ({error}); save it again") from None
+    # The warnings are about styles, which are not read.
+    with parsing(path, _DAMAGED_BOOK), warnings.catch_warnings(action="ignore"):
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        check_size(path, max(unpacked, path.stat().st_size), MAX_TEXT)
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+    for sheet in book.worksheets:
+        yield _sheet_records(path, sheet)
 
 
-def _as_text(values: Iterable[object]) -> list[str]:
-    def text(value: object) -> str:
-        if isinstance(value, datetime.timedelta):
-            value = value.total_seconds()
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
-        return "" if value is None else str(value).strip()
+def _sheet_records(path: Path, sheet: Any) -> _Records:
+    sheet.reset_dimensions()  # Some programs state a wrong size.
+    cells = 0
+    with parsing(path, _DAMAGED_BOOK):
+        # openpyxl fills in every row and cell before one that the file names, however far off.
+        for line, row in enumerate(sheet.iter_rows(values_only=True), 1):
+            cells += len(row)
+            if line > _MAX_ROWS or cells > _MAX_CELLS:
+                limit = f"the limit of {_MAX_ROWS:,} rows or {_MAX_CELLS:,} cells"
+                raise InputError(path, f"a sheet is past {limit}; save it as CSV")
+            yield line, ["" if value is None else _as_text(value) for value in row]
 
-    return [text(value) for value in values]
+
+def _as_text(value: object) -> str:
+    if isinstance(value, datetime.timedelta):
+        value = value.total_seconds()
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value).strip()

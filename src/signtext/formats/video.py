@@ -3,7 +3,7 @@
 import itertools
 import logging
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 _SHORTFALL = 0.25
 """Seconds by which a whole file may fall short of the length that it declares."""
+
+_LONGEST = media.MAX_HOURS * 3600 * av.time_base
 
 _TimedFrames = Generator[tuple[float, VideoFrame], None, None]
 
@@ -93,6 +95,8 @@ def _from_video(source: Source, rate: float) -> Generator[tuple[VideoFrame, floa
     rewind, any_read = 0.0, False
     while tick is not None:
         with open_pictures(source.path) as (container, stream):
+            if source.end is None and (container.duration or 0) > _LONGEST:
+                _check_last_packets(source.path)
             aspect = float(stream.sample_aspect_ratio or 1)
             start = max(0.0, tick - rewind)
             with closing(_Decoder(source.path, container, stream).frames(start)) as frames:
@@ -115,6 +119,15 @@ def _from_video(source: Source, rate: float) -> Generator[tuple[VideoFrame, floa
         return
 
 
+def _check_last_packets(path: Path) -> None:
+    """Refuse an overlong video before its first day is read. A header alone may be wrong."""
+    with open_pictures(path) as (container, stream), suppress(av.FFmpegError):
+        clock = _Clock(container, stream)
+        container.seek(container.duration or 0)
+        for packet in _packets(container, stream):
+            media.check_length(path, clock.end_of(packet))
+
+
 def _served_until(
     path: Path, first: tuple[float, VideoFrame], rest: _TimedFrames, whole: bool
 ) -> Iterator[tuple[float, VideoFrame]]:
@@ -132,7 +145,9 @@ def _served_until(
         raise _still_image(path)
     # A browser's WebM says that every frame lasts a millisecond.
     declared = float(frame.duration * (frame.time_base or 0))
-    yield time + (declared if declared > 0.002 else gap) - media.TIE, frame
+    end = time + (declared if declared > 0.002 else gap)
+    media.check_length(path, end)
+    yield end - media.TIE, frame
     if damage:
         raise damage
 

@@ -26,6 +26,7 @@ from signtext.corpora.reading import (
 )
 from signtext.formats.arrays import landmark_layout
 from signtext.formats.pickles import PickledArray, is_pickle, read_pickle
+from signtext.formats.refusing import MAX_NUMBER
 
 _Record = dict[str, Any]
 _PHOENIX_NAME = re.compile(r"\d\d[A-Z][a-z]+_\d{4}_[A-Z][a-z]+day_(heute|tagesschau)-\d+")
@@ -44,7 +45,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
                 ):
                     raise InputError(
                         path,
-                        f"gives {name} a second, different {key}; prepare one corpus at a time",
+                        f"gives {name!r} a second, different {key}; prepare one corpus at a time",
                     )
                 known.setdefault(key, value)
     annotated = {
@@ -120,14 +121,15 @@ def _records(path: Path, options: Options) -> Iterator[tuple[str, _Record]]:
     ):
         raise InputError(path, "is a pickle, but not of clips with a name, text, gloss and so on")
     file_split = split_in_name(path)
-    for key, entry in content.items():
+    for number, (key, entry) in enumerate(content.items()):
         name = entry.get("name", key)
         if not isinstance(name, str) or not name:
-            raise InputError(path, f"entry {key} has no name")
+            raise InputError(path, f"entry {number} has no name")
         record: _Record = {
             field: str(value)
             for field in ("text", "gloss", "signer")
-            if isinstance(value := entry.get(field), str | int) and value != ""
+            if (isinstance(value := entry.get(field), str) and value)
+            or (isinstance(value, int) and abs(value) <= MAX_NUMBER)
         }
         if split := options.split or file_split or split_named(name.partition("/")[0]):
             record["split"] = split
@@ -138,7 +140,7 @@ def _records(path: Path, options: Options) -> Iterator[tuple[str, _Record]]:
         ) is not None:
             if landmark_layout(points.shape) != "wholebody":
                 raise InputError(
-                    path, f"{name} has keypoints of shape {points.shape}, not frames x 133 x 3"
+                    path, f"{name!r} has keypoints of shape {points.shape}, not frames x 133 x 3"
                 )
             record["keypoints"] = points
         yield name, record
@@ -148,7 +150,7 @@ def _array(path: Path, name: str, value: object) -> NDArray[Any] | None:
     if value is None or (isinstance(value, str) and not value):
         return None
     if not isinstance(value, PickledArray) or not isinstance(value.values, np.ndarray):
-        raise InputError(path, f"{name} has a {type(value).__name__} where an array belongs")
+        raise InputError(path, f"{name!r} has a {type(value).__name__} where an array belongs")
     return value.values if value.values.size else None
 
 

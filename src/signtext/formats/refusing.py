@@ -1,0 +1,36 @@
+"""Refusals that every reader shares: a file past its size, and one that its parser fails on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from signtext.core.errors import InputError, SigntextError
+
+MB = 1_000_000
+MAX_NUMBER = 10**12
+"""Of any time, rate or size that a file states, so that their products stay finite."""
+
+
+def check_size(path: Path, size: int, limit: int) -> None:
+    if size > limit:
+        problem = f"holds {size / MB:,.0f} MB, past the limit of {limit // MB:,} MB; split it"
+        raise InputError(path, problem)
+
+
+@contextmanager
+def parsing(path: Path, problem: str) -> Iterator[None]:
+    """Blames the file for whatever is raised; `{}` in `problem` stands for the parser's words.
+
+    No library lists what it raises on damaged bytes: numpy's header parser alone has six kinds.
+    """
+    try:
+        yield
+    except SigntextError:
+        raise
+    except MemoryError:
+        raise InputError(path, "needs more memory than is free, or is damaged") from None
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            raise InputError(path, f"cannot be opened: {error.strerror}") from None
+        cause = " ".join(str(error)[:200].split()) or type(error).__name__
+        raise InputError(path, problem.format(cause)) from error
