@@ -1,6 +1,6 @@
 import pytest
 import torch
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from signtext import SigntextError
 from signtext.models.network import Network, Sizes
@@ -9,11 +9,19 @@ from signtext.text.pretrained_subwords import PretrainedSubwords
 from signtext.text.subwords import START, UNKNOWN
 
 SOURCE, TARGET = "translate English to German: The house is small.", "Das Haus ist klein."
+UNTRAINED = {
+    "mt5": {"d_ff": 16, "d_kv": 4, "num_layers": 1},
+    "mbart": {"encoder_layers": 1, "decoder_layers": 1, "scale_embedding": True, "pad_token_id": 0},
+}
 
 
-@pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-small"])
+@pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-small", *UNTRAINED])
 @torch.no_grad()
-def test_with_its_vocabulary_cut_it_gives_the_published_models_logits(name):
+def test_with_its_vocabulary_cut_it_gives_the_published_models_logits(name, tmp_path):
+    if name in UNTRAINED:
+        config = AutoConfig.for_model(name, d_model=16, vocab_size=32128, **UNTRAINED[name])
+        AutoModelForSeq2SeqLM.from_config(config).save_pretrained(name := str(tmp_path))
+        AutoTokenizer.from_pretrained("google-t5/t5-small").save_pretrained(name)
     subwords = PretrainedSubwords.learn([SOURCE, TARGET], name)
     assert len(subwords) < 25 and subwords.decode(subwords.encode(TARGET)[:-1]) == TARGET
     assert UNKNOWN in subwords.encode("The zebra")
@@ -23,8 +31,9 @@ def test_with_its_vocabulary_cut_it_gives_the_published_models_logits(name):
     before = torch.tensor([[START, *subwords.encode(TARGET)[:-1]]])
     ours = network.decoder(before, *network.read([subwords.encode(SOURCE)]))
 
+    published = AutoModelForSeq2SeqLM.from_pretrained(name)
     pair = AutoTokenizer.from_pretrained(name)(SOURCE, text_target=TARGET, return_tensors="pt")
-    theirs = AutoModelForSeq2SeqLM.from_pretrained(name)(**pair).logits[..., subwords.kept]
+    theirs = published(**pair).logits[..., subwords.kept]
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
 
 

@@ -185,3 +185,19 @@ def test_a_damaged_model_is_refused(trained, tmp_path, name, content, message):
     (folder / name).write_bytes(content)
     with pytest.raises(SigntextError, match=message):
         signtext.load(folder)
+
+
+def test_a_loss_that_is_no_number_names_its_clips_and_keeps_the_last_checkpoint(
+    recipe_file, corpus, tmp_path, monkeypatch
+):
+    real, steps, recipe = loop.batch_loss, [], load_recipe(recipe_file, SHORT)
+
+    def spoilt(*arguments):
+        steps.append(1)
+        return real(*arguments) * (np.nan if len(steps) == 7 else 1)
+
+    monkeypatch.setattr(loop, "batch_loss", spoilt)
+    with pytest.raises(SigntextError, match=r"not a number at step 7.* train\d+"):
+        train(recipe, corpus, tmp_path)
+    train(recipe, corpus, tmp_path)
+    assert len(steps) == 7 + 8

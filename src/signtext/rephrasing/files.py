@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic_core import from_json
+
 from signtext.core.errors import InputError
 from signtext.formats.tables import read_text
 
@@ -46,15 +48,15 @@ def parse_entries(path: Path, lines: Iterable[str | bytes]) -> Iterator[tuple[in
 
 def _entry(line: str | bytes) -> Entry:
     try:
-        values = json.loads(line)
-    except (ValueError, RecursionError):
+        values = from_json(line)
+    except ValueError:
         raise ValueError(
             f"is not JSON like {_EXAMPLE}; if `signtext rephrase` was cut short, run it again"
         ) from None
     version = values.get("format_version", FORMAT_VERSION) if isinstance(values, dict) else None
     if version not in (None, FORMAT_VERSION):
         raise ValueError(
-            f"has format version {version} and this signtext reads {FORMAT_VERSION}; upgrade it"
+            f"has format version {version!r} and this signtext reads {FORMAT_VERSION}; upgrade it"
         )
     match values:
         case {"text": str(text), "paraphrases": list(paraphrases)}:
