@@ -67,7 +67,7 @@ def test_a_models_own_code_is_not_run(tmp_path):
     config = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
     (tmp_path / "config.json").write_text(json.dumps(config))
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    with pytest.raises(SigntextError, match="cannot be loaded.*custom code"):
+    with pytest.raises(SigntextError, match=r"cannot be loaded.*custom code"):
         rephraser.rephrase(TEXTS)
     assert not (tmp_path / "ran").exists()
 
