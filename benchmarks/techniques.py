@@ -4,8 +4,6 @@ import shutil
 
 from experiments import parser_of, print_table, scored, trained, within
 
-from signtext.translation.description import read_description
-
 # Each row undoes one more part than the row below it. All see the corpus about 24 times.
 UNDONE = {
     "reranked": {},
@@ -32,9 +30,8 @@ def main():
         seconds = trained(folder, "gloss-to-text", given.source, settings)
         result = scored(folder, given.source, "dev")
         text, details = result["scores"]["text"], result["details"]["text"]["all"]["share"]
-        loss = read_description(folder).history[-1].dev_loss
-        lines.append([name, text["bleu4"], loss, f"{details:.1f}%", f"{seconds / 60:.1f}"])
-    print_table(["With", "Dev BLEU-4", "Dev loss", "Details kept", "Core-minutes"], lines[::-1])
+        lines.append([name, text["bleu4"], f"{details:.1f}%", f"{seconds / 60:.1f}"])
+    print_table(["With", "Dev BLEU-4", "Details kept", "Core-minutes"], lines[::-1])
     print(text["signature"])
 
 

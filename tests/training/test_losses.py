@@ -10,7 +10,7 @@ from signtext.models.packing import pack
 from signtext.models.settings import NetworkSettings
 from signtext.text.subwords import END, PAD
 from signtext.training.examples import Example, packed
-from signtext.training.losses import TextLoss, batch_loss
+from signtext.training.losses import TextLoss, batch_loss, in_parts
 from signtext.training.optimizers import learning_rate
 from signtext.training.recipe import TrainingSettings, load_recipe
 
@@ -65,3 +65,15 @@ def test_packed_sentences_give_the_loss_and_gradients_of_padded_ones():
 def test_the_papers_learning_rates(recipe, rates):
     settings = load_recipe(recipe).training
     assert {step: learning_rate(settings, step) for step in rates} == pytest.approx(rates, rel=1e-4)
+
+
+def test_a_batch_of_long_clips_in_parts_has_the_loss_of_the_whole():
+    rng = np.random.default_rng(0)
+    texts = [np.append(rng.integers(4, 20, length), END) for length in (2, 9, 4, 1, 6)]
+    batch = [Example("", rng.random((900, 4), np.float32), text) for text in texts]
+    settings = NetworkSettings(width=8, heads=1, feed_forward=8)
+    network = Network(settings, Sizes(row_width=4, tokens=20)).eval()
+    parts = in_parts(network, batch)
+    assert [len(part) for part, _ in parts] == [2, 2, 1]
+    summed = sum(share * batch_loss(network, part, TrainingSettings()) for part, share in parts)
+    torch.testing.assert_close(summed, batch_loss(network, batch, TrainingSettings()))

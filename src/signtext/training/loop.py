@@ -18,7 +18,7 @@ from signtext.runtime.memory import keep_freed_memory
 from signtext.runtime.progress import progress_bar
 from signtext.training.checkpoint import Progress, Tensors, save_checkpoint
 from signtext.training.examples import Example, Examples
-from signtext.training.losses import batch_loss
+from signtext.training.losses import batch_loss, in_parts
 from signtext.training.optimizers import Optimizers
 from signtext.training.recipe import TrainingSettings
 from signtext.translation.description import DevScoring
@@ -69,10 +69,10 @@ class Loop:
             task = bar.add_task(self._name, total=settings.steps, completed=progress.step)
             while not progress.finished:
                 batch, progress.position = next(batches)
+                if not progress.step:
+                    log.info("%s: training for up to %d steps", self._name, settings.steps)
                 progress.step += 1
                 progress.losses.append(self._step(batch, progress.step))
-                if progress.step == 1:
-                    log.info("%s: training for up to %d steps", self._name, settings.steps)
                 progress.seconds = time.monotonic() - began
                 due = progress.step % settings.dev_every == 0 or progress.step == settings.steps
                 if due and score_dev:
@@ -89,10 +89,13 @@ class Loop:
         settings, network = self._settings, self._network
         # Seeding each step makes a resumed run draw the same dropout masks on any device.
         torch.manual_seed(self._seed * 1_000_003 + step)
-        with torch.autocast(network.device.type, torch.bfloat16, enabled=self._bfloat16):
-            loss = batch_loss(network, batch, settings)
         network.zero_grad()
-        loss.backward()
+        loss = torch.zeros((), device=network.device)
+        for part, share in in_parts(network, batch) if settings.sentences else [(batch, 1.0)]:
+            with torch.autocast(network.device.type, torch.bfloat16, enabled=self._bfloat16):
+                its_loss = share * batch_loss(network, part, settings)
+            its_loss.backward()
+            loss += its_loss.detach()
         size = torch.nn.utils.clip_grad_norm_(
             network.parameters(), settings.clip_norm, foreach=True
         )

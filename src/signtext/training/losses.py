@@ -19,6 +19,9 @@ from signtext.training.recipe import TrainingSettings
 
 _ACTIVITY_WEIGHT = 4.0
 _MARGIN = 0.12
+_STEPS_IN_PART = 4096
+_PAIRS_OF_STEPS_IN_PART = 1 << 21
+_ACCELERATOR_PARTS = 8
 
 
 def encode(network: Network, batch: Sequence[Example]) -> tuple[Tensor, Tensor]:
@@ -29,6 +32,20 @@ def encode(network: Network, batch: Sequence[Example]) -> tuple[Tensor, Tensor]:
     tokens = _padded(sources, PAD).to(network.device)
     mask = sentence_numbers(tokens)
     return network.encode(tokens, mask), mask
+
+
+def in_parts(network: Network, batch: Sequence[Example]) -> list[tuple[Sequence[Example], float]]:
+    """Pieces that fit in memory, each with its share of the loss: 32 long clips take 10 GB."""
+    steps = padded_length(max(network.steps_of(example.source) for example in batch))
+    size = max(1, min(_STEPS_IN_PART // steps, _PAIRS_OF_STEPS_IN_PART // steps**2))
+    size *= 1 if network.device.type == "cpu" else _ACCELERATOR_PARTS
+    parts = [batch[first : first + size] for first in range(0, len(batch), size)]
+    counts = [sum(map(_targets, part)) for part in parts]
+    return [(part, count / sum(counts)) for part, count in zip(parts, counts, strict=True)]
+
+
+def _targets(example: Example) -> int:
+    return max(1, np.asarray(example.glosses if example.tokens is None else example.tokens).size)
 
 
 def batch_loss(network: Network, batch: Sequence[Example], settings: TrainingSettings) -> Tensor:
