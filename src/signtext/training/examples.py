@@ -23,6 +23,7 @@ from signtext.translation.vocabulary import Vocabulary
 _POOL = 1024
 _POOL_OF_GLOSSES = 8192
 _POOL_OF_FRAMES = 32
+_BATCHES_IN_DENSE_POOL = 12
 _SAMPLE = 128
 
 
@@ -58,6 +59,8 @@ class Examples(Dataset[list[list[Example]]]):
             Performer(clips, reader, vocabulary, stage.training) if reader.reads else None
         )
         pool = _POOL_OF_FRAMES if reader.frames else _POOL if reader.reads else _POOL_OF_GLOSSES
+        if reader.wanted == "features" and (sentences := stage.training.sentences):
+            pool = min(pool, _BATCHES_IN_DENSE_POOL * sentences)
         self.pools_in_epoch = -(-len(clips) // max(pool, stage.training.sentences))
         network = stage.network
         attends_only = network.encoder == network.decoder == "transformer"
