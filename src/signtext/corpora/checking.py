@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -25,6 +25,7 @@ from signtext.features.dense import rows_of, skimmed
 from signtext.features.probing import duration
 from signtext.formats.arrays import Rows, open_array
 from signtext.formats.media import media_kind
+from signtext.models.ctc_search import steps_needed
 from signtext.runtime.progress import progress_bar
 
 END_TOLERANCE = 0.25
@@ -143,9 +144,7 @@ def input_problems(clips: list[Clip], extents: dict[str, Extent], needs: Needs) 
                 else extent.seconds * (needs.steps_per_second or 0)
             )
             steps = math.ceil(length - 1e-6)
-            # CTC spends a step on each gloss, and a blank between two that are the same.
-            least = len(clip.glosses) + sum(a == b for a, b in pairwise(clip.glosses))
-            if steps < least:
+            if steps < (least := steps_needed(clip.glosses)):
                 problems[clip.id] = (
                     f"too short for its glosses: it has {steps} steps and needs {least}"
                 )

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from signtext.metrics.reduction import content_words
+from signtext.text.languages import language_code
 
 KINDS = ("numbers", "dates", "names")
 
@@ -27,7 +28,7 @@ class Details:
 
 def word_lists(language: str | None) -> dict[str, Any] | None:
     """For a language tag such as "de" or "en-US", if it has any."""
-    path = _WORD_LISTS.get(re.split("[-_]", (language or "").lower())[0])
+    path = _WORD_LISTS.get(language_code(language or ""))
     return tomllib.loads(path.read_text("utf-8")) if path else None
 
 

@@ -7,7 +7,7 @@ from itertools import chain
 from statistics import fmean
 
 from signtext.evaluation.details import DetailFinder, whole_words, word_lists
-from signtext.text.gloss_spelling import spellings
+from signtext.text.gloss_spelling import spellings, spelt
 
 _KINDS = {"numbers": "numbers", "days": "dates", "places": "names"}
 
@@ -54,7 +54,7 @@ def details_reached(
     finder = DetailFinder(lists)
     as_words, same_place = (_rewriter(lists["glosses"][key]) for key in ("as_words", "same_place"))
     listed = chain(*(lists[key] for key in ("numbers", "days", "months", "named_days", "names")))
-    spelt = spellings(set(chain(*glosses)), listed)
+    spelling = spellings(set(chain(*glosses)), listed)
 
     def find(text: str) -> dict[str, set[str]]:
         found, _ = finder.find(same_place(text))
@@ -62,7 +62,7 @@ def details_reached(
 
     reached = {kind: Reach() for kind in (*_KINDS, "all")}
     for signs, hypothesis, reference in zip(glosses, hypotheses, references, strict=True):
-        words = " ".join(spelt.get(sign, sign) for sign in signs).lower().replace("-", " ")
+        words = spelt(signs, spelling).replace("-", " ")
         # A date is signed with a plain number, which only digits make a day of.
         sides = find(finder.in_digits(as_words(words))), find(hypothesis), find(reference)
         for kind in _KINDS:

@@ -1,8 +1,9 @@
 """CTC prefix beam search, with the gloss prior."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -24,6 +25,11 @@ class _Paths:
     @property
     def total(self) -> float:
         return self.in_blank + self.in_gloss
+
+
+def steps_needed(glosses: Sequence[object]) -> int:
+    """CTC spends a step on each gloss, and a blank between two that are the same."""
+    return len(glosses) + sum(one == other for one, other in pairwise(glosses))
 
 
 def best_glosses(probabilities: np.ndarray, beam: int, link: Link) -> Prefix:

@@ -60,11 +60,10 @@ class RowProjection(nn.Module):
 
     def fit(self, rows: Tensor) -> None:
         """Take the statistics of a sample (rows, row_width) of the training data."""
-        if self.standardises:
-            spread = rows.std(0, correction=0)
-            self.mean.copy_(rows.mean(0))
-            # A channel that hardly moves in the sample must not be blown up when it does.
-            self.spread.copy_(spread.clamp(min=max(1e-3, 0.1 * float(spread.mean()))))
+        spread = rows.std(0, correction=0)
+        self.mean.copy_(rows.mean(0))
+        # A channel that hardly moves in the sample must not be blown up when it does.
+        self.spread.copy_(spread.clamp(min=max(1e-3, 0.1 * float(spread.mean()))))
 
     def forward(self, rows: Tensor) -> Tensor:
         """(batch, steps x rows_per_step, row_width) -> (batch, steps, width)."""

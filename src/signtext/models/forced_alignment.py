@@ -24,11 +24,6 @@ _PEAK_REACH_SECONDS = (0.2, 0.6)
 Runs = Sequence[tuple[int, int]]
 
 
-def steps_needed(glosses: Sequence[int]) -> int:
-    """A gloss and its repetition have a blank between them."""
-    return len(glosses) + sum(one == other for one, other in pairwise(glosses))
-
-
 @dataclass(frozen=True, slots=True)
 class Aligner:
     head: GlossHead

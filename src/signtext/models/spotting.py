@@ -37,6 +37,11 @@ class Spotted:
     runners_up: tuple[int, ...]
 
 
+def steps_seen(rows: np.ndarray, rows_per_step: int) -> np.ndarray:
+    """For each encoder step, whether any of its prepared rows shows anything."""
+    return np.logical_or.reduceat(rows.any(1), np.arange(0, len(rows), rows_per_step))
+
+
 def label_steps(spans: Sequence[Span], steps: int) -> np.ndarray:
     """For spans measured in steps: the index of the sign that each step shows, or BLANK."""
     labels = np.full(steps, BLANK)

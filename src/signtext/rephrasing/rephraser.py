@@ -1,7 +1,6 @@
 """One interface over the back ends: propose, filter, keep."""
 
 import logging
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from signtext.core.errors import SigntextError
 from signtext.rephrasing.backend import Backend, UnansweredError
 from signtext.rephrasing.journal import Journal, open_journal
 from signtext.runtime.progress import progress_bar
+from signtext.text.languages import language_code
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +122,7 @@ def _check_language(language: str, kind: str, model: str | None, filtered: bool)
         "the filter": filtered,
     }
     parts = " and ".join(part for part, used in english_only.items() if used)
-    code = re.split("[-_]", language.lower())[0]
+    code = language_code(language)
     if parts and code == "und":
         log.warning(
             "warning: the written language is not stated; %s will take it for English", parts

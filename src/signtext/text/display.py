@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from signtext.text.languages import language_code
 from signtext.text.nouns import find_nouns
 from signtext.text.rules import EDGE
 from signtext.text.truecasing import WORD
@@ -56,7 +57,7 @@ class Display:
         lines = list(lines)
         if sum(line != line.lower() for line in lines) > _STRAY_CAPITALS * len(lines):
             return None
-        code = re.split("[-_]", language.lower())[0]
+        code = language_code(language)
         rules = {path.stem: path for path in _RULES.glob("*.toml")}.get(code)
         display = _by_rules(rules, " ".join(lines)) if rules else cls()
         return display if any(display.show(line) != line for line in lines) else None

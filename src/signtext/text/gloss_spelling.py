@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # Each letter is padded to the length of its ASCII spelling, so that places in both forms agree.
 _PADDED = {"ä": "äe", "ö": "öe", "ü": "üe", "ß": "ßs"}
@@ -23,8 +23,12 @@ def gloss_key(gloss: str) -> str:
 def spellings(glosses: Iterable[str], texts: Iterable[str]) -> dict[str, str]:
     """Each gloss that the texts spell otherwise than `gloss.lower()`, with that spelling."""
     words = _Words(texts)
-    spelt = {gloss: _LETTERS.sub(words.spell, _lower(gloss)) for gloss in glosses}
-    return {gloss: spelling for gloss, spelling in spelt.items() if spelling != gloss.lower()}
+    found = {gloss: _LETTERS.sub(words.spell, _lower(gloss)) for gloss in glosses}
+    return {gloss: spelling for gloss, spelling in found.items() if spelling != gloss.lower()}
+
+
+def spelt(glosses: Sequence[str], spellings: dict[str, str]) -> str:
+    return " ".join(spellings.get(gloss, gloss) for gloss in glosses).lower()
 
 
 def _lower(text: str) -> str:

@@ -22,9 +22,8 @@ class PretrainedSubwords:
     """The published id of each of our tokens, from PAD, UNKNOWN, START and END on."""
 
     def __post_init__(self) -> None:
-        if len(self.kept) <= END or not all(
-            0 <= i < self._pieces.get_vocab_size() for i in self.kept
-        ):
+        known = range(self._pieces.get_vocab_size())
+        if len(self.kept) <= END or not all(piece in known for piece in self.kept):
             raise ValueError("its kept pieces are not its tokeniser's")
 
     @classmethod

@@ -96,9 +96,8 @@ class Performer:
         if spread := self._settings.input_noise:
             noise = rng.standard_normal((len(rows) + 1, rows.shape[1]), np.float32)
             rows = rows + (noise[0] + noise[1:]) * np.float32(spread / 2**0.5)
-        # A backbone's row shows the middle of the window that begins at its time.
         backbone = self._reader.backbone
-        delay = (backbone.settings.window - 1) / 2 / self._rate if backbone else 0
+        delay = backbone.settings.delay(self._rate) if backbone else 0
         spans = (np.reshape(clip.gloss_spans or (), (-1, 2)) - read.start - delay) * read.rate
         return Performance(rows, clip.glosses or (), spans)
 

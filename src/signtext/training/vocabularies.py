@@ -10,14 +10,14 @@ from signtext.corpora.manifest import CorpusInfo
 from signtext.corpora.twins import find_twins
 from signtext.models.prior import GlossPrior
 from signtext.text.display import Display
-from signtext.text.gloss_spelling import spellings
+from signtext.text.gloss_spelling import spellings, spelt
 from signtext.text.lexicon import Lexicon, load_rules
 from signtext.text.package_truecasing import PackageTruecaser
 from signtext.text.pretrained_subwords import PretrainedSubwords
 from signtext.text.subwords import Subwords
 from signtext.text.truecasing import Truecaser
 from signtext.training.recipe import Recipe
-from signtext.translation.vocabulary import Vocabulary, Writing, spelt
+from signtext.translation.vocabulary import Vocabulary, Writing
 
 
 def learn_vocabulary(

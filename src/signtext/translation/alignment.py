@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-import numpy as np
 import torch
 
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.segment import Gloss, Segment
-from signtext.models.forced_alignment import Aligner, steps_needed
+from signtext.models.ctc_search import steps_needed
+from signtext.models.forced_alignment import Aligner
+from signtext.models.spotting import steps_seen
 from signtext.translation.confidence import UNCALIBRATED
 from signtext.translation.model import Model
 from signtext.translation.timed_rows import TimedRows
@@ -50,7 +51,7 @@ def aligned(model: Model, rows: TimedRows, ids: Sequence[int], name: str) -> Seg
             f"of signing, and it has {rows.end - rows.start:.2f} s",
         )
     states = network.read([rows.values])[0][0, :steps]
-    seen = np.logical_or.reduceat(rows.values.any(1), np.arange(steps) * settings.rows_per_step)
+    seen = steps_seen(rows.values, settings.rows_per_step)
     spans = settings.gloss_head == "spans"
     aligner = Aligner(network.gloss_head, vocabulary.twins_of, spans, step_seconds)
     glosses = []

@@ -11,9 +11,9 @@ from signtext.translation.model import Model
 
 def ensemble_of(members: Sequence[Model], folder: Path) -> Model:
     """It searches, and judges how sure it is, as its first member does."""
-    first = members[0]
+    first, ours = members[0], _shared(members[0])
     for other in members[1:]:
-        ours, theirs = _shared(first), _shared(other)
+        theirs = _shared(other)
         if differing := [name for name in ours if ours[name] != theirs[name]]:
             names = f"{first.description.name} and {other.description.name}"
             raise InputError(

@@ -16,7 +16,7 @@ from signtext.models.network import Network, Sizes
 from signtext.models.reranking import reranked
 from signtext.models.search import Hypothesis, Steps, beam_search
 from signtext.models.settings import NetworkSettings, SearchSettings
-from signtext.models.spotting import Spotted, Spotter
+from signtext.models.spotting import Spotted, Spotter, steps_seen
 from signtext.text.pretrained_subwords import PretrainedSubwords
 from signtext.translation.vocabulary import Vocabulary
 
@@ -106,10 +106,9 @@ class Stage:
             return Reading(familiarity=self.network.familiarity(states))
         spotter = Spotter(head, self.search, self.vocabulary.prior, self.vocabulary.twins_of)
         if self.network.settings.gloss_head == "spans":
-            firsts = np.arange(0, len(rows), self.network.settings.rows_per_step)
             seen = np.ones(len(states), bool)
             if self.network.backbone is None:
-                seen = np.logical_or.reduceat(rows.any(1), firsts)
+                seen = steps_seen(rows, self.network.settings.rows_per_step)
             signs = tuple(spotter.by_spans(states, seen))
         else:
             signs = tuple(spotter.by_ctc(states))

@@ -21,7 +21,7 @@ class TimedRows(Features):
     @classmethod
     def of(cls, model: Description, raw: Features, prepared: Floats) -> Self:
         frames = model.backbone
-        delay = (frames.window - 1) / 2 / (raw.rate * frames.stride) if frames else 0.0
+        delay = frames.delay(raw.rate * frames.stride) if frames else 0.0
         return cls(prepared, raw.rate, raw.start + delay)
 
     def times(self, steps: Iterable[float], rows_per_step: int) -> tuple[float, ...]:

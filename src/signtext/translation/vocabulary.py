@@ -8,16 +8,12 @@ import numpy as np
 
 from signtext.models.prior import GlossPrior
 from signtext.text.display import Display
-from signtext.text.gloss_spelling import gloss_key
+from signtext.text.gloss_spelling import gloss_key, spelt
 from signtext.text.lexicon import Lexicon
 from signtext.text.package_truecasing import PackageTruecaser
 from signtext.text.pretrained_subwords import PretrainedSubwords
 from signtext.text.subwords import Subwords
 from signtext.text.truecasing import Truecaser
-
-
-def spelt(glosses: Sequence[str], spellings: dict[str, str]) -> str:
-    return " ".join(spellings.get(gloss, gloss) for gloss in glosses).lower()
 
 
 @dataclass(frozen=True, slots=True)
