@@ -1,0 +1,28 @@
+"""One run at a time on an output. The system lets go of the lock when its holder dies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from signtext.core.errors import InputError
+
+LOCK_FILE = ".signtext-lock"
+
+
+@contextmanager
+def held(
+    output: Path,
+    problem: str = "another run is writing here; wait for it to end, or stop it",
+    lock: Path | None = None,
+) -> Iterator[None]:
+    """Refuses `output` if another run holds it. `lock` is by default a hidden file in it."""
+    lock = lock or output / LOCK_FILE
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        holding = FileLock(lock).acquire(blocking=False)
+    except Timeout:
+        raise InputError(output, problem) from None
+    with holding:
+        yield
