@@ -37,7 +37,7 @@ def test_a_users_page_is_not_replaced_by_the_preview(tmp_path, cli):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["tabel"], "choose from"),
+        (["tabel"], "choose phoenix14t"),
         (["table", "--shift", "2"], "does not apply to table"),
         (["subtitles", "--crop", "10x10"], "LEFT,TOP,WIDTH,HEIGHT"),
     ],

@@ -29,7 +29,7 @@ def _crop(text: str) -> tuple[int, int, int, int]:
 
 
 def prepare(
-    kind: Annotated[str, typer.Argument(metavar="KIND", help=f"One of {', '.join(KINDS)}.")],
+    kind: Annotated[str, typer.Argument(metavar="KIND", help=f"One of {', '.join(KINDS.own)}.")],
     source: Annotated[
         Path, typer.Argument(metavar="SOURCE", help="A file, or a folder to search.")
     ],
@@ -121,7 +121,7 @@ def prepare(
 
     kind = kind.lower()
     if kind not in KINDS:
-        raise typer.BadParameter(f"choose from {', '.join(KINDS)}", param_hint="KIND")
+        raise typer.BadParameter(KINDS.unknown(kind), param_hint="KIND")
     if fps is not None and not 0 < fps < math.inf:
         raise typer.BadParameter("give a rate such as 25", param_hint="--fps")
     if layout is not None and (layout := layout.lower()) not in LAYOUTS:

@@ -2,12 +2,11 @@
 
 import logging
 from dataclasses import dataclass, fields, replace
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
-from signtext.core.errors import InputError, SigntextError
+from signtext.core.errors import InputError
 from signtext.corpora.manifest import Corpus, refuse_foreign_files, write_corpus
 from signtext.corpora.readers import KINDS
 from signtext.corpora.reading import ARRAYS_FOLDER, Options, Reader
@@ -29,7 +28,7 @@ class Prepared:
 
 def unheeded_options(kind: str, options: Options) -> list[str]:
     """The options that are set and mean nothing to this kind."""
-    heeded = {*_DESCRIBING, "split", *_reader(kind).options}
+    heeded = {*_DESCRIBING, "split", *KINDS[kind].options}
     return [
         field.name
         for field in fields(options)
@@ -38,7 +37,7 @@ def unheeded_options(kind: str, options: Options) -> list[str]:
 
 
 def prepare_corpus(kind: str, source: Path, output: Path, options: Options) -> Prepared:
-    reader = _reader(kind)
+    reader: Reader = KINDS[kind]
     named = (options.media, options.features, options.keypoints)
     for path in (source, *filter(None, named), *options.recognised_glosses):
         if not path.exists():
@@ -69,9 +68,3 @@ def prepare_corpus(kind: str, source: Path, output: Path, options: Options) -> P
     for error in write_preview(corpus, output / PREVIEW_FILE):
         log.warning("warning: the preview lacks pictures: %s", error)
     return Prepared(corpus, reading.failures, output / PREVIEW_FILE)
-
-
-def _reader(kind: str) -> Reader:
-    if kind not in KINDS:
-        raise SigntextError(f"no kind of corpus is called {kind!r}; choose {', '.join(KINDS)}")
-    return import_module(KINDS[kind]).READER

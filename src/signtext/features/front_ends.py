@@ -1,20 +1,23 @@
-"""The front ends by name. A new one is one module that defines `FRONT_END`, and one line here."""
+"""The front ends by name. A new one is one module, and one line here or an entry point."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from importlib import import_module
 
 import numpy as np
 
 from signtext.core.clip import Source
-from signtext.core.errors import SigntextError
 from signtext.core.features import Features, Floats
+from signtext.runtime.parts import Parts
 
-_MODULES = {
-    "hands": "signtext.features.hands",
-    "holistic": "signtext.features.holistic",
-    "dense": "signtext.features.dense",
-}
+FRONT_ENDS = Parts(
+    "front end",
+    "signtext.front_ends",
+    {
+        "hands": "signtext.features.hands:FRONT_END",
+        "holistic": "signtext.features.holistic:FRONT_END",
+        "dense": "signtext.features.dense:FRONT_END",
+    },
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +56,4 @@ class FrontEnd:
 
 
 def front_end(kind: str) -> FrontEnd:
-    if kind not in _MODULES:
-        raise SigntextError(f"no front end is called {kind!r}; choose {', '.join(_MODULES)}")
-    return import_module(_MODULES[kind]).FRONT_END
+    return FRONT_ENDS[kind]

@@ -14,9 +14,9 @@ from signtext.models.embeddings import RowEmbedding, RowProjection
 from signtext.models.gloss_head import GlossHead
 from signtext.models.layers import ConvolutionBlock, Dropout, in_working_precision
 from signtext.models.pretrained import PretrainedDecoder
-from signtext.models.recurrent import RecurrentDecoder, RecurrentEncoder
-from signtext.models.settings import NetworkSettings
-from signtext.models.transformer import TransformerDecoder, TransformerEncoder
+from signtext.models.recurrent import RecurrentDecoder
+from signtext.models.settings import ENCODERS, NetworkSettings
+from signtext.models.transformer import TransformerDecoder
 from signtext.text.subwords import END, PAD, START
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 Decoder = TransformerDecoder | RecurrentDecoder | PretrainedDecoder
 
-ENCODERS = {"transformer": TransformerEncoder, "gru": RecurrentEncoder, "lstm": RecurrentEncoder}
 DECODERS: dict[str, type[TransformerDecoder | RecurrentDecoder]] = {
     "transformer": TransformerDecoder,
     "gru": RecurrentDecoder,
@@ -61,7 +60,7 @@ class Network(nn.Module):
         )
         # A pretrained model reads glosses with its own encoder.
         encodes = self.rows is not None or not settings.pretrained
-        self.encoder = ENCODERS[settings.encoder](settings) if encodes else None
+        self.encoder: nn.Module | None = ENCODERS[settings.encoder](settings) if encodes else None
         self.decoder: Decoder | None = None
         if settings.pretrained:
             width = settings.width if encodes else None

@@ -13,6 +13,18 @@ from pydantic import (
     model_validator,
 )
 
+from signtext.runtime.parts import Parts
+
+ENCODERS = Parts(
+    "encoder",
+    "signtext.encoders",
+    {
+        "transformer": "signtext.models.transformer:TransformerEncoder",
+        "gru": "signtext.models.recurrent:RecurrentEncoder",
+        "lstm": "signtext.models.recurrent:RecurrentEncoder",
+    },
+)
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -34,7 +46,7 @@ class NetworkSettings(Settings):
     width, or of standardised rows."""
     convolutions: NonNegativeInt = 0
     """Temporal convolution blocks before the encoder."""
-    encoder: Literal["transformer", "gru", "lstm"] = "transformer"
+    encoder: str = "transformer"
     encoder_layers: NonNegativeInt = 2
     direction: Literal["reversed", "both"] = "reversed"
     """In which a recurrent encoder reads its source."""
@@ -57,6 +69,8 @@ class NetworkSettings(Settings):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
+        if self.encoder not in ENCODERS:
+            raise ValueError(ENCODERS.unknown(self.encoder))
         attends = "transformer" in (self.encoder, self.decoder_layers and self.decoder)
         if self.width % (2 * self.heads if attends else 2):
             raise ValueError(

@@ -1,11 +1,17 @@
-"""The kinds of corpus. A new one is one module that defines `READER`, and one line here."""
+"""The kinds of corpus. A new one is one module, and one line here or an entry point."""
 
-KINDS = {
-    "phoenix14t": "signtext.corpora.readers.phoenix14t",
-    "how2sign": "signtext.corpora.readers.how2sign",
-    "signjoey": "signtext.corpora.readers.signjoey",
-    "tarres": "signtext.corpora.readers.tarres",
-    "subtitles": "signtext.corpora.readers.subtitles",
-    "elan": "signtext.corpora.readers.elan",
-    "table": "signtext.corpora.readers.table",
-}
+from signtext.runtime.parts import Parts
+
+KINDS = Parts(
+    "kind of corpus",
+    "signtext.corpora",
+    {
+        "phoenix14t": "signtext.corpora.readers.phoenix14t:READER",
+        "how2sign": "signtext.corpora.readers.how2sign:READER",
+        "signjoey": "signtext.corpora.readers.signjoey:READER",
+        "tarres": "signtext.corpora.readers.tarres:READER",
+        "subtitles": "signtext.corpora.readers.subtitles:READER",
+        "elan": "signtext.corpora.readers.elan:READER",
+        "table": "signtext.corpora.readers.table:READER",
+    },
+)
