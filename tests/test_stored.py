@@ -12,7 +12,7 @@ from signtext.core.clip import Source
 from signtext.corpora.manifest import read_corpus
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
-from signtext.training import loop
+from signtext.training import learner
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
 from signtext.translation.description import FORMAT_VERSION
@@ -40,8 +40,8 @@ def test_a_run_goes_on_from_its_checkpoint_with_its_corpus(tmp_path, monkeypatch
         shutil.copytree(STORED / "run-1", tmp_path / "run"),
         read_corpus(STORED / "corpus-1"),
     )
-    real, steps = loop.batch_loss, []
-    monkeypatch.setattr(loop, "batch_loss", lambda *given: steps.append(1) or real(*given))
+    real, steps = learner.batch_loss, []
+    monkeypatch.setattr(learner, "batch_loss", lambda *given: steps.append(1) or real(*given))
     train(load_recipe(str(STORED / "recipe.toml")), corpus, run)
     clips = corpus.splits["train"]
     said = signtext.load(run, raw=True).translate_glosses([clip.glosses for clip in clips])

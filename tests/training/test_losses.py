@@ -8,6 +8,7 @@ from torch.nn import functional
 from signtext.models.network import Network, Sizes
 from signtext.models.packing import pack
 from signtext.models.settings import NetworkSettings
+from signtext.models.spotting import label_steps
 from signtext.text.subwords import END, PAD
 from signtext.training.examples import Example, packed
 from signtext.training.losses import TextLoss, batch_loss, in_parts
@@ -74,6 +75,21 @@ def test_a_batch_of_long_clips_in_parts_has_the_loss_of_the_whole():
     settings = NetworkSettings(width=8, heads=1, feed_forward=8)
     network = Network(settings, Sizes(row_width=4, tokens=20)).eval()
     parts = in_parts(network, batch)
-    assert [len(part) for part, _ in parts] == [2, 2, 1]
-    summed = sum(share * batch_loss(network, part, TrainingSettings()) for part, share in parts)
+    assert [len(part) for part in parts] == [2, 2, 1]
+    summed = sum(batch_loss(network, part, TrainingSettings(), batch) for part in parts)
+    torch.testing.assert_close(summed, batch_loss(network, batch, TrainingSettings()))
+
+
+@pytest.mark.parametrize("head", ["ctc", "spans"])
+@given(st.lists(st.booleans(), min_size=5, max_size=5).filter(lambda sides: len({*sides}) == 2))
+def test_however_a_batch_is_cut_its_shares_sum_to_its_loss(head, sides):
+    rng, batch = np.random.default_rng(0), []
+    for steps, signs, words in [(9, 2, 7), (30, 1, 2), (12, 4, 1), (6, 1, 9), (20, 3, 3)]:
+        labels = label_steps([(sign * 3, sign * 3 + 2) for sign in range(signs)], steps)
+        text, glosses = np.append(rng.integers(4, 20, words), END), rng.integers(5, size=signs)
+        batch.append(Example("", rng.random((steps, 4), np.float32), text, glosses, labels))
+    settings = NetworkSettings(width=8, heads=1, feed_forward=8, gloss_head=head)
+    network = Network(settings, Sizes(row_width=4, tokens=20, glosses=5)).eval()
+    parts = [[each for each, s in zip(batch, sides, strict=True) if s == side] for side in {*sides}]
+    summed = sum(batch_loss(network, part, TrainingSettings(), batch) for part in parts)
     torch.testing.assert_close(summed, batch_loss(network, batch, TrainingSettings()))

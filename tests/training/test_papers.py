@@ -16,7 +16,7 @@ from signtext.models.backbones.backbone import Backbone
 from signtext.models.backbones.settings import BackboneSettings
 from signtext.models.network import Network, Sizes
 from signtext.text.subwords import END
-from signtext.training import loop
+from signtext.training import learner
 from signtext.training.examples import Example
 from signtext.training.losses import batch_loss
 from signtext.training.optimizers import Optimizers
@@ -143,7 +143,7 @@ def test_a_learning_backbone_resumes_exactly_and_its_seeds_are_scored(
     steps = ["training.steps=3", "training.dev_every=1", "training.learning_rate=1e-3"]
     recipe = load_recipe("camgoz2018-s2t", [*TINY, *cnn, *steps, "rate=3"])
     train_seeds(recipe, phoenix, tmp_path / "seeds", 2)
-    real, calls = loop.batch_loss, []
+    real, calls = learner.batch_loss, []
 
     def interrupted(*given):
         calls.append(1)
@@ -151,7 +151,7 @@ def test_a_learning_backbone_resumes_exactly_and_its_seeds_are_scored(
             raise KeyboardInterrupt
         return real(*given)
 
-    monkeypatch.setattr(loop, "batch_loss", interrupted)
+    monkeypatch.setattr(learner, "batch_loss", interrupted)
     with pytest.raises(KeyboardInterrupt):
         train(recipe, phoenix, tmp_path / "parts")
     train(recipe, phoenix, tmp_path / "parts")

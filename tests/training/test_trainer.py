@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from filelock import FileLock
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import signtext
 from signtext import SigntextError
 from signtext.core.clip import Clip
 from signtext.corpora.manifest import read_corpus, write_corpus
 from signtext.evaluation.evaluating import IGNORES_INPUT, evaluate
-from signtext.training import loop
+from signtext.training import learner
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
 
@@ -77,7 +78,7 @@ def test_resumed_equals_uninterrupted(recipe_file, corpus, tmp_path, monkeypatch
     varied = ["training.vary_clips=true", "training.input_noise=0.1", "network.dropout=0.2"]
     recipe = load_recipe(recipe_file, [*SHORT, *varied, f"training.optimizer={optimizer}"])
     train(recipe, corpus, tmp_path / "whole")
-    real, steps = loop.batch_loss, []
+    real, steps = learner.batch_loss, []
 
     def interrupted(*arguments):
         steps.append(1)
@@ -85,7 +86,7 @@ def test_resumed_equals_uninterrupted(recipe_file, corpus, tmp_path, monkeypatch
             raise KeyboardInterrupt
         return real(*arguments)
 
-    monkeypatch.setattr(loop, "batch_loss", interrupted)
+    monkeypatch.setattr(learner, "batch_loss", interrupted)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
             train(recipe, corpus, tmp_path / "parts")
@@ -190,14 +191,34 @@ def test_a_damaged_model_is_refused(trained, tmp_path, name, content, message):
 def test_a_loss_that_is_no_number_names_its_clips_and_keeps_the_last_checkpoint(
     recipe_file, corpus, tmp_path, monkeypatch
 ):
-    real, steps, recipe = loop.batch_loss, [], load_recipe(recipe_file, SHORT)
+    real, steps, recipe = learner.batch_loss, [], load_recipe(recipe_file, SHORT)
 
     def spoilt(*arguments):
         steps.append(1)
         return real(*arguments) * (np.nan if len(steps) == 7 else 1)
 
-    monkeypatch.setattr(loop, "batch_loss", spoilt)
+    monkeypatch.setattr(learner, "batch_loss", spoilt)
     with pytest.raises(SigntextError, match=r"not a number at step 7.* train\d+"):
         train(recipe, corpus, tmp_path)
+    stopped = len(steps)
     train(recipe, corpus, tmp_path)
-    assert len(steps) == 7 + 8
+    assert len(steps) == stopped + 8
+
+
+def test_the_clip_that_spoils_a_batch_is_named(recipe_file, make_corpus, tmp_path):
+    corpus = make_corpus(tmp_path / "corpus", sizes=(30, 0, 0))
+    spoilt = corpus.splits["train"][17].features
+    rows = np.load(spoilt)
+    rows[1] = 3e38
+    np.save(spoilt, rows)
+    with pytest.raises(SigntextError, match="because of train17;"):
+        train(load_recipe(recipe_file, SHORT), corpus, tmp_path / "model")
+
+
+def test_tensorboard_reads_the_curves(trained):
+    events = EventAccumulator(str(trained / "checkpoints" / "translator")).Reload()
+    history = signtext.load(trained).description.history
+    scores = {event.step: event.value for event in events.Scalars("dev/bleu4")}
+    assert scores == pytest.approx({scoring.step: scoring.dev_score for scoring in history})
+    first = [event.value for event in events.Scalars("train/loss")[: history[0].step]]
+    assert np.mean(first) == pytest.approx(history[0].train_loss, abs=1e-3)

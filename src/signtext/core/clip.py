@@ -1,6 +1,6 @@
 """Annotations as time spans over untouched recordings."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -69,11 +69,6 @@ class Clip:
     layout: Layout | None = None
     """Of its features. Without one, they have a row for each frame, at `fps`."""
 
-    def __repr__(self) -> str:
-        # Checkpoints hold a digest of this, so a field that came later shows only where it is set.
-        names = _FIELDS if self.layout else _FIRST_FIELDS
-        return f"Clip({', '.join([f'{name}={getattr(self, name)!r}' for name in names])})"
-
     def source(self, dense: bool = False) -> Source | None:
         """The clip's part of its media or, for a model that reads them, of its dense features."""
         path = self.features if dense else self.media
@@ -81,7 +76,3 @@ class Clip:
             return None
         layout = self.layout if dense else None
         return Source(path, self.start, self.end, self.crop, self.fps, layout=layout)
-
-
-_FIELDS = tuple(each.name for each in fields(Clip))
-_FIRST_FIELDS = _FIELDS[: _FIELDS.index("layout")]

@@ -48,7 +48,7 @@ class Run:
     def again(self, model: Model) -> "Run":
         """The same clips, read by a model that takes the same kind of input."""
         reader = replace(self.reader, backbone=model.backbone)
-        readings, _ = _read(model.read, self.clips, reader)
+        readings, _ = read_clips(model.read, self.clips, reader)
         return replace(self, readings=readings, truecaser=truecaser_name(model, self.clips))
 
     def only(self, ids: Collection[str]) -> "Run":
@@ -99,7 +99,7 @@ def run_over(model: Model, corpus: Corpus, split: str, store: Path | None = None
         raise InputError(corpus.folder, f"its {split} lines have no recordings; use --split dev")
     screened = reported(screen(corpus, split, needs, reader), corpus, split)
     has["glosses"] &= all(clip.glosses for clip in screened.clips)
-    readings, lengths = _read(model.read, screened.clips, reader)
+    readings, lengths = read_clips(model.read, screened.clips, reader)
     sides = tuple(side for side in has if has[side])
     truecaser = truecaser_name(model, screened.clips)
     return Run(
@@ -107,14 +107,16 @@ def run_over(model: Model, corpus: Corpus, split: str, store: Path | None = None
     )
 
 
-def dev_score(
-    read: Read, clips: Sequence[Clip], reader: ClipReader, info: CorpusInfo, metric: str
+def score_of(
+    readings: Sequence[Reading], clips: Sequence[Clip], info: CorpusInfo, metric: str
 ) -> float:
-    readings, _ = _read(read, clips, reader)
     return _measure(readings, clips, info, metric).values()[metric]
 
 
-def _read(read: Read, clips: Sequence[Clip], reader: ClipReader) -> tuple[list[Reading], list[int]]:
+def read_clips(
+    read: Read, clips: Sequence[Clip], reader: ClipReader
+) -> tuple[list[Reading], list[int]]:
+    """Each clip's reading, and the length of its input."""
     readings: list[Reading] = []
     lengths: list[int] = []
     for inputs in reader.inputs(clips):

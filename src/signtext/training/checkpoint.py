@@ -7,11 +7,11 @@ from pathlib import Path
 import torch
 from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from signtext.core.errors import InputError
-from signtext.runtime.atomic import atomic_path
+from signtext.runtime.atomic import write_bytes
 from signtext.translation.description import DevScoring
 
 _FORMAT_VERSION = "1"
@@ -39,13 +39,12 @@ _PROGRESS = TypeAdapter(Progress)
 def save_checkpoint(path: Path, progress: Progress, groups: Tensors) -> None:
     # Copies, since safetensors refuses tied weights.
     flat = {
-        f"{group}/{name}": tensor.clone(memory_format=torch.contiguous_format)
+        f"{group}/{name}": tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
         for group, tensors in groups.items()
         for name, tensor in tensors.items()
     }
     stored = {"format_version": _FORMAT_VERSION, "progress": _PROGRESS.dump_json(progress).decode()}
-    with atomic_path(path) as partial:
-        save_file(flat, partial, stored)
+    write_bytes(path, save(flat, stored))
 
 
 def load_checkpoint(path: Path) -> tuple[Progress, Tensors]:

@@ -1,6 +1,6 @@
 """The loss of a batch: the decoder's, and the gloss head's beside it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,37 +34,59 @@ def encode(network: Network, batch: Sequence[Example]) -> tuple[Tensor, Tensor]:
     return network.encode(tokens, mask), mask
 
 
-def in_parts(network: Network, batch: Sequence[Example]) -> list[tuple[Sequence[Example], float]]:
-    """Pieces that fit in memory, each with its share of the loss: 32 long clips take 10 GB."""
+def in_parts(network: Network, batch: Sequence[Example]) -> list[Sequence[Example]]:
+    """Pieces that fit in memory: 32 long clips take 10 GB."""
     steps = padded_length(max(network.steps_of(example.source) for example in batch))
     size = max(1, min(_STEPS_IN_PART // steps, _PAIRS_OF_STEPS_IN_PART // steps**2))
     size *= 1 if network.device.type == "cpu" else _ACCELERATOR_PARTS
-    parts = [batch[first : first + size] for first in range(0, len(batch), size)]
-    counts = [sum(map(_targets, part)) for part in parts]
-    return [(part, count / sum(counts)) for part, count in zip(parts, counts, strict=True)]
+    return [batch[first : first + size] for first in range(0, len(batch), size)]
 
 
-def _targets(example: Example) -> int:
-    return max(1, np.asarray(example.glosses if example.tokens is None else example.tokens).size)
+def batch_loss(
+    network: Network,
+    part: Sequence[Example],
+    settings: TrainingSettings,
+    batch: Sequence[Example] | None = None,
+) -> Tensor:
+    """Of a part of a `batch`, its share: however that is cut, the shares sum to its loss."""
 
+    def share(count: Callable[[Example], int]) -> float:
+        return sum(map(count, part)) / max(1, sum(map(count, batch or part)))
 
-def batch_loss(network: Network, batch: Sequence[Example], settings: TrainingSettings) -> Tensor:
-    if settings.consistency:
-        batch = [*batch, *batch]
-    memory, mask = encode(network, batch)
+    read = [*part, *part] if settings.consistency else part
+    memory, mask = encode(network, read)
     loss = torch.zeros((), device=network.device)
-    if network.gloss_head is not None:
+    if (head := network.gloss_head) is not None:
         states = memory[:, : mask.shape[1]]
         if network.settings.gloss_head == "spans":
-            loss = _span_loss(network.gloss_head, states, mask, batch, settings.label_smoothing)
+            # Known spans leave no alignment to find: teach where signs are, and name each whole.
+            naming = naming_loss(head, *pooled_signs(states, read), settings.label_smoothing)
+            activity = _ACTIVITY_WEIGHT * _activity_loss(head, states, mask, read)
+            loss = share(_signs_shown) * naming + share(_steps) * activity
         else:
-            loss = _ctc_loss(network.gloss_head, states, mask, batch)
+            loss = share(_glosses) * _ctc_loss(head, states, mask, read)
     if network.decoder is None:
         return loss
-    logits, tokens = network.predict([np.asarray(each.tokens) for each in batch], memory, mask)
-    return settings.gloss_weight * loss + TextLoss.apply(
+    logits, tokens = network.predict([np.asarray(each.tokens) for each in read], memory, mask)
+    return settings.gloss_weight * loss + share(_tokens) * TextLoss.apply(
         logits.flatten(0, 1), tokens.flatten(), settings.label_smoothing, settings.consistency
     )
+
+
+def _tokens(example: Example) -> int:
+    return int(np.count_nonzero(example.tokens != PAD))
+
+
+def _glosses(example: Example) -> int:
+    return np.asarray(example.glosses).size
+
+
+def _steps(example: Example) -> int:
+    return np.asarray(example.step_labels).size
+
+
+def _signs_shown(example: Example) -> int:
+    return len(set(np.asarray(example.step_labels).tolist()) - {BLANK})
 
 
 class TextLoss(torch.autograd.Function):
@@ -120,15 +142,13 @@ def _ctc_loss(head: GlossHead, memory: Tensor, mask: Tensor, batch: Sequence[Exa
     return total.to(memory.device) / max(1, int(lengths.sum()))
 
 
-def _span_loss(
-    head: GlossHead, memory: Tensor, mask: Tensor, batch: Sequence[Example], smoothing: float
+def _activity_loss(
+    head: GlossHead, memory: Tensor, mask: Tensor, batch: Sequence[Example]
 ) -> Tensor:
-    """Known spans leave no alignment to find: teach where signs are, and name each one whole."""
     labels = _padded([example.step_labels for example in batch], BLANK, mask.shape[1])
-    activity = functional.binary_cross_entropy_with_logits(
+    return functional.binary_cross_entropy_with_logits(
         head.signing(memory)[mask], (labels.to(memory.device) != BLANK)[mask].float()
     )
-    return naming_loss(head, *pooled_signs(memory, batch), smoothing) + _ACTIVITY_WEIGHT * activity
 
 
 def naming_loss(head: GlossHead, signs: Tensor, glosses: Tensor, smoothing: float) -> Tensor:
@@ -137,7 +157,8 @@ def naming_loss(head: GlossHead, signs: Tensor, glosses: Tensor, smoothing: floa
     logits = head.glosses(functional.pad(signs, (0, 0, 0, spare), value=1))[: len(signs)]
     margins = torch.full((len(signs), 1), -SHARPNESS * _MARGIN, device=signs.device)
     logits = logits.scatter_add(1, glosses[:, None], margins)
-    return functional.cross_entropy(logits, glosses, label_smoothing=smoothing)
+    total = functional.cross_entropy(logits, glosses, label_smoothing=smoothing, reduction="sum")
+    return total / max(1, len(signs))
 
 
 def pooled_signs(memory: Tensor, batch: Sequence[Example]) -> tuple[Tensor, Tensor]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,12 +14,13 @@ from safetensors.torch import save
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.evaluation.inputs import ClipReader
-from signtext.evaluation.running import dev_score
+from signtext.evaluation.running import read_clips, score_of
 from signtext.models.embeddings import RowProjection
 from signtext.models.network import Network
 from signtext.models.pretrained import PretrainedDecoder
 from signtext.models.settings import SearchSettings, Settings
 from signtext.text.pretrained_subwords import PretrainedSubwords
+from signtext.training import processes
 from signtext.training.checkpoint import Progress, Tensors, load_checkpoint, save_checkpoint
 from signtext.training.data import TrainingData
 from signtext.training.examples import Examples
@@ -74,6 +76,10 @@ class StageRun:
         return self._progress.fingerprint
 
     @property
+    def step(self) -> int:
+        return self._progress.step
+
+    @property
     def history(self) -> list[DevScoring]:
         return self._progress.history
 
@@ -125,7 +131,8 @@ class StageRun:
             teach(network, examples, self._stage.training.label_smoothing)
         # It takes seconds, so only the fingerprint is kept.
         self._progress.finished = True
-        save_checkpoint(self._checkpoint, self._progress, {})
+        if processes.leads():
+            save_checkpoint(self._checkpoint, self._progress, {})
         return network
 
     def _score_dev(self, network: Network) -> dict[str, Any]:
@@ -133,9 +140,12 @@ class StageRun:
         training, vocabulary = self._stage.training, replace(self._data.vocabulary, lexicon=None)
         stage = Stage(network, SearchSettings(beam=training.dev_beam), vocabulary)
         metric = training.dev_metric if network.decoder else "wer"
-        score = dev_score(stage.run, self._dev, self._reader, self._data.info, metric)
+        readings = processes.in_shares(
+            lambda clips: read_clips(stage.run, clips, self._reader)[0], self._dev
+        )
+        score = score_of(readings, self._dev, self._data.info, metric)
         scored: dict[str, Any] = {"metric": metric, "dev_score": round(score, 4)}
-        if network.decoder and len(self._dev) >= FEWEST_CLIPS:
+        if network.decoder and len(self._dev) >= FEWEST_CLIPS and processes.leads():
             own, swapped, uses = swap_test(network, self._dev, self._reader, vocabulary)
             scored.update(dev_loss=round(own, 4), swapped_loss=round(swapped, 4), uses_input=uses)
         return scored
@@ -161,6 +171,8 @@ def _fingerprint(settings: object, clips: Sequence[Clip], reader: ClipReader) ->
         if path and path not in stamps:
             status = path.stat()
             stamps[path] = status.st_size, status.st_mtime_ns
-        placeless = replace(clip, media=None, features=None, dictionary=None)
-        digest.update(repr((placeless, path and stamps[path])).encode())
+        placeless = repr(replace(clip, media=None, features=None, dictionary=None))
+        # As with settings, a field that came after the first checkpoints counts only where set.
+        placeless = re.sub(r", layout=None\)$", ")", placeless)
+        digest.update(f"({placeless}, {path and stamps[path]})".encode())
     return digest.hexdigest()

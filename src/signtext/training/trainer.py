@@ -2,20 +2,22 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from filelock import FileLock, Timeout
+import torch
 
-from signtext.core.errors import InputError
+from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.manifest import Corpus
 from signtext.evaluation.calibration import calibrate
 from signtext.features.store import FeatureStore
+from signtext.runtime.atomic import scratch_path, sweep, write_text
 from signtext.runtime.devices import choose_device
+from signtext.runtime.locks import held
+from signtext.training import processes
 from signtext.training.card import describe, write_card
-from signtext.training.data import training_data
+from signtext.training.data import TrainingData, training_data
 from signtext.training.fine_tuning import fine_tuning_data
 from signtext.training.recipe import Recipe
 from signtext.training.stage_run import StageRun
@@ -45,38 +47,27 @@ def train(
     `base` is a model folder to fine-tune. A stage that was trained with other settings or data is
     redone only with `overwrite`.
     """
-    chosen, features = choose_device(device), FeatureStore.of_corpus(corpus.folder, store)
-    _refuse_foreign_folder(output, overwrite)
-    if base is None:
-        data = training_data(recipe, corpus, features, chosen)
-    elif base.resolve() == output.resolve():
-        raise InputError(
-            output, "is the model to start from; choose another folder for the new one"
-        )
-    else:
-        data = fine_tuning_data(recipe, corpus, features, load_model(base, chosen), base)
-
+    chosen, state = processes.join(choose_device(device)), output / _STATE_FOLDER
     for other in calibrate_on:
         if not other.splits["dev"]:
             raise InputError(other.folder, "has no dev clips to calibrate on")
-
-    with _held(output / _STATE_FOLDER) as state:
-        runs = [StageRun(recipe, 0, data, state)]
-        recognised = recipe.cascade_glosses == "recognised"
-        if recipe.cascade:
-            after = f"{runs[0].fingerprint} {recipe.search}" * recognised
-            runs.append(StageRun(recipe, 1, data, state, after))
-        resumed = [run.resume(overwrite) for run in runs]
-        if (output / DESCRIPTION_FILE).exists() and not (overwrite or all(resumed)):
-            raise InputError(output, _ANOTHER_MODEL)
+    with ExitStack() as holding:
+        with processes.leader_first():
+            _refuse_foreign_folder(output, overwrite)
+            data = _data(recipe, corpus, output, base, store, chosen)
+            if processes.leads():
+                holding.enter_context(_held(state))
+        runs = _begun(recipe, data, output, overwrite)
         stages = [runs[0].train(chosen)]
-        stages += [run.train(chosen, stages[0] if recognised else None) for run in runs[1:]]
+        recogniser = stages[0] if recipe.cascade_glosses == "recognised" else None
+        stages += [run.train(chosen, recogniser) for run in runs[1:]]
+        if not processes.leads():
+            return
         backbone = stages[0].network.backbone or data.reader.backbone
         stages[0].network.backbone = None
         description = describe(recipe, data, output, [s for run in runs for s in run.history])
         # The model is made aside, so that an earlier one stays whole until this one is.
-        with TemporaryDirectory(dir=state) as name:
-            draft = Path(name)
+        with scratch_path(state) as draft:
             save_parts(draft, stages, backbone, data.rules)
             if data.base and data.base.description.taught_by_spans and not calibrate_on:
                 # Its encoder has not moved, and a user's few clips could not calibrate it.
@@ -103,6 +94,39 @@ def train_seeds(recipe: Recipe, corpus: Corpus, output: Path, seeds: int, **opti
         train(recipe.model_copy(update={"seed": seed}), corpus, output / name, **options)
 
 
+def _data(
+    recipe: Recipe,
+    corpus: Corpus,
+    output: Path,
+    base: Path | None,
+    store: Path | None,
+    device: torch.device,
+) -> TrainingData:
+    features = FeatureStore.of_corpus(corpus.folder, store)
+    if base is None:
+        return training_data(recipe, corpus, features, device)
+    if base.resolve() == output.resolve():
+        raise InputError(output, "is the model to start from; choose another for the new one")
+    return fine_tuning_data(recipe, corpus, features, load_model(base, device), base)
+
+
+def _begun(recipe: Recipe, data: TrainingData, output: Path, overwrite: bool) -> list[StageRun]:
+    """Each stage, at its checkpoint if it has one."""
+    runs = [StageRun(recipe, 0, data, output / _STATE_FOLDER)]
+    if recipe.cascade:
+        after = f"{runs[0].fingerprint} {recipe.search}" * (recipe.cascade_glosses == "recognised")
+        runs.append(StageRun(recipe, 1, data, output / _STATE_FOLDER, after))
+    resumed = [run.resume(overwrite) for run in runs]
+    if (output / DESCRIPTION_FILE).exists() and not (overwrite or all(resumed)):
+        raise InputError(output, _ANOTHER_MODEL)
+    if not processes.all_alike([(run.fingerprint, run.step) for run in runs]):
+        raise SigntextError(
+            "the processes see different recipes, corpora or checkpoints; give each the same "
+            "command, with the corpus and the output on a file system that they all share"
+        )
+    return runs
+
+
 def _refuse_foreign_folder(output: Path, overwrite: bool) -> None:
     if not output.exists() or (output / _STATE_FOLDER / _MARK).exists():
         return
@@ -114,13 +138,8 @@ def _refuse_foreign_folder(output: Path, overwrite: bool) -> None:
 
 
 @contextmanager
-def _held(state: Path) -> Iterator[Path]:
-    state.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(state / "lock", timeout=0):
-            (state / _MARK).write_text(
-                "`signtext train` resumes from here. A model needs none of it.\n"
-            )
-            yield state
-    except Timeout:
-        raise InputError(state.parent, "another run is training here; wait or stop it") from None
+def _held(state: Path) -> Iterator[None]:
+    with held(state.parent, "another run is training here; wait or stop it", state / "lock"):
+        sweep(state)
+        write_text(state / _MARK, "`signtext train` resumes from here. A model needs none of it.\n")
+        yield
