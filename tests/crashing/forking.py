@@ -9,27 +9,29 @@ import resource
 import selectors
 import signal
 import sys
+import threading
 import traceback
 from importlib import import_module
 from itertools import count
 
 from signtext.cli import main
 
-CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.truncate", "os.link"}
+CHANGES = {"os.rename", "os.remove", "os.rmdir", "os.truncate", "os.link"}
 
 
 def watch(folder, moment, halt, report):
     """Before each change under the folder, report it; before the `moment`th, halt."""
-    changes = count()
+    changes, one_thread = count(), threading.Lock()
 
     def hook(event, arguments):
         opens = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
         if (opens or event in CHANGES) and isinstance(arguments[0], str | os.PathLike):
             path = os.path.abspath(arguments[0])  # noqa: PTH100
-            if path.startswith(folder) and not (event == "os.mkdir" and os.path.lexists(path)):
-                if next(changes) == moment:
-                    os.kill(os.getpid(), halt)
-                os.write(report, b".")
+            if path.startswith(folder):
+                with one_thread:
+                    if next(changes) == moment:
+                        os.kill(os.getpid(), halt)
+                    os.write(report, b".")
 
     sys.addaudithook(hook)
 
@@ -58,6 +60,8 @@ def run(request):
     if not (child := os.fork()):
         status = become(request, *(end for _, end in pipes.values()))
         sys.stdout.flush()
+        # Threads are waited for, as at any exit. The rest of one takes longer than the command.
+        threading._shutdown()
         os._exit(status)
     reply = {}
     if request["halt"] == signal.SIGSTOP:

@@ -3,7 +3,7 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signtext.translation.batch import LEDGER_FILE, Ledger, find_inputs, output_names
+from signtext.translation.batch import find_inputs, output_names
 
 
 def test_frames_and_openpose_are_one_input_and_other_folders_many(tmp_path):
@@ -26,11 +26,3 @@ def test_namesakes_keep_what_tells_them_apart():
 def test_no_two_inputs_share_an_output_in_any_letter_case(names):
     outputs = output_names([Path(name) for name in sorted(names)], "srt")
     assert len({str(output).casefold() for output in outputs}) == len(names)
-
-
-def test_a_ledger_survives_an_interrupted_line(tmp_path):
-    Ledger(tmp_path).record(Path("a.srt"), "1")
-    with (tmp_path / LEDGER_FILE).open("a") as file:
-        file.write('\n{"version": 1, "out')
-    Ledger(tmp_path).record(Path("b.srt"), "2")
-    assert [Ledger(tmp_path).made_from(Path(name)) for name in ("a.srt", "b.srt")] == ["1", "2"]

@@ -1,15 +1,18 @@
 import logging
+import sys
+from collections.abc import Callable
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from signtext.cli.options import Device
-from signtext.core.clip import Source
+from signtext.cli.options import Device, Ray, RayWorkers, check_ray
 from signtext.core.errors import InputError
 
 if TYPE_CHECKING:
+    from signtext.features.extraction import Extraction
     from signtext.features.front_ends import FrontEnd
 
 log = logging.getLogger(__name__)
@@ -71,16 +74,23 @@ def extract(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a video's earlier file.")
     ] = False,
+    ray: Ray = None,
+    ray_workers: RayWorkers = None,
 ) -> None:
     """Extract features: a corpus's into a feature store, a video's into a .npy or .pose file."""
-    from signtext.core.features import DEFAULT_FPS
-    from signtext.features.exporting import export, export_path
-    from signtext.features.front_ends import front_end
-    from signtext.formats.media import media_kind
+    check_ray(ray, ray_workers)
 
-    given = {"name": backbone, "window": window, "stride": stride, "size": size}
+    from signtext.core.features import DEFAULT_FPS
+    from signtext.features.exporting import export_all, export_rate
+    from signtext.features.extraction import Extraction
+    from signtext.features.front_ends import front_end
+    from signtext.runtime.cluster import workers_at
+    from signtext.runtime.locks import held
+
+    given, reader_on = {"name": backbone, "window": window, "stride": stride, "size": size}, None
     if features not in (Kind.hands, Kind.holistic):
-        reader = _backbone_reader(features.value, given, weights, device)
+        reader_on = _backbone_reader(features.value, given, weights)
+        reader = reader_on("cpu" if ray else device)
     elif any(value is not None for value in (*given.values(), weights)):
         options = "--backbone, --weights, --window, --stride and --size"
         raise typer.BadParameter(f"{options} go with --features cnn, i3d or swin")
@@ -88,35 +98,36 @@ def extract(
         reader = front_end(features.value)
 
     paths = dict.fromkeys(path for named in inputs for path in _expanded(named))
-    made_from, failed = {path.resolve(): path for path in paths}, False
-    for path in paths:
-        try:
-            if _is_corpus(path):
-                failed |= not _fill_store(path, reader, rate or reader.rate, output)
-                continue
-            media_kind(path)
-            target = export_path(path, reader, output)
-            if target.resolve() in made_from:
-                taken = f"{target} is taken by {made_from[target.resolve()]}"
-                raise InputError(path, f"{taken}; extract it alone, to another --output")
-            made_from[target.resolve()] = path
-            if target.exists() and not overwrite:
-                log.warning("%s exists and was kept; --overwrite replaces it", target)
-                continue
-            export(Source(path, fps=fps), reader, rate, target)
-            typer.echo(target)
-            rows = (rate or DEFAULT_FPS) / reader.stride
-            if target.suffix == ".npy" and rows != DEFAULT_FPS:
-                log.warning("a .npy does not record its rate: translate it with --fps %g", rows)
-        except InputError as error:
-            log.error("error: %s", error)
-            failed = True
+    corpora = dict.fromkeys(filter(_is_corpus, paths))
+    videos, failed, stdout = [path for path in paths if path not in corpora], False, sys.stdout
+    with workers_at(ray, device, ray_workers) as workers, held(output) if output else nullcontext():
+        extraction, made = Extraction(reader, workers, reader_on if ray else None), False
+        for result in export_all(
+            videos, extraction, output, rate=rate, fps=fps, overwrite=overwrite
+        ):
+            if isinstance(result, InputError):
+                log.error("error: %s", result)
+                failed = True
+            else:
+                print(result, file=stdout, flush=True)
+                made |= result.suffix == ".npy"
+        if made and (rows := export_rate(reader, rate) / reader.stride) != DEFAULT_FPS:
+            log.warning("a .npy does not record its rate: translate it with --fps %g", rows)
+        for corpus in corpora:
+            try:
+                summary, whole = _fill_store(corpus, extraction, rate or reader.rate, output)
+                print(summary, file=stdout, flush=True)
+                failed |= not whole
+            except InputError as error:
+                log.error("error: %s", error)
+                failed = True
     raise typer.Exit(int(failed))
 
 
 def _backbone_reader(
-    kind: Any, given: dict[str, Any], weights: str | None, device: str
-) -> "FrontEnd":
+    kind: Any, given: dict[str, Any], weights: str | None
+) -> Callable[[str], "FrontEnd"]:
+    """Given a device. The weights are read here, so a cluster's workers need no file of them."""
     from pydantic import ValidationError
 
     from signtext.models.backbones.settings import DEFAULT_BACKBONES, BackboneSettings
@@ -138,9 +149,9 @@ def _backbone_reader(
     from signtext.models.backbones.backbone import Backbone
     from signtext.runtime.devices import choose_device
 
-    backbone = Backbone(settings).to(choose_device(device))
+    backbone = Backbone(settings)
     backbone.load_published(weights)
-    return backbone_front_end(backbone)
+    return lambda device: backbone_front_end(backbone.to(choose_device(device)))
 
 
 def _is_corpus(path: Path) -> bool:
@@ -157,22 +168,27 @@ def _expanded(path: Path) -> list[Path]:
     return [each for each in inside if each.suffix.lower() not in (".npy", ".pose")] or [path]
 
 
-def _fill_store(corpus: Path, reader: "FrontEnd", rate: float, output: Path | None) -> bool:
+def _fill_store(
+    corpus: Path, extraction: "Extraction", rate: float, output: Path | None
+) -> tuple[str, bool]:
+    """A line that says how it went, and whether no clip failed."""
     from signtext.corpora.manifest import read_corpus
     from signtext.features.store import FeatureStore
+    from signtext.runtime.locks import held
 
     clips = [clip for split in read_corpus(corpus).splits.values() for clip in split]
     sources = [(clip.id, source) for clip in clips if (source := clip.source())]
     if not sources:
         raise InputError(corpus, "none of its clips has media; prepare it with its videos")
-    store = FeatureStore.of_corpus(corpus, output)
-    failures = store.fill([source for _, source in sources], reader, rate)
+    store, reader = FeatureStore.of_corpus(corpus, output), extraction.reader
+    with nullcontext() if output else held(store.folder):
+        failures = store.fill([source for _, source in sources], extraction, rate)
     failed = [(name, failures[source]) for name, source in sources if source in failures]
     for name, error in failed:
         log.error("error: clip %s: %s", name, error)
-    typer.echo(
+    summary = (
         f"{store.folder}: {len(sources) - len(failed)} clips ready "
         f"({reader.name}, {rate / reader.stride:g} rows a second), "
         f"{len(failed)} failed, {len(clips) - len(sources)} without media"
     )
-    return not failed
+    return summary, not failed

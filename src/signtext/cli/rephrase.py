@@ -83,6 +83,7 @@ def rephrase(
         found, failure = list(error.paraphrases), error
     if output is None:
         sys.stdout.writelines(Entry(*pair).line() for pair in zip(texts, found, strict=True))
+        sys.stdout.flush()
     if failure:
         raise failure
     sizes = {text: len(ones) for text, ones in zip(texts, found, strict=True) if text.strip()}

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from signtext import DEFAULT_MODEL
-from signtext.cli.options import Device, Model
+from signtext.cli.options import Device, Model, Ray, RayWorkers, check_ray
 from signtext.core.errors import InputError
 
 
@@ -78,13 +78,18 @@ def translate(
         bool, typer.Option("--overwrite", help="Replace outputs that exist.")
     ] = False,
     device: Device = "auto",
+    ray: Ray = None,
+    ray_workers: RayWorkers = None,
 ) -> None:
     """Translate signing into text or subtitles."""
     given = [bool(inputs), glosses is not None, camera is not None]
     _require(sum(given) == 1, "give one of: INPUT..., --glosses or --camera")
     _require(segments is not None or tier is None, "--tier goes with --segments")
+    _require(ray is None or (inputs and not attention), "--ray takes INPUT..., and no --attention")
+    check_ray(ray, ray_workers)
 
     from signtext.formats.timings import read_timings
+    from signtext.runtime.cluster import workers_at
     from signtext.translation.attention_files import names_at_stake
     from signtext.translation.batch import find_inputs, output_names
     from signtext.translation.inputs import front_end_of
@@ -132,10 +137,12 @@ def translate(
         if jobs.may_write(target):
             signal.signal(signal.SIGINT, lambda *_: live.stop())
             jobs.transcribe(live, target)
-    elif target and into_folder:
-        jobs.batch(paths, target, names)
     else:
-        jobs.files(paths, target)
+        with workers_at(ray, device, ray_workers) as workers:
+            if target and into_folder:
+                jobs.batch(paths, target, workers)
+            else:
+                jobs.files(paths, target, workers)
     raise typer.Exit(int(jobs.failed))
 
 

@@ -1,11 +1,12 @@
 """Raw rows kept on disk, so that each clip is extracted once."""
 
 import hashlib
+import io
 import json
 from collections import deque
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,12 @@ import numpy as np
 from signtext.core.clip import Source
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import Features
+from signtext.features.extraction import Extraction
 from signtext.features.front_ends import FrontEnd
 from signtext.formats.arrays import open_array
 from signtext.formats.media import list_files, media_kind
-from signtext.runtime.atomic import atomic_path, write_text
+from signtext.runtime.atomic import swept, write_bytes, write_text
 from signtext.runtime.progress import progress_bar
-from signtext.runtime.threads import usable_cores
 
 VERSION = 1
 """Raise it when the layout changes, or when a front end would read the same source differently."""
@@ -45,33 +46,24 @@ class FeatureStore:
         return Features(values, rate / reader.stride, source.start or 0.0)
 
     def fill(
-        self, sources: Iterable[Source], reader: FrontEnd, rate: float
+        self, sources: Iterable[Source], reader: FrontEnd | Extraction, rate: float
     ) -> dict[Source, SigntextError]:
         """Extract whatever is missing, on every core; returns the sources that cannot be read."""
+        extraction = reader if isinstance(reader, Extraction) else Extraction(reader)
+        distinct, label = dict.fromkeys(sources), f"Extracting {extraction.reader.name}"
+        done = extraction.map(partial(self._add, rate=rate), distinct, [self.folder])
+        folders = [self.folder, self._root / "sources", self._root / extraction.reader.key]
+        with swept(folders), progress_bar() as bar, closing(done):
+            tracked = bar.track(done, len(distinct), description=label)
+            return {source: error for source, error in tracked if error}
 
-        def add(source: Source) -> InputError | None:
-            try:
-                if _is_array(source):
-                    next(reader.read(source, rate), None)
-                elif reader.stored:
-                    self._ensure(source, reader, rate)
-                else:
-                    deque(reader.read(source, rate), maxlen=0)
-            except InputError as error:
-                # A fresh one, without the traceback that would keep pictures and maps alive.
-                return InputError(error.path, error.problem, error.line)
-            return None
-
-        pool = ThreadPoolExecutor(usable_cores() if reader.side_by_side else 1)
-        try:
-            jobs = {source: pool.submit(add, source) for source in dict.fromkeys(sources)}
-            with progress_bar() as bar:
-                finished, label = as_completed(jobs.values()), f"Extracting {reader.name}"
-                for job in bar.track(finished, len(jobs), description=label):
-                    job.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
-        return {source: error for source, job in jobs.items() if (error := job.result())}
+    def _add(self, reader: FrontEnd, source: Source, rate: float) -> None:
+        if _is_array(source):
+            next(reader.read(source, rate), None)
+        elif reader.stored:
+            self._ensure(source, reader, rate)
+        else:
+            deque(reader.read(source, rate), maxlen=0)
 
     def _ensure(self, source: Source, reader: FrontEnd, rate: float) -> Path:
         numbers = (source.start or 0, source.end, source.fps, rate)
@@ -82,28 +74,44 @@ class FeatureStore:
             open_array(entry)
         except InputError:
             values = reader.read_whole(source, rate).values
-            with atomic_path(entry) as partial:
-                np.save(partial, values.astype(np.float16))
+            # Saving to a file, numpy does not notice when its last bytes find no room.
+            np.save(content := io.BytesIO(), values.astype(np.float16))
+            write_bytes(entry, content.getvalue())
         return entry
 
     def _content_digest(self, path: Path) -> str:
         """Reads a source through only when its path, size or times are new to this store."""
-        try:
-            files = [f for f in list_files(path) if f.is_file()] if path.is_dir() else [path]
-            stats = [(file.name, file.stat()) for file in files]
+        with _reading(path):
+            stats = [(file.name, file.stat()) for file in _files_of(path)]
             stamps = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats]
             memo = self._root / "sources" / _digest([str(path.absolute()), stamps])
             if memo.is_file() and (known := memo.read_text()):
                 return known
-            # The names in a folder give its frames' order; a file's own name gives nothing.
-            names = [file.name for file in files if file != path]
-            digest = _digest([names, [_file_digest(file) for file in files]])
-        except OSError as error:
-            raise InputError(path, f"cannot be read: {error.strerror}") from error
+        digest = content_digest(path)
         # A store that is shared read-only still serves what it holds.
         with suppress(OSError):
             write_text(memo, digest)
         return digest
+
+
+def content_digest(path: Path) -> str:
+    with _reading(path):
+        files = _files_of(path)
+        # The names in a folder give its frames' order; a file's own name gives nothing.
+        names = [file.name for file in files if file != path]
+        return _digest([names, [_file_digest(file) for file in files]])
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(path, f"cannot be read: {error.strerror}") from error
+
+
+def _files_of(path: Path) -> list[Path]:
+    return [file for file in list_files(path) if file.is_file()] if path.is_dir() else [path]
 
 
 def _is_array(source: Source) -> bool:

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from signtext.core.errors import InputError
 from signtext.rephrasing.files import Entry, parse_entries
-from signtext.runtime.atomic import write_text
+from signtext.runtime.atomic import sweep, write_text
+from signtext.runtime.locks import held
 
 _OPENING = b'{"text": "'
 
@@ -72,12 +71,9 @@ def open_journal(path: Path | None, made_by: str) -> Iterator[Journal]:
     if path.exists() and not path.is_file():
         raise InputError(path, "is not a plain file; name one, such as paraphrases.jsonl")
     real = path.resolve()
-    real.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(real.with_name(f".{real.name}.lock")).acquire(blocking=False)
-    except Timeout:
-        raise InputError(path, "is being written by another run; wait for it to end") from None
-    with held:
+    problem = "is being written by another run; wait for it to end"
+    with held(path, problem, real.with_name(f".{real.name}.lock")):
+        sweep(real.parent)
         yield Journal(path, made_by)
 
 

@@ -7,7 +7,7 @@ import shutil
 import socket
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -74,6 +74,16 @@ def sweep(folder: Path) -> None:
         with suppress(OSError):
             if _writer_is_dead(path) or path.stat().st_mtime < long_ago:
                 _remove(path)
+
+
+@contextmanager
+def swept(folders: Collection[Path]) -> Iterator[None]:
+    """Before, for the room that killed runs took; afterwards, for what killed workers left."""
+    for folder in folders:
+        sweep(folder)
+    yield
+    for folder in folders:
+        sweep(folder)
 
 
 def _prefix() -> str:

@@ -19,10 +19,12 @@ def held(
 ) -> Iterator[None]:
     """Refuses `output` if another run holds it. `lock` is by default a hidden file in it."""
     lock = lock or output / LOCK_FILE
-    lock.parent.mkdir(parents=True, exist_ok=True)
     try:
+        lock.parent.mkdir(parents=True, exist_ok=True)
         holding = FileLock(lock).acquire(blocking=False)
     except Timeout:
         raise InputError(output, problem) from None
+    except OSError as error:
+        raise InputError(output, f"cannot be written: {error.strerror}") from None
     with holding:
         yield

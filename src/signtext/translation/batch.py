@@ -1,18 +1,15 @@
-"""Many inputs at once: finding them, naming their outputs and remembering which are done."""
+"""Many inputs at once: finding them, naming their outputs and telling when one has changed."""
 
 import hashlib
 import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from signtext.corpora.finding import MEDIA_SUFFIXES
 from signtext.formats.media import IMAGE_SUFFIXES, OPENPOSE_NAME, list_files
 
-LEDGER_FILE = ".signtext-done.jsonl"
-_LEDGER_VERSION = 1
 _MOST_THUMBNAILS = 4
 """For each video. A folder with more pictures than that is a folder of frames."""
 
@@ -71,26 +68,3 @@ def fingerprint(path: Path, *settings: object) -> str:
         with file.open("rb") as content:
             digest.update(hashlib.file_digest(content, "sha256").digest())
     return digest.hexdigest()[:32]
-
-
-class Ledger:
-    """What each file of an output folder was made from. Its last line on a file counts."""
-
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / LEDGER_FILE
-        self._made_from: dict[str, str | None] = {}
-        for line in self._path.read_bytes().splitlines() if self._path.is_file() else ():
-            # A line that an interruption cut short vouches for nothing.
-            with suppress(ValueError, KeyError, TypeError):
-                if (entry := json.loads(line))["version"] == _LEDGER_VERSION:
-                    self._made_from[entry["output"]] = entry["from"]
-
-    def made_from(self, name: Path) -> str | None:
-        return self._made_from.get(name.as_posix())
-
-    def record(self, name: Path, made_from: str | None) -> None:
-        if self.made_from(name) != made_from:
-            self._made_from[name.as_posix()] = made_from
-            entry = {"version": _LEDGER_VERSION, "output": name.as_posix(), "from": made_from}
-            with self._path.open("a", encoding="utf-8") as file:
-                file.write(f"\n{json.dumps(entry)}")

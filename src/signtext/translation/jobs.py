@@ -3,56 +3,56 @@
 import logging
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from rich.progress import Progress
-
-from signtext.core.clip import Source, Span
-from signtext.core.errors import InputError
-from signtext.core.features import Features
+from signtext.core.clip import Source
+from signtext.core.errors import InputError, SigntextError
 from signtext.core.segment import Segment
-from signtext.formats.transcripts import render, render_alignment, render_pieces
-from signtext.runtime.atomic import write_bytes
-from signtext.runtime.progress import progress_bar
+from signtext.formats.media import media_kind
+from signtext.formats.transcripts import render, render_alignment
+from signtext.runtime.atomic import DiskFullError, sweep, write_bytes
+from signtext.runtime.cluster import Cluster
+from signtext.runtime.ledger import Ledger
+from signtext.runtime.locks import held
+from signtext.runtime.workers import HERE, Work, Workers
 from signtext.text.gloss_spelling import gloss_key
 from signtext.translation import attention_files
-from signtext.translation.batch import Ledger, fingerprint
-from signtext.translation.builtin import find_model
-from signtext.translation.description import members_of, read_description
-from signtext.translation.inputs import Media, probe
+from signtext.translation.batch import fingerprint, output_names
+from signtext.translation.inputs import Media, front_end_of
+from signtext.translation.transcribing import Options, Transcriber, Transcript
 
 if TYPE_CHECKING:
     from signtext.formats.attention_map import AttentionMap
     from signtext.translation.attending import AttendingTranslator
     from signtext.translation.translator import Translator
 
+__all__ = ["Jobs", "Options"]
+
 log = logging.getLogger(__name__)
 
-_BAR_FROM_SECONDS = 15
 _STALE = "was not finished from this input with this model and these options"
 
 
 @dataclass(frozen=True, slots=True)
-class Options:
-    format: str
-    guess: bool
-    fps: float | None
-    spans: Sequence[Span] | None
-    overwrite: bool
-    raw: bool = False
-    attention: Path | None = None
+class _Task:
+    path: Path
+    target: Path | None
+    made_from: str | None = None
 
 
 class Jobs:
     """The model is loaded, and named, only once an input needs it."""
 
-    def __init__(self, model: str, device: str, options: Options) -> None:
-        self._folder, self._device, self._options = find_model(model), device, options
-        self.description = read_description(self._folder)
+    def __init__(self, model: str | Path, device: str, options: Options) -> None:
+        self._model, self._options, self._named = model, options, False
+        self._transcriber = Transcriber(model, device, options, self._name_model)
+        # Taken now: inside a cluster's block, sys.stdout leads to stderr.
+        self._stdout = sys.stdout
+        self.description = self._transcriber.description
         self.failed = False
         if options.attention:
             attention_files.check_attention(self.description)
@@ -60,49 +60,52 @@ class Jobs:
 
     @cached_property
     def translator(self) -> "Translator":
-        from signtext.translation.translator import Translator
+        return self._transcriber.translator
 
-        kind = Translator
-        if self._options.attention:
-            from signtext.translation.attending import AttendingTranslator
-
-            kind = AttendingTranslator
-        translator = kind(self._folder, self._device, self._options.raw)
-        log.info("%s", self.description.notice)
-        return translator
-
-    def files(self, inputs: Sequence[Path], target: Path | None = None) -> None:
+    def files(
+        self, inputs: Sequence[Path], target: Path | None = None, workers: Workers = HERE
+    ) -> None:
         """To stdout, or a single input to a file."""
+        headed = len(inputs) > 1 and self._options.format == "txt"
+        if not self.may_write(target):
+            return
+        if isinstance(workers, Cluster):
+            tasks = (_Task(path, target) for path in inputs)
+            for task, transcript in self._transcripts(tasks, workers, ordered=True):
+                if headed:
+                    log.info("%s:", task.path)
+                self._deliver([transcript.text], target)
+                self._fail(transcript.damage)
+            return
         for path in inputs:
-            if (seconds := self._probe(path)) is not None and self.may_write(target):
-                if target:
-                    # A file that is replaced no longer holds what a batch recorded of it.
-                    Ledger(target.parent).record(Path(target.name), None)
-                self.transcribe(path, target, seconds, heading=len(inputs) > 1)
+            try:
+                seconds = self._transcriber.probe(path)
+            except InputError as error:
+                self._fail(error)
+            else:
+                self.transcribe(path, target, seconds, headed)
 
-    def batch(self, inputs: Sequence[Path], folder: Path, names: Sequence[Path]) -> None:
+    def batch(self, inputs: Sequence[Path], folder: Path, workers: Workers = HERE) -> None:
         """A file an input, skipping those made from the same content, model and options."""
-        options, ledger = self._options, Ledger(folder)
-        first, *others = members_of(self._folder)
-        # Left out where they are unset, so that what an earlier release finished stays done.
-        unusual = [*map(fingerprint, others), *["raw"] * options.raw]
-        settings = fingerprint(first, options.guess, options.fps, options.spans, *unusual)
-        for path, name in zip(inputs, names, strict=True):
-            if (seconds := self._probe(path)) is None:
-                continue
-            target, made_from = folder / name, fingerprint(path, settings)
-            if not options.overwrite and target.is_file() and ledger.made_from(name) == made_from:
-                log.info("%s: already done, in %s", path, target)
-            elif self.may_write(target, f", but {_STALE}"):
-                ledger.record(name, None)
-                if self.transcribe(path, target, seconds):
+        targets = [folder / name for name in output_names(inputs, self._options.format)]
+        with held(folder):
+            ledger = Ledger(folder)
+            for each in {target.parent for target in targets}:
+                sweep(each)
+            tasks = self._due(zip(inputs, targets, strict=True), folder, ledger)
+            for task, transcript in self._transcripts(tasks, workers):
+                assert task.target is not None
+                name = task.target.relative_to(folder)
+                made_from = None if transcript.damage else task.made_from
+                ledger.begin(name, made_from)
+                if self._save(task.target, transcript.text.encode()):
                     ledger.record(name, made_from)
+                self._fail(transcript.damage)
 
     def glosses(self, batches: Iterable[Sequence[str]], name: str, target: Path | None) -> None:
         """One line out for each line in."""
         if self.may_write(target):
-            pieces = self._gloss_lines(batches, name)
-            _deliver(pieces, target)
+            self._deliver(self._gloss_lines(batches, name), target)
 
     def align(self, path: Path, glosses: str, target: Path | None) -> None:
         if not self.may_write(target):
@@ -110,9 +113,7 @@ class Jobs:
         segment = self.translator.align(path, glosses, fps=self._options.fps)
         saved_in = target.parent if target else Path()
         text = render_alignment(segment, self._options.format, input=str(path), saved_in=saved_in)
-        if target:
-            Ledger(target.parent).record(Path(target.name), None)
-        _deliver([text], target)
+        self._deliver([text], target)
         if segment.doubt:
             log.warning("%s: not sure: %s.", path, segment.doubt)
 
@@ -138,62 +139,57 @@ class Jobs:
 
     def transcribe(
         self, media: Media, target: Path | None, seconds: float = 0.0, heading: bool = False
-    ) -> bool:
-        """Whether all of it could be read. What was read before any damage is still given."""
-        options, name = self._options, str(media)
-        translator = self.translator
-        if heading and options.format == "txt":
-            log.info("%s:", name)
-        diagnosis = translator.diagnosis(media, fps=options.fps)
-        found: list[Segment] = []
-        damage: InputError | None = None
-        bar = progress_bar()
-        task = bar.add_task("Seconds read", total=round(seconds))
-
-        def on_rows(rows: Features) -> None:
-            diagnosis(rows)
-            bar.update(task, completed=diagnosis.seconds)
-            if seconds >= _BAR_FROM_SECONDS:
-                bar.start()
-
-        def segments() -> Iterator[Segment]:
-            nonlocal damage
-            stream = translator.stream(
-                media, fps=options.fps, segments=options.spans, on_rows=on_rows
-            )
-            try:
-                for segment in stream:
-                    found.append(segment)
-                    if not target:
-                        # The bar gives way to the line, and comes back with the next rows.
-                        _hide(bar)
-                    yield segment
-            except InputError as error:
-                if not diagnosis.seconds:
-                    raise
-                damage = error
-            finally:
-                _hide(bar)
-
-        saved_in = target.parent if target else Path()
-        pieces = render_pieces(
-            segments(), options.format, input=name, guess=options.guess, saved_in=saved_in
-        )
+    ) -> None:
+        """In this process. On stdout, each line comes as soon as it is known."""
+        translator, saved_in = self.translator, target.parent if target else Path()
+        if heading:
+            log.info("%s:", media)
+        show = None if target else self._print
         try:
-            _deliver(pieces, target)
+            transcript = self._transcriber.transcribe(media, saved_in, seconds, show)
         except InputError as error:
-            damage = error
-        if (found or not damage) and (why := diagnosis.explain(found)):
-            hidden = found and not options.guess and options.format != "json"
-            log.warning("%s: %s%s", name, why, " --guess shows the guesses." if hidden else "")
-        if options.attention:
-            source = Source(Path(name), fps=options.fps)
+            self._fail(error)
+            return
+        if target:
+            self._deliver([transcript.text], target)
+        if self._options.attention:
+            source = Source(Path(str(media)), fps=self._options.fps)
             maps = cast("AttendingTranslator", translator).maps
-            pairs = zip(found, maps, strict=True)
+            pairs = zip(transcript.segments, maps, strict=True)
             self._draw("segment", [(s, map and map.illustrated(source)) for s, map in pairs])
-        if damage:
-            self._fail(damage)
-        return not damage
+        self._fail(transcript.damage)
+
+    def _due(
+        self, pairs: Iterable[tuple[Path, Path]], folder: Path, ledger: Ledger
+    ) -> Iterator[_Task]:
+        for path, target in pairs:
+            try:
+                media_kind(path)
+            except InputError as error:
+                self._fail(error)
+                continue
+            made_from = fingerprint(path, self._transcriber.settings)
+            done = target.is_file() and ledger.made_from(target.relative_to(folder)) == made_from
+            if done and not self._options.overwrite:
+                log.info("%s: already done, in %s", path, target)
+            elif self.may_write(target, f", but {_STALE}"):
+                yield _Task(path, target, made_from)
+
+    def _transcripts(
+        self, tasks: Iterable[_Task], workers: Workers, ordered: bool = False
+    ) -> Iterator[tuple[_Task, Transcript]]:
+        work: Work[_Task, Transcript] = Work(lambda _: partial(_transcribe, self._transcriber))
+        if isinstance(workers, Cluster):
+            load = partial(_load_on_worker, self._model, self._options, self._transcriber.settings)
+            # Tracking runs on the processor, and costs far more than a model of landmarks.
+            tracks = front_end_of(self.description).kind in ("hands", "holistic")
+            work = Work(load, gains_from_gpu=not tracks)
+        for task, result in workers.map(work, tasks, ordered):
+            if isinstance(result, InputError):
+                self._fail(result)
+            else:
+                self._name_model()
+                yield task, result
 
     def _draw(
         self, unit: str, said: Sequence[tuple[Segment | None, "AttentionMap | None"]]
@@ -207,7 +203,7 @@ class Jobs:
             if segment and map:
                 file = attention_files.numbered(path, number) if len(said) > 1 else path
                 if self.may_write(file):
-                    _save(file, attention_files.image(map, segment.sure, file))
+                    self._save(file, attention_files.image(map, segment.sure, file))
             elif segment:
                 log.warning(
                     "%s %d has no attention map: the decoder wrote none of it", unit, number
@@ -236,35 +232,52 @@ class Jobs:
         if options.attention:
             self._draw("line", drawn)
 
-    def _probe(self, path: Path) -> float | None:
+    def _name_model(self) -> None:
+        if not self._named:
+            self._named = True
+            log.info("%s", self.description.notice)
+
+    def _fail(self, error: InputError | None) -> None:
+        if error:
+            log.error("error: %s", error)
+            self.failed = True
+
+    def _print(self, piece: str) -> None:
+        self._stdout.write(piece)
+        self._stdout.flush()
+
+    def _deliver(self, pieces: Iterable[str], target: Path | None) -> None:
+        if target is None:
+            for piece in pieces:
+                self._print(piece)
+            return
+        content = "".join(pieces).encode()
+        sweep(target.parent)
+        # A file that is replaced no longer holds what a batch recorded of it.
+        Ledger(target.parent).record(Path(target.name), None)
+        self._save(target, content)
+
+    def _save(self, target: Path, content: bytes) -> bool:
         try:
-            return probe(self.description, Source(path, fps=self._options.fps))
-        except InputError as error:
-            self._fail(error)
-            return None
-
-    def _fail(self, error: InputError) -> None:
-        log.error("error: %s", error)
-        self.failed = True
-
-
-def _deliver(pieces: Iterable[str], target: Path | None) -> None:
-    if target is None:
-        for piece in pieces:
-            sys.stdout.write(piece)
-            sys.stdout.flush()
-        return
-    _save(target, "".join(pieces).encode())
+            write_bytes(target, content)
+        except DiskFullError:
+            raise
+        except OSError as error:
+            self._fail(InputError(target, f"cannot be written: {error.strerror}"))
+            return False
+        log.info("wrote %s", target)
+        return True
 
 
-def _save(target: Path, content: bytes) -> None:
-    try:
-        write_bytes(target, content)
-    except OSError as error:
-        raise InputError(target, f"cannot be written: {error.strerror}") from error
-    log.info("wrote %s", target)
+def _transcribe(transcriber: Transcriber, task: _Task) -> Transcript:
+    saved_in = task.target.parent if task.target else Path()
+    return transcriber.transcribe(task.path, saved_in, transcriber.probe(task.path))
 
 
-def _hide(bar: Progress) -> None:
-    if bar.live.is_started:
-        bar.stop()
+def _load_on_worker(
+    model: str | Path, options: Options, settings: str, device: str
+) -> Callable[[_Task], Transcript]:
+    transcriber = Transcriber(model, device, options)
+    if transcriber.settings != settings:
+        raise SigntextError(f"its model {model} is not the one here; copy or mount this one")
+    return partial(_transcribe, transcriber)

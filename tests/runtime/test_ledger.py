@@ -1,0 +1,11 @@
+from pathlib import Path
+
+from signtext.runtime.ledger import LEDGER_FILE, Ledger
+
+
+def test_a_ledger_survives_an_interrupted_line(tmp_path):
+    Ledger(tmp_path).record(Path("a.srt"), "1")
+    with (tmp_path / LEDGER_FILE).open("a") as file:
+        file.write('\n{"version": 1, "out')
+    Ledger(tmp_path).record(Path("b.srt"), "2")
+    assert [Ledger(tmp_path).made_from(Path(name)) for name in ("a.srt", "b.srt")] == ["1", "2"]
