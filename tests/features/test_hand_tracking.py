@@ -9,6 +9,8 @@ from signtext.features import hand_tracking
 from signtext.features.hand_reading import read_hands
 from signtext.features.hand_tracking import HandTracker
 from signtext.features.holistic import read_holistic
+from signtext.features.networks import Network
+from signtext.features.regions import Region
 from signtext.formats import skeleton
 from signtext.formats.video import read_pictures
 
@@ -60,16 +62,16 @@ def test_the_detector_rests_while_both_hands_are_followed(picture, monkeypatch):
     runs, find_palms = [], hand_tracking.find_palms
     monkeypatch.setattr(hand_tracking, "find_palms", lambda *a: runs.append(1) or find_palms(*a))
     track = HandTracker()
-    assert [len(track(picture)) for _ in range(4)] == [2] * 4
+    assert [len(track.start(picture)()) for _ in range(4)] == [2] * 4
     assert len(runs) == 1
 
 
 def test_a_hand_that_enters_or_leaps_is_found_in_the_same_picture(picture):
     track, covered = HandTracker(), picture.copy()
     covered[:, :700] = picture[0, 0]
-    assert len(track(covered)) == 1
-    before = sorted(hand[:, 0].mean() for hand in track(picture))
-    after = sorted(hand[:, 0].mean() for hand in track(np.roll(picture, -400, 1)))
+    assert len(track.start(covered)()) == 1
+    before = sorted(hand[:, 0].mean() for hand in track.start(picture)())
+    after = sorted(hand[:, 0].mean() for hand in track.start(np.roll(picture, -400, 1))())
     assert np.subtract(before, after) == pytest.approx([400, 400], abs=8)
 
 
@@ -92,3 +94,19 @@ def test_of_two_people_only_the_one_who_signs_is_read(data, picture, tmp_path):
     assert np.isfinite(hands).any((1, 2, 3)).mean() > 0.8
     assert np.isfinite(holistic[:, skeleton.FACE]).all()
     assert min(np.nanmin(hands[..., 0]), np.nanmin(holistic[..., 0])) > 0.5
+
+
+def test_starting_pictures_ahead_changes_no_hand(data):
+    pictures = list(read_pictures(Source(data / "wlasl/videos/69532.mp4", 0.2, 0.9), 12.5))
+    in_turn, ahead = HandTracker(), HandTracker()
+    expected = [in_turn.start(picture)() for picture in pictures]
+    assert {0, 2} <= set(map(len, expected))
+    started = [ahead.start(picture) for picture in pictures]
+    np.testing.assert_equal([finish() for finish in started], expected)
+
+
+def test_a_network_without_its_unread_outputs_gives_the_same_numbers(picture):
+    region = Region.whole(picture)
+    every = Network("pose_landmark_full.tflite", 256, outputs=(0, 1, 2, 3, 4))(picture, region)
+    some = Network("pose_landmark_full.tflite", 256, outputs=(0, 1, 3))(picture, region)
+    np.testing.assert_equal(some, [every[0], every[1], every[3]])

@@ -1,6 +1,7 @@
 """Everyone in a picture, each with their own body, hands and face."""
 
 import itertools
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -30,10 +31,16 @@ class PeopleTracker:
         self._faces = faces
         self.people: list[_Person] = []
 
-    def __call__(self, picture: Picture, newcomers: list[Detection] | None = None) -> Floats:
-        """People x POINTS x 3, in pixels. With nobody in view, it looks for newcomers itself."""
-        together(partial(person.find_body, picture) for person in self.people)
-        followed, self.people = self.people, []
+    def start(
+        self, picture: Picture, newcomers: list[Detection] | None = None
+    ) -> Callable[[], Floats]:
+        """Finds bodies and faces now. With nobody in view, it looks for newcomers itself.
+
+        Call the answers in the pictures' order: they add the hands, and give people x POINTS x 3,
+        in pixels.
+        """
+        followed = together(partial(person.seen_in, picture) for person in self.people)
+        self.people = []
         for person in followed:
             self._admit(person)
         if newcomers is None and not self.people:
@@ -42,14 +49,13 @@ class PeopleTracker:
             # The detector's box is the head.
             head = found.corners.mean(0)
             if len(self.people) < MAX_PEOPLE and not any(p.is_at(head) for p in self.people):
-                person = _Person(_body_region(*found.keypoints[:2]))
-                person.find_body(picture)
-                self._admit(person)
-        tasks = [partial(person.find_hands, picture, self.people) for person in self.people]
+                region = _body_region(*found.keypoints[:2])
+                self._admit(_Person(picture, region, HandTracker(), FaceTracker()))
+        people = self.people
+        hands = [person.start_hands(picture, people) for person in people]
         if self._faces:
-            tasks += [partial(person.find_face, picture) for person in self.people]
-        together(tasks)
-        return np.stack([p.points for p in self.people]) if self.people else skeleton.nobody(0)
+            together(partial(person.find_face, picture) for person in people)
+        return lambda: np.stack(together(hands)) if hands else skeleton.nobody(0)
 
     def _admit(self, person: "_Person") -> None:
         if person.present and not any(other.is_at(person.body[0, :2]) for other in self.people):
@@ -57,16 +63,17 @@ class PeopleTracker:
 
 
 class _Person:
-    def __init__(self, region: Region) -> None:
-        self._region = region
-        self._hands, self._face = HandTracker(), FaceTracker()
+    """As seen in one picture. Only the trackers of the hands and the face pass on to the next."""
 
-    def find_body(self, picture: Picture) -> None:
-        numbers, presence, heatmaps = _landmarks(picture, self._region)
+    def __init__(
+        self, picture: Picture, region: Region, hands: HandTracker, face: FaceTracker
+    ) -> None:
+        self._hands, self._face = hands, face
+        numbers, presence, heatmaps = _landmarks(picture, region)
         numbers = numbers.reshape(-1, 5)
         shares = numbers[:, :3] / np.float32(_landmarks.side)
         _sharpen(shares, heatmaps.reshape(64, 64, -1))
-        self.body = self._region.to_picture(shares)
+        self.body = region.to_picture(shares)
         self.present = bool(presence[0] > 0.5)
         self._region = _body_region(self.body[_HIPS], self.body[_ABOVE_HEAD])
         upper = self.body[skeleton.BODY_IN_MEDIAPIPE]
@@ -74,13 +81,16 @@ class _Person:
         # Seen from the side, the shoulders meet; the region's size does not shrink with them.
         self._width = max(float(np.hypot(*np.subtract(*self._shoulders))), self._region.side / 8)
         visibility = _sigmoid(numbers[skeleton.BODY_IN_MEDIAPIPE, 3:4])
-        self.points = skeleton.nobody()
-        self.points[skeleton.BODY] = np.where(visibility >= skeleton.MIN_SCORE, upper, np.nan)
+        self._points = skeleton.nobody()
+        self._points[skeleton.BODY] = np.where(visibility >= skeleton.MIN_SCORE, upper, np.nan)
+
+    def seen_in(self, picture: Picture) -> "_Person":
+        return _Person(picture, self._region, self._hands, self._face)
 
     def is_at(self, head: Floats) -> bool:
         return bool(np.hypot(*(self.body[0, :2] - head)) < self._width / 2)
 
-    def find_hands(self, picture: Picture, everyone: list["_Person"]) -> None:
+    def start_hands(self, picture: Picture, everyone: list["_Person"]) -> Callable[[], Floats]:
         def is_mine(wrist: Floats) -> bool:
             nearest = min(everyone, key=lambda person: person.gaps_to(wrist).min())
             return nearest is self and bool(self.gaps_to(wrist).min() < _REACH * self._width)
@@ -88,14 +98,18 @@ class _Person:
         x, y = self._shoulders.mean(0).tolist()
         space = Region(x, y + self._width / 4, self._width * 4.5)
         search = min(space, Region.whole(picture), key=lambda region: region.side)
-        hands = self._hands(picture, search, is_mine)
+        hands = self._hands.start(picture, search, is_mine)
+        return lambda: self._with_hands(hands())
+
+    def _with_hands(self, hands: list[Floats]) -> Floats:
         gaps = [self.gaps_to(hand[0, :2]) for hand in hands]
         sides = min(
             itertools.permutations((0, 1), len(hands)),
             key=lambda sides: sum(gap[side] for gap, side in zip(gaps, sides, strict=True)),
         )
         for hand, side in zip(hands, sides, strict=True):
-            self.points[(skeleton.LEFT_HAND, skeleton.RIGHT_HAND)[side]] = hand
+            self._points[(skeleton.LEFT_HAND, skeleton.RIGHT_HAND)[side]] = hand
+        return self._points
 
     def gaps_to(self, point: Floats) -> Floats:
         """From the left wrist and from the right."""
@@ -103,7 +117,7 @@ class _Person:
 
     def find_face(self, picture: Picture) -> None:
         if (mesh := self._face(picture, self.body[_HEAD])) is not None:
-            self.points[skeleton.FACE] = mesh[skeleton.FACE_IN_MESH]
+            self._points[skeleton.FACE] = mesh[skeleton.FACE_IN_MESH]
 
 
 def _body_region(hips: Floats, above_head: Floats) -> Region:

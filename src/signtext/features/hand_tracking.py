@@ -48,15 +48,27 @@ class HandTracker:
     def __init__(self) -> None:
         self._hands: list[Hand] = []
 
-    def __call__(
+    def start(
         self,
         picture: Picture,
         search: Region | None = None,
         wanted: Callable[[Floats], bool] = lambda wrist: True,
-    ) -> list[Floats]:
-        """Up to two hands, in pixels. New ones are sought in `search`, if `wanted` there."""
+    ) -> Callable[[], list[Floats]]:
+        """Call the answers in the pictures' order, for up to two hands each, in pixels.
+
+        New hands are sought in `search`, if `wanted` there. While one is lacking, that search
+        begins now, beside the work on earlier pictures; when it runs does not change what it finds.
+        """
         detect = partial(find_palms, picture, search or Region.whole(picture))
-        palms = begin(detect) if len(self._hands) == 1 else detect
+        palms = begin(detect) if len(self._hands) < 2 else detect
+        return partial(self._finish, picture, palms, wanted)
+
+    def _finish(
+        self,
+        picture: Picture,
+        palms: Callable[[], list[Detection]],
+        wanted: Callable[[Floats], bool],
+    ) -> list[Floats]:
         followed = together(partial(_follow, picture, hand.region) for hand in self._hands)
         hands: list[Hand] = []
         for hand in followed:

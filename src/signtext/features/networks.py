@@ -10,6 +10,7 @@ from queue import Empty, SimpleQueue
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.schema_py_generated import Model
 
 from signtext.core.features import Floats
 from signtext.features.regions import Region
@@ -76,7 +77,15 @@ class Network:
 
     @cached_property
     def _content(self) -> bytes:
-        return MEDIAPIPE.read(self.file)
+        """With the outputs that nobody reads renamed, so that they are not computed.
+
+        The body network spends two fifths of its time on a mask of the person.
+        """
+        content = bytearray(MEDIAPIPE.read(self.file))
+        tensors = Model.GetRootAs(content).Subgraphs(0).OutputsAsNumpy()
+        unread = [output for output in range(len(tensors)) if output not in self.outputs]
+        tensors[unread] = tensors[self.outputs[0]]
+        return bytes(content)
 
 
 class _Runner:

@@ -2,8 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import cache
 
 from signtext.core.clip import Source
 from signtext.core.features import Floats
@@ -23,16 +24,22 @@ from signtext.runtime.threads import read_ahead
 HEADCOUNT_SECONDS = 2.0
 
 _Sized = tuple[Floats, tuple[int, int]]
+_Started = tuple[Callable[[], Floats], tuple[int, int]]
 
 
 def track_signer(source: Source, rate: float, hands_only: bool) -> Iterator[_Sized]:
     """Chunks of rows x POINTS x 3 (x and y in pixels, z in widths), with the picture's size."""
     if isinstance(source, LiveSource):
-        yield from _row_by_row(_people(live_pictures(source, rate), rate, hands_only), rate)
+        started = _started(live_pictures(source, rate), rate, hands_only)
+        yield from _row_by_row(_finished(started), rate)
         return
     follow = SignerFollower()
-    with closing(read_ahead(read_pictures(source, rate))) as pictures:
-        for chunk in in_chunks(_people(pictures, rate, hands_only), rate):
+    # Three steps run side by side: decoding, all that needs no earlier hands, and the hands.
+    with (
+        closing(read_ahead(read_pictures(source, rate))) as pictures,
+        closing(read_ahead(_started(pictures, rate, hands_only), depth=2)) as started,
+    ):
+        for chunk in in_chunks(_finished(started), rate):
             yield follow(_table(chunk)), chunk[0][1]
 
 
@@ -53,13 +60,19 @@ def _table(rows: Sequence[_Sized]) -> Floats:
     return table
 
 
-def _people(pictures: Iterable[Picture], rate: float, hands_only: bool) -> Iterator[_Sized]:
+def _started(
+    pictures: Iterable[Picture], rate: float, hands_only: bool
+) -> Generator[_Started, None, None]:
     scene = _Scene(hands_only, math.ceil(HEADCOUNT_SECONDS * rate))
     last = None
     for picture in pictures:
         if picture is not last:
-            last, people = picture, scene(picture)
+            last, people = picture, cache(scene.start(picture))
         yield people, (picture.shape[1], picture.shape[0])
+
+
+def _finished(rows: Iterable[_Started]) -> Iterator[_Sized]:
+    return ((people(), size) for people, size in rows)
 
 
 class _Scene:
@@ -72,7 +85,7 @@ class _Scene:
             HandTracker() if hands_only else PeopleTracker(faces=True)
         )
 
-    def __call__(self, picture: Picture) -> Floats:
+    def start(self, picture: Picture) -> Callable[[], Floats]:
         bodies = None
         if self._pictures % self._headcount_every == 0:
             bodies = find_bodies(picture, Region.whole(picture))
@@ -80,12 +93,9 @@ class _Scene:
                 self._choose_tracker(len(bodies))
         self._pictures += 1
         if isinstance(self._tracker, PeopleTracker):
-            return self._tracker(picture, bodies)
-        person = skeleton.nobody(1)
-        slots = (skeleton.LEFT_HAND, skeleton.RIGHT_HAND)
-        for slot, hand in zip(slots, self._tracker(picture), strict=False):
-            person[0, slot] = hand
-        return person
+            return self._tracker.start(picture, bodies)
+        hands = self._tracker.start(picture)
+        return lambda: _without_body(hands())
 
     def _choose_tracker(self, bodies: int) -> None:
         if isinstance(self._tracker, HandTracker):
@@ -93,3 +103,10 @@ class _Scene:
                 self._tracker = PeopleTracker(faces=False)
         elif bodies <= 1 and len(self._tracker.people) <= 1:
             self._tracker = HandTracker()
+
+
+def _without_body(hands: list[Floats]) -> Floats:
+    person = skeleton.nobody(1)
+    for slot, hand in zip((skeleton.LEFT_HAND, skeleton.RIGHT_HAND), hands, strict=False):
+        person[0, slot] = hand
+    return person
