@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from signtext.core.clip import Source
 from signtext.core.errors import InputError
 from signtext.features.probing import duration
+from signtext.formats import video
 from signtext.formats.video import read_pictures, video_size
 
 EVEN = [40 * frame for frame in range(50)]
@@ -282,3 +283,42 @@ def test_a_header_that_declares_days_is_not_believed(tmp_path):
     with pytest.raises(InputError, match=r"cut short: it ends at 1\.96 s"):
         pictures.extend(read_pictures(Source(path), 25))
     assert len(pictures) == 50
+
+
+@pytest.fixture(scope="module")
+def reordered(tmp_path_factory):
+    """60 frames a second and uneven ones, of which most are B-frames."""
+
+    def setup(_, stream):
+        stream.options = {"x264-params": "keyint=40:bframes=5:b-adapt=0:scenecut=0:open-gop=1"}
+
+    folder = tmp_path_factory.mktemp("reordered")
+    uneven = np.cumsum([0, *np.random.default_rng(0).integers(5, 60, 119)])
+    return [
+        (times / 1000, write(folder / f"{number}.{suffix}", times.tolist(), setup=setup))
+        for number, times in enumerate([np.arange(120) * 50 // 3, uneven])
+        for suffix in ("mp4", "mkv")
+    ]
+
+
+@given(st.integers(0, 900), st.sampled_from([2, 12.5, 25, 60]), st.integers(0, 3))
+def test_passing_over_unread_frames_changes_no_picture(reordered, start, rate, file):
+    times, path = reordered[file]
+    with av.open(path) as container:
+        every = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+    ticks = start / 1000 + np.arange(int(rate)) / rate
+    nearest = np.abs(times - ticks[:, None]).round(6).argmin(1)
+    pictures = list(read_pictures(Source(path, ticks[0], ticks[-1] + 0.001), rate))
+    np.testing.assert_array_equal(pictures, [every[frame] for frame in nearest])
+
+
+def test_most_frames_that_nobody_reads_or_refers_to_are_not_decoded(reordered, monkeypatch):
+    decoded, decode = [], video._Decoder._decode
+
+    def counted(*arguments):
+        decoded.extend(frames := decode(*arguments))
+        return frames
+
+    monkeypatch.setattr(video._Decoder, "_decode", counted)
+    assert len(numbers(reordered[0][1], 12.5)) in (25, 26)
+    assert len(decoded) < 80

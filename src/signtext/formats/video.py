@@ -2,6 +2,8 @@
 
 import itertools
 import logging
+import math
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -23,6 +25,10 @@ log = logging.getLogger(__name__)
 
 _SHORTFALL = 0.25
 """Seconds by which a whole file may fall short of the length that it declares."""
+
+_PROGRESSIVE = 1
+_SHORTEST_FRAME = 0.002
+"""A browser's WebM says that every frame lasts a millisecond."""
 
 _LONGEST = media.MAX_HOURS * 3600 * av.time_base
 
@@ -99,7 +105,8 @@ def _from_video(source: Source, rate: float) -> Generator[tuple[VideoFrame, floa
                 _check_last_packets(source.path)
             aspect = float(stream.sample_aspect_ratio or 1)
             start = max(0.0, tick - rewind)
-            with closing(_Decoder(source.path, container, stream).frames(start)) as frames:
+            decoder = _Decoder(source.path, container, stream, _Unread(source.start or 0.0, rate))
+            with closing(decoder.frames(start)) as frames:
                 first = next(frames, None)
                 if start and (first is None or first[0] > tick + media.TIE):
                     # Without an index, a seek may land after the key frame that is needed.
@@ -143,9 +150,8 @@ def _served_until(
         damage = error
     if whole and not gap and not damage:
         raise _still_image(path)
-    # A browser's WebM says that every frame lasts a millisecond.
     declared = float(frame.duration * (frame.time_base or 0))
-    end = time + (declared if declared > 0.002 else gap)
+    end = time + (declared if declared > _SHORTEST_FRAME else gap)
     media.check_length(path, end)
     yield end - media.TIE, frame
     if damage:
@@ -187,9 +193,34 @@ class _Clock:
         return self.seconds(stamp + (packet.duration or 0), packet.stream)
 
 
+class _Unread:
+    """Tells, from the times of packets as they come, which frames are nearest to no tick."""
+
+    def __init__(self, first_tick: float, rate: float) -> None:
+        self._first_tick, self._rate = first_tick, rate
+        self._recent: deque[float] = deque(maxlen=16)
+
+    def __call__(self, time: float) -> bool:
+        """Neighbours that are yet to come could only take ticks from it, so a yes is certain."""
+        before = max((other for other in self._recent if other < time), default=None)
+        after = min((other for other in self._recent if other > time), default=None)
+        self._recent.append(time)
+        if before is None or after is None:
+            return False
+        next_row = max(0, math.ceil(((before + time) / 2 - self._first_tick) * self._rate))
+        return self._first_tick + next_row / self._rate > (time + after) / 2 + 2 * media.TIE
+
+
 class _Decoder:
-    def __init__(self, path: Path, container: InputContainer, stream: VideoStream) -> None:
+    def __init__(
+        self, path: Path, container: InputContainer, stream: VideoStream, unread: _Unread
+    ) -> None:
         self._path, self._container, self._stream = path, container, stream
+        self._unread = unread
+        # In HEVC, a frame that is marked as no reference may still be one for a higher layer; and
+        # the two fields of an interlaced frame may come apart.
+        codec = stream.codec_context
+        self._skips = codec.name == "h264" and codec.field_order == _PROGRESSIVE
         self._clock = _Clock(container, stream)
         self._failures = 0
         # Up to 720p one thread outruns the networks, and more would only add their overhead.
@@ -224,11 +255,21 @@ class _Decoder:
             self._check_whole(time, reached, cut)
 
     def _decode(self, packet: "av.Packet[Any] | None") -> list[VideoFrame]:
+        codec = self._stream.codec_context
+        if self._skips and packet is not None:
+            codec.skip_frame = "NONREF" if self._is_unread(packet) else "DEFAULT"
         try:
-            return self._stream.codec_context.decode(packet)
+            return codec.decode(packet)
         except av.FFmpegError:
             self._failures += 1
             return []
+
+    def _is_unread(self, packet: "av.Packet[Any]") -> bool:
+        # Where frames do not say how long they last, the last one's length is the gap before it.
+        lasting = self._clock.span(packet.duration or 0) > _SHORTEST_FRAME
+        if packet.pts is None or packet.is_discard or not lasting:
+            return False
+        return self._unread(self._clock.seconds(packet.pts, self._stream))
 
     def _check_whole(self, last_frame: float, reached: float, cut: bool) -> None:
         # Matroska's length counts from zero and the others' from their first frame.
