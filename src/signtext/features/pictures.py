@@ -71,6 +71,7 @@ def backbone_front_end(backbone: Backbone) -> FrontEnd:
 def frozen(backbone: Backbone) -> Callable[[NDArray[np.uint8]], Floats]:
     """Frames -> rows, by a copy of the backbone as it is now, in the quickest precision."""
     backbone, short = copy.deepcopy(backbone), gains_from_bfloat16(backbone.device)
+    backbone.trunk.freeze()
     for module in backbone.modules():
         # Autocast would convert these again for every chunk.
         if short and type(module) in (nn.Linear, nn.Conv2d, nn.Conv3d):

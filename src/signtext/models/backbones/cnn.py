@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from signtext.core.errors import SigntextError
+from signtext.models.backbones.freezing import RectifiedPool, fold_norms
 from signtext.models.backbones.settings import BackboneSettings
 from signtext.models.backbones.trunk import Colours, Trunk
 from signtext.runtime.extras import require
@@ -37,6 +38,8 @@ class AlexNet(Trunk):
 
 
 class TimmModel(Trunk):
+    chunk_pixels = 8 * 224**2
+
     def __init__(self, settings: BackboneSettings) -> None:
         super().__init__()
         self._settings, self._config = settings, timm_config(settings.name)
@@ -60,6 +63,17 @@ class TimmModel(Trunk):
         network: Any = self.network
         group = require("timm.models", "video").group_parameters
         return list(group(network, network.group_matcher(coarse=True), return_values=True).values())
+
+    def freeze(self) -> None:
+        super().freeze()
+        network: Any = self.network
+        # Of other families, the order in which their layers run is not known.
+        if type(network) is require("timm.models", "video").ResNet:
+            fold_norms(network)
+            pool: Any = network.maxpool
+            plain = (type(network.act1), type(pool)) == (nn.ReLU, nn.MaxPool2d)
+            if plain and next(network.parameters()).is_cpu:
+                network.maxpool = RectifiedPool(pool.kernel_size, pool.stride, pool.padding)
 
     def fetch_imagenet(self) -> dict[str, Tensor]:
         if not self._config.has_weights:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from signtext.models.backbones.freezing import fold_norms, rectified_pool
 from signtext.models.backbones.settings import BackboneSettings
 from signtext.models.backbones.trunk import Colours, Trunk
 
@@ -51,6 +52,13 @@ class I3D(Trunk):
     def stages(self) -> list[list[nn.Parameter]]:
         return self._starting_with("Conv3d_1", "Conv3d_2", "Mixed_3", "Mixed_4", "Mixed_5")
 
+    def freeze(self) -> None:
+        super().freeze()
+        fold_norms(self.network)
+        for module in self.modules():
+            if isinstance(module, _Pool):
+                module.frozen = True
+
 
 def _overhang(x: Tensor, kernel: Sequence[int], stride: Sequence[int]) -> list[int]:
     """TensorFlow's "same" padding of each axis, of which the larger half goes at the end."""
@@ -75,17 +83,21 @@ class _Unit(nn.Module):
             x = functional.pad(
                 x, [n for both in overhang[::-1] for n in (both // 2, -(-both // 2))]
             )
-            return self.bn(functional.conv3d(x, conv.weight, stride=conv.stride)).relu_()
+            return self.bn(functional.conv3d(x, conv.weight, conv.bias, conv.stride)).relu_()
         return self.bn(conv(x)).relu_()
 
 
 class _Pool(nn.Module):
+    frozen = False
+
     def __init__(self, kernel: tuple[int, int, int], stride: tuple[int, int, int]) -> None:
         super().__init__()
         self.kernel, self.stride = kernel, stride
 
     def forward(self, x: Tensor) -> Tensor:
         before = [both // 2 for both in _overhang(x, self.kernel, self.stride)]
+        if self.frozen and x.is_cpu:
+            return rectified_pool(x, self.kernel, self.stride, before)
         return functional.max_pool3d(x, self.kernel, self.stride, before, ceil_mode=True)
 
 

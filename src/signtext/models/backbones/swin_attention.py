@@ -1,4 +1,4 @@
-"""Video Swin's attention within shifted boxes, through torch's fused kernel.
+"""Video Swin's attention within shifted boxes, with few enough scores at once to stay in cache.
 
 torchvision's writes out every score and passes over them several times, which is most of its time.
 """
@@ -44,17 +44,45 @@ class BoxAttention(nn.Module):
         projected = self.qkv(_into_boxes(x, box)).unflatten(-1, (3, self.heads, -1))
         query, key, value = projected.permute(2, 0, 3, 1, 4)
         places = math.prod(box)
-        table = self.relative_position_bias_table.T.to(query.dtype)
-        index = self.relative_position_index[:places, :places].flatten()
-        bias = table.index_select(1, index).view(1, self.heads, places, places)
-        if any(shift):
-            seams = _seams(x.shape[1:4], box, shift, x.device, query.dtype)
-            bias = (bias + seams.expand(len(x), -1, -1, -1, -1)).flatten(0, 1)
-        attended = functional.scaled_dot_product_attention(query, key, value, bias)
+        bias = self._bias(query.dtype)[:, :places, :places]
+        seams = _seams(x.shape[1:4], box, shift, x.device, query.dtype) if any(shift) else None
+        by_box = x.is_cpu and query.dtype == torch.bfloat16 and not torch.is_grad_enabled()
+        attended = (_box_by_box if by_box else _fused)(query, key, value, bias, seams)
         x = _out_of_boxes(self.proj(attended.transpose(1, 2).flatten(2)), x.shape, box)
         if any(shift):
             x = x.roll(shift, _TIME_AND_SPACE)
         return x[:, :time, :height, :width]
+
+    def _bias(self, dtype: torch.dtype) -> Tensor:
+        """(heads, places, places) of a whole box, gathered a frame's square at a time."""
+        frames, area = self.box[0], self.box[1] * self.box[2]
+        table = self.relative_position_bias_table.T.to(dtype).unflatten(1, (2 * frames - 1, -1))
+        within = self.relative_position_index[:area, :area] % table.shape[2]
+        squares = table.flip(1).index_select(2, within.flatten()).unflatten(2, (area, area))
+        # A frame's row of squares is a run of them, which begins one earlier for each later frame.
+        runs = squares.transpose(1, 2).flatten(2).unfold(2, frames * area, area)
+        return torch.cat(runs.unbind(2)[::-1], 1)
+
+
+def _fused(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, seams: Tensor | None) -> Tensor:
+    """Query, key, value and result are (batch x boxes, heads, places, channels)."""
+    clips = 0 if seams is None else len(query) // len(seams)
+    mask = bias[None] if seams is None else bias + seams.repeat(clips, 1, 1, 1)
+    return functional.scaled_dot_product_attention(query, key, value, mask)
+
+
+def _box_by_box(
+    query: Tensor, key: Tensor, value: Tensor, bias: Tensor, seams: Tensor | None
+) -> Tensor:
+    """On a processor the fused kernel gains nothing from bfloat16, and plain products do."""
+    attended = []
+    scaled = (query * query.shape[-1] ** -0.5).contiguous()
+    for box, (q, k, v) in enumerate(zip(scaled, key.contiguous(), value.contiguous(), strict=True)):
+        scores = torch.baddbmm(bias, q, k.mT)
+        if seams is not None:
+            scores += seams[box % len(seams)]
+        attended.append(scores.softmax(-1) @ v)
+    return torch.stack(attended)
 
 
 def _into_boxes(x: Tensor, box: _Axes) -> Tensor:

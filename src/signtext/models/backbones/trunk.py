@@ -36,6 +36,10 @@ class Trunk(nn.Module, ABC):
     def stages(self) -> list[list[nn.Parameter]]:
         """Every parameter, from the pixels up."""
 
+    def freeze(self) -> None:
+        """Put quicker layers in place. Afterwards it can neither learn, nor be saved or loaded."""
+        self.requires_grad_(False)
+
     def own_key(self, published: str) -> str:
         return published
 
