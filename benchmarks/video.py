@@ -1,98 +1,130 @@
-"""Video to text, beside pose-format's extractor on the same videos in the same run.
+"""Video to subtitles, and to landmarks at every frame, beside pose-format's extractor.
 
-    python benchmarks/video.py VIDEO...
+signtext is timed from the file. The peer is timed from decoded frames to landmarks, so neither its
+decoding nor any translation counts against it. Both are warmed up, and the best round counts.
 
-signtext is timed from the file to the text. The peer is timed from decoded frames to landmarks,
-so neither its decoding nor any translation counts against it. Both are warmed up first.
+The peer runs as it does by default, and again with a worker for each core, which it warns is not
+thread-safe: each worker then tracks its own share of the frames.
 """
 
-import argparse
+import csv
 import json
-import os
 import subprocess
-import sys
 import time
-import venv
 from collections.abc import Callable
 from pathlib import Path
 
-from platformdirs import user_cache_path
+import av
+import numpy as np
+from beside.common import Row, environment
 
 import signtext
 from signtext.core.clip import Source
 from signtext.features.front_ends import front_end
+from signtext.formats import skeleton
+from signtext.formats.transcripts import render
 from signtext.runtime.threads import usable_cores
 
-PEER_PACKAGES = ["pose-format==0.15.0", "mediapipe==0.10.21", "av"]
-PEER_SCRIPT = """
+ROUNDS = 2
+PACKAGES = ["pose-format==0.15.0", "mediapipe==0.10.21", "av"]
+PEER = """
 import json, sys, time
+from pathlib import Path
 import av
 from pose_format.utils.holistic import load_holistic
 
+folder, workers, *videos = sys.argv[1:]
+
 def extract(path, limit=None):
     with av.open(path, metadata_errors="replace") as video:
+        fps = float(video.streams.video[0].average_rate)
         frames = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)][:limit]
     height, width, _ = frames[0].shape
     start = time.perf_counter()
-    pose = load_holistic(frames, width=width, height=height)
-    return len(pose.body.data), time.perf_counter() - start
+    pose = load_holistic(frames, fps, width, height, pose_workers=int(workers))
+    seconds = time.perf_counter() - start
+    with (Path(folder) / f"{Path(path).stem}.pose").open("wb") as file:
+        pose.write(file)
+    return len(frames), seconds
 
-extract(sys.argv[1], 10)
-frames, seconds = map(sum, zip(*map(extract, sys.argv[1:])))
-print(json.dumps([frames, seconds]))
+extract(videos[0], 10)
+print(json.dumps([*map(sum, zip(*map(extract, videos)))]))
 """
+PARTS = {"body": skeleton.BODY, "face": skeleton.FACE, "hands": skeleton.HANDS}
 
 
-def peer_python(folder: Path) -> Path:
-    """The peer needs numpy 1, Python 3.12 or older and libGL, so it has its own environment."""
-    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    if not python.exists():
-        venv.create(folder, with_pip=True)
-    subprocess.run([python, "-m", "pip", "install", "-q", *PEER_PACKAGES], check=True)
-    return python
-
-
-def time_peer(python: Path, videos: list[Path]) -> tuple[int, float]:
-    result = subprocess.run([python, "-c", PEER_SCRIPT, *videos], capture_output=True, text=True)
+def peer_speed(python: Path, videos: list[Path], folder: Path, workers: int) -> tuple[int, float]:
+    """Frames and seconds. Leaves a .pose for each video in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    command = [python, "-c", PEER, folder, str(workers), *videos]
+    result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode:
-        sys.exit(f"pose-format failed:\n{result.stderr}")
-    frames, seconds = json.loads(result.stdout.splitlines()[-1])
-    return frames, seconds
+        raise RuntimeError(f"pose-format, which needs libGL, failed:\n{result.stderr}")
+    return tuple(json.loads(result.stdout.splitlines()[-1]))
 
 
-def time_ours(work: Callable[[Path], object], videos: list[Path]) -> float:
+def timed(work: Callable[[Path], object], videos: list[Path]) -> tuple[float, list]:
     start = time.perf_counter()
-    for video in videos:
-        work(video)
-    return time.perf_counter() - start
+    results = [work(video) for video in videos]
+    return time.perf_counter() - start, results
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("videos", nargs="+", type=Path, help="short 1280 x 720 videos")
-    parser.add_argument("--rounds", type=int, default=3, help="each side's best one is reported")
-    parser.add_argument("--peer", type=Path, default=user_cache_path("signtext") / "pose-format")
-    parser.add_argument("--landmarks", choices=["hands", "holistic"], help="stop before the text")
-    arguments = parser.parse_args()
-    videos = [video.resolve() for video in arguments.videos]
+def frame_rate(video: Path) -> float:
+    with av.open(video, metadata_errors="replace") as container:
+        return float(container.streams.video[0].average_rate)
 
-    if arguments.landmarks:
-        reader = front_end(arguments.landmarks)
-        name, work = arguments.landmarks, lambda v: reader.read_whole(Source(v), reader.rate)
-    else:
-        name, work = "text", signtext.load("asl").translate
-    python = peer_python(arguments.peer)
-    work(videos[0])
-    rounds = [
-        (*time_peer(python, videos), time_ours(work, videos)) for _ in range(arguments.rounds)
+
+def words_right(said: list[str], videos: list[Path], data: Path) -> str:
+    with (data / "wlasl/clips.tsv").open() as table:
+        glosses = {row["id"]: row["gloss"] for row in csv.DictReader(table, delimiter="\t")}
+    pairs = zip(said, videos, strict=True)
+    right = sum(text.split()[-1].strip(".?").lower() == glosses[v.stem] for text, v in pairs)
+    return f"{right} of {len(videos)} guesses right (3 are training clips); the peer has no text"
+
+
+def agreement(ours: np.ndarray, theirs: np.ndarray) -> str:
+    """A point that only the peer found counts as infinitely far."""
+    gaps = np.nan_to_num(np.linalg.norm((ours - theirs)[..., :2], axis=-1), nan=np.inf)
+    found = np.isfinite(theirs[..., 0])
+    medians = [f"{name} {np.median(gaps[:, p][found[:, p]]):.2%}" for name, p in PARTS.items()]
+    share = np.isfinite(ours[..., 0])[found].mean()
+    return f"median gap, of the width: {', '.join(medians)}; {share:.1%} of its points found"
+
+
+def rows(data: Path, work: Path) -> list[Row]:
+    videos = sorted((data / "wlasl/videos").glob("*.mp4"))
+    python, poses = environment(work, "pose-format", PACKAGES), work / "poses"
+    translator, holistic = signtext.load("asl", "cpu"), front_end("holistic")
+    rates = {video.stem: frame_rate(video) for video in videos}
+
+    def subtitles(video: Path) -> str:
+        return render(translator.translate(video), "srt", input=video.name, guess=True)
+
+    def landmarks(path: Path) -> np.ndarray:
+        return holistic.read_whole(Source(path), rates[path.stem]).values
+
+    subtitles(videos[0]), landmarks(videos[0])
+    peers = {n: "pose-format" + f", {n} workers" * (n > 1) for n in (1, usable_cores())}
+    seconds: dict[object, list[float]] = {side: [] for side in (*peers, subtitles, landmarks)}
+    results = {}
+    for _ in range(ROUNDS):
+        for workers in peers:
+            frames, taken = peer_speed(python, videos, poses / str(workers), workers)
+            seconds[workers].append(taken)
+        for side in (subtitles, landmarks):
+            taken, results[side] = timed(side, videos)
+            seconds[side].append(taken)
+
+    def row(name: str, side: object, workers: int, target: str, accuracy: str) -> Row:
+        theirs, ours = frames / min(seconds[workers]), frames / min(seconds[side])
+        return Row(name, peers[workers], theirs, ours, "frames/s", ours / theirs, target, accuracy)
+
+    def gaps(workers: int) -> str:
+        theirs = [landmarks(poses / str(workers) / f"{video.stem}.pose") for video in videos]
+        return agreement(np.concatenate(results[landmarks]), np.concatenate(theirs))
+
+    right = words_right(results[subtitles], videos, data)
+    return [
+        *(row("720p video to subtitles with `asl`", subtitles, n, "5x", right) for n in peers),
+        *(row("Body, hands and face at every frame", landmarks, n, "2x", gaps(n)) for n in peers),
     ]
-    frames, theirs, ours = map(min, zip(*rounds, strict=True))
-
-    print(f"{len(videos)} videos, {frames} frames, {usable_cores()} cores")
-    print(f"{'pose-format, frames to landmarks':34}{frames / theirs:7.1f} frames/s")
-    print(f"{f'signtext, video to {name}':34}{frames / ours:7.1f} frames/s")
-    print(f"{'ratio':34}{theirs / ours:7.2f}x")
-
-
-if __name__ == "__main__":
-    main()
