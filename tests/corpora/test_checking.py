@@ -60,13 +60,14 @@ def test_each_fault_of_features_is_named(tmp_path, saved):
 
 
 def test_each_fault_of_media_is_named(tmp_path, saved):
+    (tmp_path / "signs").touch()
     hands = np.full((50, 2, 21, 3), np.nan, np.float32)
     hands[3, 0] = 0.5
     path = saved("hands", hands)
     (tmp_path / "broken.mp4").write_text("no film")
     media = {
         "good": {"media": path},
-        "composed": {"dictionary": tmp_path},
+        "composed": {"dictionary": tmp_path / "signs"},
         "missing": {"dictionary": tmp_path / "gone.npy"},
         "past the end": {"media": path, "end": 2.5},
         "landmarks are empty": {"media": path, "start": 1},

@@ -125,12 +125,12 @@ def input_problems(clips: list[Clip], extents: dict[str, Extent], needs: Needs) 
     """By clip id, what is wrong with the measured input of these clips."""
     dense = needs.source == "features"
     width = needs.width or commonest_width(extents.values())
-    dictionaries = {path: path.exists() for path in {clip.dictionary for clip in clips} if path}
+    dictionaries = {path: path.is_file() for path in {clip.dictionary for clip in clips} if path}
     problems = {}
     for clip in clips:
         if (extent := extents.get(clip.id)) is None:
             if not dense and clip.dictionary and not dictionaries[clip.dictionary]:
-                problems[clip.id] = f"{clip.dictionary}: is missing"
+                problems[clip.id] = f"{clip.dictionary}: is missing, or not a regular file"
         elif extent.problem:
             problems[clip.id] = extent.problem
         elif dense and extent.width != width:

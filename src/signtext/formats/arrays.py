@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signtext.core.errors import InputError
-from signtext.formats.refusing import parsing
+from signtext.formats.refusing import check_regular, parsing
 
 _LANDMARKS: dict[tuple[int, ...], Literal["hands", "wholebody"]] = {
     (2, 21, 3): "hands",
@@ -32,6 +32,7 @@ class Rows(Protocol):
 
 def open_array(path: Path) -> NDArray[Any]:
     """Any .npy of numbers, memory-mapped and read-only."""
+    check_regular(path)
     with parsing(path, "is not a whole .npy array of numbers ({}); write it with numpy.save"):
         array = np.lib.format.open_memmap(path, mode="r")
     if array.dtype.kind not in "fiu":
@@ -68,6 +69,7 @@ def open_dense(path: Path) -> NDArray[Any]:
 @contextmanager
 def skim_dense(path: Path) -> Iterator[Rows]:
     """As `open_dense`, but several times faster at picking a few rows from each of many files."""
+    check_regular(path)
     try:
         file = io.FileIO(path)
     except OSError as error:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signtext.core.errors import InputError
+from signtext.formats.refusing import check_regular
 from signtext.runtime.extras import require
 
 DATA_FILE = "data.mdb"
@@ -73,6 +74,7 @@ def _last_row(transaction: Any, video: str) -> tuple[int, bytes] | None:
 @contextmanager
 def _transaction(path: Path) -> Iterator[Any]:
     lmdb = require("lmdb", "lmdb")
+    check_regular(path)
     try:
         # Without a lock file, nothing is written beside the user's database.
         with (

@@ -10,7 +10,7 @@ from signtext.core.errors import InputError
 from signtext.core.features import Floats
 from signtext.formats import skeleton
 from signtext.formats.media import OPENPOSE_NAME, list_files
-from signtext.formats.refusing import MB, check_size, parsing
+from signtext.formats.refusing import MB, check_regular, check_size, parsing
 from signtext.formats.skeleton import Keypoints
 
 _MAX_BYTES = 16 * MB
@@ -49,6 +49,7 @@ def open_openpose(folder: Path, fps: float) -> Keypoints:
 
 def _read_people(path: Path) -> list[Floats]:
     problem = 'not OpenPose JSON ("people" with 25 or 18 body, 70 face and 21 hand points)'
+    check_regular(path)
     with parsing(path, problem):
         check_size(path, path.stat().st_size, _MAX_BYTES)
         people = json.loads(path.read_bytes())["people"]

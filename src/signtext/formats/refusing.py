@@ -1,5 +1,6 @@
-"""Refusals that every reader shares: a file past its size, and one that its parser fails on."""
+"""Refusals that every reader shares: no real file, one too large, one that it cannot parse."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,12 @@ from signtext.core.errors import InputError, SigntextError
 MB = 1_000_000
 MAX_NUMBER = 10**12
 """Of any time, rate or size that a file states, so that their products stay finite."""
+
+
+def check_regular(path: Path) -> None:
+    """Opening a pipe waits for ever, and a device has no end. A missing file is left to `open`."""
+    if not os.path.isfile(path) and os.path.exists(path):  # noqa: PTH110, PTH113
+        raise InputError(path, "not a regular file")
 
 
 def check_size(path: Path, size: int, limit: int) -> None:
