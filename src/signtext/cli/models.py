@@ -5,20 +5,24 @@ import typer
 
 def models(
     name: Annotated[
-        str | None, typer.Argument(help="Print this model's card: a built-in name or a folder.")
+        str | None,
+        typer.Argument(help="Print this model's card: a built-in name, a folder or USER/REPO."),
     ] = None,
     signs: Annotated[
         bool, typer.Option("--signs", help="Print the signs that it knows instead.")
     ] = False,
 ) -> None:
     """List the built-in models, with what each can and cannot do."""
+    from signtext.formats.transcripts import printable
     from signtext.translation.builtin import builtin_models, find_model
-    from signtext.translation.description import CARD_FILE, members_of, read_description
+    from signtext.translation.description import members_of, read_description
+    from signtext.translation.model_files import read_card
 
     if name is not None:
         folder = members_of(find_model(name))[0]
-        known = "\n".join(read_description(folder).glosses)
-        typer.echo(known if signs else (folder / CARD_FILE).read_text("utf-8").rstrip())
+        known = read_description(folder).glosses
+        lines = known if signs else read_card(folder).rstrip().splitlines()
+        typer.echo("\n".join(map(printable, lines)))
         return
     if signs:
         raise typer.BadParameter("name a model", param_hint="--signs")

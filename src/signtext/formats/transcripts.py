@@ -67,9 +67,13 @@ def render_alignment(
     return render([segment], format, input=input, guess=True)
 
 
+def printable(text: str) -> str:
+    """Spaces for the line breaks and control characters that a file or a terminal would obey."""
+    return _UNPRINTABLE.sub(" ", text)
+
+
 def one_line(text: str) -> str:
-    """Without the line breaks and control characters that a file or a terminal would obey."""
-    return " ".join(_UNPRINTABLE.sub(" ", text).split())
+    return " ".join(printable(text).split())
 
 
 def _as_shown(segment: Segment, guess: bool) -> Segment:

@@ -2,20 +2,24 @@
 
 import json
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from signtext.core.clip import Layout
 from signtext.core.errors import InputError
 from signtext.core.features import FrontEndSettings
+from signtext.formats.media import MAX_RATE
+from signtext.formats.refusing import MAX_NUMBER
+from signtext.formats.transcripts import one_line
 from signtext.models.backbones.settings import BackboneSettings
 from signtext.models.settings import NetworkSettings, SearchSettings, Settings
+from signtext.translation.model_files import CARD_FILE as CARD_FILE
+from signtext.translation.model_files import DESCRIPTION_FILE as DESCRIPTION_FILE
+from signtext.translation.model_files import check_files
 
 FORMAT_VERSION = 2
 """Version 1 lacks some keys and files, whose defaults mean what it meant."""
-DESCRIPTION_FILE = "model.json"
-CARD_FILE = "README.md"
 
 _LANGUAGES = {
     "ase": "American Sign Language",
@@ -60,7 +64,8 @@ class StageDescription(Settings):
 class Calibration(Settings):
     """A logistic model of whether a reading is right, fitted on dev clips."""
 
-    weights: tuple[float, ...]
+    weights: tuple[float, ...] = Field(min_length=4, max_length=4)
+    """One for each piece of `confidence.evidence`."""
     sure_from: float | None
     """The least confidence that counts as sure; None where none does."""
     unfamiliar_below: float
@@ -97,7 +102,27 @@ class Description(Settings):
     def _moves_on(cls, layout: Layout | None) -> Layout | None:
         if layout and min(layout.fps, layout.stride) <= 0:
             raise ValueError("its rate and stride must be above 0")
+        if (
+            layout
+            and max(layout.fps, layout.stride, layout.window, abs(layout.offset)) > MAX_NUMBER
+        ):
+            raise ValueError(f"its numbers must be at most {MAX_NUMBER:,}")
         return layout
+
+    @field_validator("front_end")
+    @classmethod
+    def _can_be_read(cls, reads: FrontEndSettings | None) -> FrontEndSettings | None:
+        if reads and min(reads.rate, reads.width) <= 0:
+            raise ValueError("its rate and width must be above 0")
+        if reads and reads.kind != "dense" and reads.rate > MAX_RATE:
+            raise ValueError(f"its rate must be at most {MAX_RATE}")
+        return reads
+
+    @model_validator(mode="after")
+    def _knows_its_twins(self) -> Self:
+        if unknown := set().union(*self.twins) - set(self.glosses):
+            raise ValueError(f"the twin {min(unknown)!r} is not one of its glosses")
+        return self
 
     @property
     def recognises(self) -> bool:
@@ -116,7 +141,7 @@ class Description(Settings):
     @property
     def notice(self) -> str:
         """The line that goes with every translation."""
-        return f"Model {self.name}, {self.direction}: {self.limits}."
+        return one_line(f"Model {self.name}, {self.direction}: {self.limits}.")
 
     @property
     def direction(self) -> str:
@@ -137,14 +162,18 @@ def members_of(folder: Path) -> list[Path]:
 def read_description(folder: Path) -> Description:
     """Of a model, or of an ensemble's first member."""
     path = members_of(folder)[0] / DESCRIPTION_FILE
+    check_files(path.parent)
     try:
         stored = json.loads(path.read_bytes())
         if isinstance(stored, dict) and stored.get("format_version") not in (1, FORMAT_VERSION):
             found = stored.get("format_version")
-            raise InputError(path, f"has format version {found}, not {FORMAT_VERSION}; upgrade")
+            raise InputError(
+                path, f"has format version {found!r:.20}, not {FORMAT_VERSION}; upgrade"
+            )
         return Description.model_validate(stored)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise InputError(path, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
-    except ValueError as error:
+        place = ".".join(map(str, fault["loc"]))
+        raise InputError(path, one_line(f"{place}: {fault['msg']}".removeprefix(": "))) from None
+    except (ValueError, RecursionError) as error:
         raise InputError(path, f"is not JSON: {error}") from None

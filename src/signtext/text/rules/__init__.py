@@ -2,6 +2,8 @@
 
 import difflib
 import tomllib
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -17,6 +19,8 @@ EDGE = "|"
 LONGEST_PHRASE = 4
 """Words in a phrase of [order] or [clauses]."""
 _LONGEST_ENDING = 5
+_MOST_FROM_CLASSES = 1_000_000
+"""Words. Many mentions of a long class would multiply a small file into gigabytes."""
 
 
 def among(word: str, words: Words) -> bool:
@@ -127,26 +131,28 @@ def load_rules(language_or_path: str | Path) -> Rules:
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         classes = table.pop("classes", {})
-        return Rules.model_validate(_expand(table, classes))
+        return Rules.model_validate(_expand(table, classes, count(1)))
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"{key}: " for key in first["loc"])
         raise InputError(path, place + first["msg"].removeprefix("Value error, ")) from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(path, f"not a usable rules file: {error}") from None
 
 
-def _expand(value: Any, classes: Any) -> Any:
+def _expand(value: Any, classes: Any, taken: Iterator[int]) -> Any:
     """Replace each `@name` in a list by the words of that class."""
     if isinstance(value, dict):
-        return {key: _expand(item, classes) for key, item in value.items()}
+        return {key: _expand(item, classes, taken) for key, item in value.items()}
     if not isinstance(value, list):
         return value
     items = []
     for item in value:
         if not (isinstance(item, str) and item.startswith("@")):
-            items.append(_expand(item, classes))
+            items.append(_expand(item, classes, taken))
         elif isinstance(classes, dict) and isinstance(words := classes.get(item[1:]), list):
+            if any(next(taken) > _MOST_FROM_CLASSES for _ in words):
+                raise ValueError(f"its classes stand for over {_MOST_FROM_CLASSES:,} words in all")
             items.extend(words)
         else:
             raise ValueError(f"[classes] has no list called {item[1:]!r}")

@@ -1,0 +1,47 @@
+"""The files that a model folder may hold. No other file in it is read, or fetched."""
+
+from pathlib import Path
+
+from signtext.core.errors import InputError
+from signtext.formats.refusing import MB, check_regular, check_size
+from signtext.text.rules import RULES_FILE
+
+DESCRIPTION_FILE = "model.json"
+CARD_FILE = "README.md"
+WEIGHTS_FILE = "weights.safetensors"
+WRITING_FILES = (
+    SUBWORDS_FILE := "subwords.model",
+    PRETRAINED_FILE := "pretrained.json",
+    TRUECASING_FILE := "truecasing.json",
+    SPELLINGS_FILE := "spellings.json",
+    DISPLAY_FILE := "display.json",
+)
+MODEL_FILES = (DESCRIPTION_FILE, CARD_FILE, WEIGHTS_FILE, RULES_FILE, *WRITING_FILES)
+
+_MAX_BYTES = 200 * MB
+"""Of each file but the weights. A pretrained tokeniser of 32,000 pieces takes under 3 MB."""
+
+
+def check_files(folder: Path) -> None:
+    """Links are followed, as caches are made of them, but only to files that come to an end."""
+    for path in (folder / name for name in MODEL_FILES):
+        check_regular(path)
+        if not path.exists():
+            if path.is_symlink():
+                raise InputError(path, "is a link that leads nowhere; copy the model again")
+            continue
+        size = path.stat().st_size
+        # Those in /proc pass for empty files, and some of them never end.
+        if not size and path.is_symlink():
+            raise InputError(path, "is a link to an empty file; copy the model again")
+        if path.name != WEIGHTS_FILE:
+            check_size(path, size, _MAX_BYTES)
+
+
+def read_card(folder: Path) -> str:
+    """Any text passes for a card, so a link is followed only to where the description lies."""
+    card = folder / CARD_FILE
+    homes = (folder.resolve(), (folder / DESCRIPTION_FILE).resolve().parent)
+    if card.resolve().parent not in homes:
+        raise InputError(card, "is a link that leads out of the model, so it is not shown")
+    return card.read_text("utf-8", errors="replace")
