@@ -20,7 +20,7 @@ class Split(StrEnum):
 
 def evaluate(
     model: Annotated[
-        str, typer.Argument(help="A built-in model, a model folder, or a folder of seeds.")
+        str, typer.Argument(help="A built-in model, a model folder, one of seeds, or USER/REPO.")
     ],
     corpus: Annotated[Path, typer.Argument(help="A folder from prepare or compose.")],
     split: Annotated[Split, typer.Option(help="Keep test for a finished recipe.")] = Split.dev,

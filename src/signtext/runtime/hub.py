@@ -1,12 +1,41 @@
 """Hugging Face models, by name or folder, loaded so that none of their files can run code."""
 
 import os
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
 
 from signtext.core.errors import SigntextError
 from signtext.runtime.extras import require
+
+
+def snapshot(repository: str, revision: str | None, names: Sequence[str]) -> Path:
+    """A folder of the files with these names, at most one folder deep. Offline, the cache's."""
+    hub, errors = require("huggingface_hub", "hub"), require("huggingface_hub.errors", "hub")
+    quietly = require("huggingface_hub.utils", "hub").disable_progress_bars
+    wanted = [*names, *(f"*/{name}" for name in names)]
+    try:
+        with nullcontext() if sys.stderr.isatty() else quietly():
+            folder = hub.snapshot_download(
+                repository, revision=revision, allow_patterns=wanted, ignore_patterns="*/*/*"
+            )
+        return Path(folder)
+    except errors.GatedRepoError:
+        problem = "it is gated: ask for access on its Hugging Face page, and run `hf auth login`"
+    except errors.RepositoryNotFoundError:
+        problem = "Hugging Face has no such repository (for a private one, run `hf auth login`)"
+    except errors.RevisionNotFoundError:
+        problem = f"its repository on Hugging Face has no branch, tag or commit {revision!r}"
+    except errors.LocalEntryNotFoundError:
+        problem = "Hugging Face cannot be reached, and its cache holds no whole copy"
+    except Exception as error:  # Its HTTP and storage clients each raise classes of their own.
+        cause = " ".join(str(error)[:200].split()) or type(error).__name__
+        problem = f"fetching it from Hugging Face failed ({cause})"
+    raise SigntextError(problem)
 
 
 def from_hub(auto: str, name: str, extra: str, **options: Any) -> Any:
