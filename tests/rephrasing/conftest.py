@@ -41,6 +41,7 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(content)))
             self.send_header("Retry-After", "0.01")
+            self.send_header("Location", "/elsewhere")
             self.end_headers()
             self.wfile.write(content)
 

@@ -36,6 +36,13 @@ def test_passing_faults_are_retried(api, fault):
     assert len(api.asked) == 6
 
 
+def test_the_text_does_not_follow_a_redirect(api):
+    api.reply = lambda text, times: 307 if times == 1 else api.usual(text)
+    with pytest.raises(UnansweredError, match="redirects to /elsewhere"):
+        rephrase(TEXTS[:1])
+    assert api.asked == TEXTS[:1]
+
+
 def test_a_timeout_is_retried(api):
     api.reply = lambda text, times: time.sleep(2) or "Late." if times == 1 else api.usual(text)
     assert rephrase(TEXTS[:1], api_timeout=0.5) == EXPECTED[:1]
