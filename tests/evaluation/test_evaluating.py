@@ -111,7 +111,7 @@ def references(corpus):
 
 def test_one_model_with_and_without_the_sentences_of_train(model, corpus):
     result = scored(model, corpus)
-    assert list(result) == ["model", "corpus", "split", "notes", "scores", "left_out", "details"]
+    assert " ".join(result) == "model corpus split notes scores left_out clips details"
     assert list(result["scores"]) == ["text", "text, inputs swapped", "text, not in train"]
     guessed, wanted = written(model, corpus), references(corpus)
     for row, first in [("text", 0), ("text, not in train", 4)]:

@@ -12,6 +12,7 @@ def as_json(result: Evaluation) -> dict[str, object]:
     values = {key: getattr(result, key) for key in ("model", "corpus", "split", "notes")}
     values["scores"] = {name: scores.as_json() for name, scores in result.scores.items()}
     values["left_out"] = result.left_out
+    values["clips"] = {"scored": len(result.sentences), "left_out": len(result.left_out)}
     if result.details:
         values["details"] = {
             row: {
@@ -28,7 +29,12 @@ def as_json(result: Evaluation) -> dict[str, object]:
 
 
 def as_text(result: Evaluation) -> str:
-    blocks = [f"{result.model} on {result.corpus}, {result.split}: {len(result.sentences)} clips"]
+    clips = f"{len(result.sentences)} clips"
+    if result.left_out:
+        clips += (
+            f" of {len(result.sentences) + len(result.left_out)}, {len(result.left_out)} left out"
+        )
+    blocks = [f"{result.model} on {result.corpus}, {result.split}: {clips}"]
     blocks += [f"{name}\n{scores.as_text()}" for name, scores in result.scores.items()]
     if baseline := result.baseline:
         blocks += [
