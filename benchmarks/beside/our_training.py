@@ -59,5 +59,5 @@ def timed_training(task, stage, schedule, device):
             return super()._step(batch, *rest)
 
     with TemporaryDirectory(dir=task.folder) as folder:
-        loop = Timed("timed", network, stage.training, _SEED, Path(folder, "checkpoint"))
+        loop = Timed("timed", network, stage.training, _SEED, Path(folder, "run.safetensors"))
         return clock.run(lambda: loop.run(Progress(""), examples_of(task, stage), None))
