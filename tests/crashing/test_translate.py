@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 IMPORTS = [
+    "english",
     "signtext.translation.jobs",
     "signtext.translation.translator",
     "signtext.features.hands",

@@ -67,8 +67,9 @@ def _knock(address: str) -> None:
 
 
 def _not_joined(address: str, error: Exception) -> SigntextError:
+    cause = _last_line(error.__cause__ or error)
     return SigntextError(
-        f"cannot join the Ray cluster at {address} ({_gist(error)}); "
+        f"cannot join the Ray cluster at {address} ({cause}); "
         "run this on one of its machines, where `ray status` should answer"
     )
 
@@ -124,7 +125,7 @@ class Cluster(Workers):
                         yield *job, InputError(job[1].path, problem)
                     elif deaths[None] >= count + _TRIES - 1:
                         raise SigntextError(
-                            f"the cluster's workers do not start ({_gist(error)}); "
+                            f"the cluster's workers do not start ({_last_line(error)}); "
                             "install signtext on each machine, as it is here"
                         ) from None
                 else:
@@ -165,5 +166,6 @@ def _opened(reply: Reply) -> Any:
     return reply.result
 
 
-def _gist(error: Exception) -> str:
-    return " ".join(str(error).split())[-300:]
+def _last_line(error: BaseException) -> str:
+    """Ray's messages hold whole tracebacks."""
+    return str(error).strip().rpartition("\n")[2]
