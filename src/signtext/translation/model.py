@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from signtext.core.features import FrontEndSettings
@@ -39,29 +40,43 @@ class Model:
         search = SearchSettings.model_validate(last.search.model_dump() | changes)
         return replace(self, stages=(*others, replace(last, search=search)))
 
-    def read(self, inputs: Sequence[Input]) -> list[Reading]:
+    def read(self, inputs: Sequence[Input], rivals: bool = False) -> list[Reading]:
+        """A decoder's alternatives are its beam. With `rivals`, a recogniser has some too."""
         readings = self.stages[0].run(inputs)
+        rivals = rivals and self.stages[0].network.decoder is None
+        others = [self._read_otherwise(seen) if rivals else [] for seen in readings]
         if len(self.stages) == 1:
-            return readings
-        written = self.stages[1].run([reading.glosses or () for reading in readings])
-        return [
-            replace(
-                seen, text=said.text, tokens=said.tokens, text_probability=said.text_probability
+            return [
+                replace(seen, alternatives=tuple(map(" ".join, lines))) if lines else seen
+                for seen, lines in zip(readings, others, strict=True)
+            ]
+        # In one batch, the rivals cost little more than the best alone.
+        lines = [*(seen.glosses or () for seen in readings), *chain.from_iterable(others)]
+        written = iter(self.stages[1].run(lines))
+        results = []
+        for seen, said, own in zip(
+            readings, [*islice(written, len(readings))], others, strict=True
+        ):
+            texts = dict.fromkeys(rival.text for rival in islice(written, len(own)))
+            alternatives = tuple(text for text in texts if text and text != said.text)
+            results.append(
+                replace(
+                    seen,
+                    text=said.text,
+                    tokens=said.tokens,
+                    text_probability=said.text_probability,
+                    alternatives=alternatives or seen.alternatives,
+                )
             )
-            for seen, said in zip(readings, written, strict=True)
-        ]
+        return results
 
-    def alternatives(self, reading: Reading) -> tuple[str, ...]:
-        """The next best texts: from the beam, or with the least certain sign read otherwise."""
-        if not reading.signs or self.stages[0].network.decoder is not None:
-            return reading.alternatives
+    def _read_otherwise(self, reading: Reading) -> list[tuple[str, ...]]:
+        """The glosses, with each runner-up in place of the least certain sign."""
+        if not reading.signs:
+            return []
         glosses = reading.glosses or ()
         at = min(range(len(glosses)), key=[sign.probability for sign in reading.signs].__getitem__)
-        others = [
+        return [
             (*glosses[:at], self.vocabulary.glosses[other], *glosses[at + 1 :])
             for other in reading.signs[at].runners_up
         ]
-        if len(self.stages) == 1:
-            return tuple(map(" ".join, others))
-        texts = dict.fromkeys(said.text for said in self.stages[1].run(others))
-        return tuple(text for text in texts if text and text != reading.text)

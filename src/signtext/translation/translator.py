@@ -155,7 +155,7 @@ class Translator:
     def sentence(self, raw: Features, name: str = "input") -> Segment | None:
         """Raw rows as one sentence; None if they hold no sign."""
         rows = TimedRows.of(self.description, raw, self.prepared(raw, name))
-        [reading] = self.model.read([rows.values])
+        [reading] = self.model.read([rows.values], rivals=True)
         if reading.signs == ():
             return None
 
@@ -262,7 +262,7 @@ class Translator:
     def _segment(self, reading: Reading) -> Segment:
         confidence, doubt = judge(reading, self.description.calibration)
         text = " ".join(reading.glosses or ()) if reading.text is None else reading.text
-        alternatives, writing = self.model.alternatives(reading), self.model.vocabulary.writing
+        alternatives, writing = reading.alternatives, self.model.vocabulary.writing
         if writing and writing.display and not self._raw:
             text, alternatives = (
                 writing.display.show(text),
