@@ -15,7 +15,7 @@ def fold_norms(network: nn.Module) -> None:
     for parent in list(network.modules()):
         for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
             if (type(conv), type(norm)) in _FOLDABLE:
-                setattr(parent, first, fuse_conv_bn_eval(conv, norm))  # type: ignore[type-var]
+                setattr(parent, first, fuse_conv_bn_eval(conv, norm))  # type: ignore[type-var,arg-type]
                 setattr(parent, second, nn.Identity())
 
 
