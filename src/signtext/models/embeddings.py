@@ -2,8 +2,8 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
+from signtext.models.products import Linear, linear
 from signtext.models.settings import NetworkSettings
 
 
@@ -18,7 +18,7 @@ class TokenEmbedding(nn.Embedding):
         return super().forward(input) * self.embedding_dim**0.5
 
     def logits(self, states: Tensor) -> Tensor:
-        return functional.linear(states, self.weight)
+        return linear(states, self.weight)
 
 
 class RowEmbedding(nn.Module):
@@ -29,12 +29,12 @@ class RowEmbedding(nn.Module):
         self.parts, self.rows_per_step = parts, settings.rows_per_step
         part_width = settings.width // parts
         self.part = nn.Sequential(
-            nn.Linear(row_width // parts, settings.width),
+            Linear(row_width // parts, settings.width),
             nn.ReLU(),
-            nn.Linear(settings.width, part_width),
+            Linear(settings.width, part_width),
             nn.ReLU(),
         )
-        self.step = nn.Linear(part_width * parts * settings.rows_per_step, settings.width)
+        self.step = Linear(part_width * parts * settings.rows_per_step, settings.width)
         self.norm = nn.LayerNorm(settings.width)
 
     def forward(self, rows: Tensor) -> Tensor:
@@ -53,7 +53,7 @@ class RowProjection(nn.Module):
         super().__init__()
         self.standardises = settings.row_embedding == "standardised"
         self.scale = settings.width**0.5 if settings.row_embedding == "scaled" else 1.0
-        self.step = nn.Linear(row_width * settings.rows_per_step, settings.width)
+        self.step = Linear(row_width * settings.rows_per_step, settings.width)
         if self.standardises:
             self.register_buffer("mean", torch.zeros(row_width))
             self.register_buffer("spread", torch.ones(row_width))

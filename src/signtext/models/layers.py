@@ -3,16 +3,21 @@
 Where a row holds several sentences, its mask numbers each step's sentence from 1 instead.
 """
 
+from functools import lru_cache
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from signtext.models.products import Linear
 from signtext.models.settings import NetworkSettings
 
-KeysAndValues = tuple[Tensor, Tensor]
-"""Each (batch, heads, steps, width / heads)."""
+KeysAndValues = Tensor
+"""(2, batch, heads, steps, width / heads)."""
 
-_MOST_UNFUSED_WEIGHTS = 1 << 24
+# Over a sentence's few steps, a CPU's fused kernel is up to 3 times slower. Over next to none, its
+# single call wins.
+_UNFUSED_WEIGHTS = range(1 << 13, 1 << 24)
 
 
 class Dropout(nn.Module):
@@ -25,6 +30,9 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or not self.dropped:
             return x
+        if not (x.is_cpu or self.whole_steps):
+            # A GPU feels the number of kernels instead.
+            return functional.dropout(x, self.dropped / 256)
         shape = x[..., :1].shape if self.whole_steps else x.shape
         draws = torch.empty(-(-shape.numel() // 8), dtype=torch.int64, device=x.device)
         levels = draws.random_(-(2**63), None).view(torch.uint8)[: shape.numel()].view(shape)
@@ -36,9 +44,9 @@ class FeedForward(nn.Sequential):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__(
             nn.LayerNorm(settings.width),
-            nn.Linear(settings.width, settings.feed_forward),
+            Linear(settings.width, settings.feed_forward),
             nn.Sequential(nn.ReLU(), Dropout(settings.inner_dropout)),
-            nn.Linear(settings.feed_forward, settings.width),
+            Linear(settings.feed_forward, settings.width),
             Dropout(settings.dropout),
         )
 
@@ -47,34 +55,34 @@ class Attention(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
         self.heads = settings.heads
-        self.query = nn.Linear(settings.width, settings.width)
-        self.key_value = nn.Linear(settings.width, 2 * settings.width)
-        self.output = nn.Linear(settings.width, settings.width)
+        self.query = Linear(settings.width, settings.width)
+        self.key_value = Linear(settings.width, 2 * settings.width)
+        self.output = Linear(settings.width, settings.width)
         self.dropout = Dropout(settings.dropout)
         self.weight_dropout = Dropout(settings.inner_dropout)
 
     def project(self, x: Tensor) -> KeysAndValues:
-        keys, values = self.key_value(x).chunk(2, -1)
-        return self.split_heads(keys), self.split_heads(values)
+        both = self.key_value(x).view(*x.shape[:2], 2, self.heads, -1)
+        return both.permute(2, 0, 3, 1, 4)
 
     def forward(self, x: Tensor, over: KeysAndValues, bias: Tensor | None = None) -> Tensor:
         """`bias` is from `barred`, and broadcasts to (batch, 1, queries, keys)."""
-        queries, (keys, values) = self.split_heads(self.query(x)), over
-        # Over a sentence's few steps, a CPU's fused kernel is 3 times slower in bfloat16.
-        if x.is_cpu and queries[..., 0].numel() * keys.shape[2] <= _MOST_UNFUSED_WEIGHTS:
-            mixed = self.weight_dropout(self.weights(queries, keys, bias)) @ values
+        queries, (keys, values) = self.split_heads(self.query(x)), over.unbind()
+        if x.is_cpu and queries.shape[:3].numel() * keys.shape[2] in _UNFUSED_WEIGHTS:
+            mixed = self.weight_dropout(self.weights(queries, keys, bias)) @ values.contiguous()
         else:
-            dropped = self.training * self.weight_dropout.dropped / 256
+            dropped = self.weight_dropout.dropped / 256 if self.training else 0
             mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, dropped)
-        return self.dropout(self.output(mixed.transpose(1, 2).flatten(2)))
+        mixed = self.output(mixed.transpose(1, 2).flatten(2))
+        return self.dropout(mixed) if self.training else mixed
 
     @staticmethod
     def weights(queries: Tensor, keys: Tensor, bias: Tensor | None) -> Tensor:
-        scores = (queries * queries.shape[-1] ** -0.5) @ keys.mT
-        return (scores if bias is None else scores + bias).softmax(-1)
+        scores = (queries * queries.shape[-1] ** -0.5).contiguous() @ keys.contiguous().mT
+        return (scores if bias is None else scores.add_(bias)).softmax(-1)
 
     def split_heads(self, x: Tensor) -> Tensor:
-        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2).contiguous()
+        return x.view(*x.shape[:2], self.heads, -1).transpose(1, 2)
 
 
 class ConvolutionBlock(nn.Module):
@@ -94,20 +102,26 @@ class ConvolutionBlock(nn.Module):
         return x + self.feed_forward(self.in_time(image).permute(0, 2, 3, 1)[:, 0])
 
 
-def sinusoids(positions: Tensor, like: Tensor) -> Tensor:
-    """Position codes (..., width)."""
-    half = like.shape[-1] // 2
-    frequencies = 10_000 ** (-torch.arange(half, device=like.device) / half)
-    angles = torch.arange(int(positions.max()) + 1, device=like.device)[:, None] * frequencies
-    return torch.cat([angles.sin(), angles.cos()], -1).to(like.dtype)[positions]
+def sinusoids(steps: int, like: Tensor) -> Tensor:
+    """The codes (steps, width) of the first positions."""
+    return _sinusoids(1 << steps.bit_length(), like.shape[-1], like.dtype, like.device)[:steps]
 
 
-def positions_in(mask: Tensor) -> Tensor:
-    """Each step's place in its own sentence."""
-    steps = torch.arange(mask.shape[1], device=mask.device)
+@lru_cache(32)
+@torch.inference_mode(False)
+def _sinusoids(steps: int, width: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    frequencies = 10_000 ** (-torch.arange(width // 2, device=device) / (width // 2))
+    angles = torch.arange(steps, device=device)[:, None] * frequencies
+    return torch.cat([angles.sin(), angles.cos()], -1).to(dtype)
+
+
+def position_codes(mask: Tensor, like: Tensor) -> Tensor:
+    """Of each step's place in its own sentence."""
+    codes = sinusoids(mask.shape[1], like)
     if mask.dtype == torch.bool:
-        return steps
-    return steps - (steps * (mask != mask.roll(1, 1))).cummax(1).values
+        return codes
+    steps = torch.arange(mask.shape[1], device=mask.device)
+    return codes[steps - (steps * (mask != mask.roll(1, 1))).cummax(1).values]
 
 
 def visible(queries: Tensor, keys: Tensor) -> Tensor:

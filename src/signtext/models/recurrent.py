@@ -1,6 +1,6 @@
 """The residual recurrent encoder and attention decoder of Camgoz et al. (2018)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,9 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from signtext.models.embeddings import TokenEmbedding
 from signtext.models.layers import Dropout, barred, in_working_precision
+from signtext.models.products import Linear
 from signtext.models.settings import NetworkSettings
+from signtext.models.stepwise import Stepwise
 
 _LAYERS = {"gru": nn.GRU, "lstm": nn.LSTM}
 _CELLS = {"gru": nn.GRUCell, "lstm": nn.LSTMCell}
@@ -60,23 +62,24 @@ class SourceAttention(nn.Module):
         super().__init__()
         width = settings.width
         self.additive = settings.attention == "bahdanau"
-        self.key = nn.Linear(width, width, bias=False)
+        self.key = Linear(width, width, bias=False)
         if self.additive:
-            self.query = nn.Linear(width, width, bias=False)
-            self.score = nn.Linear(width, 1, bias=False)
-        self.combine = nn.Linear(2 * width, width, bias=False)
+            self.query = Linear(width, width, bias=False)
+            self.score = Linear(width, 1, bias=False)
+        self.combine = Linear(2 * width, width, bias=False)
 
     def forward(self, hidden: Tensor, state: "State") -> tuple[Tensor, Tensor]:
         """(hypotheses, width) -> the attention vector, and weights (sentences, beam, steps)."""
-        queries = hidden.view(len(state.keys), -1, hidden.shape[-1])
+        queries = state.stepwise.linear(hidden, self.query.weight) if self.additive else hidden
+        queries = queries.view(len(state.keys), -1, hidden.shape[-1])
         if self.additive:
-            mixed = (self.query(queries)[:, :, None] + state.keys[:, None]).tanh()
-            scores = self.score(mixed)[..., 0]
+            scores = self.score((queries[:, :, None] + state.keys[:, None]).tanh())[..., 0]
         else:
             scores = queries @ state.keys.mT
         weights = (scores + state.bias).softmax(-1)
         context = (weights @ state.memory).flatten(0, 1)
-        return self.combine(torch.cat([context, hidden.to(context.dtype)], -1)).tanh(), weights
+        both = torch.cat([context, hidden.to(context.dtype)], -1)
+        return state.stepwise.linear(both, self.combine.weight).tanh(), weights
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +92,7 @@ class State:
     """(hypotheses, width): each layer's output and, for an LSTM, its cell."""
     fed: Tensor
     """The last attention vector."""
+    stepwise: Stepwise = field(default_factory=Stepwise)
 
 
 class RecurrentDecoder(nn.Module):
@@ -100,10 +104,11 @@ class RecurrentDecoder(nn.Module):
         self.output = TokenEmbedding(tokens, width)
         self.token_dropout = Dropout(settings.token_dropout, whole_steps=True)
         self.dropout = Dropout(settings.dropout)
-        self.layers = nn.ModuleList(
+        self._layers = [
             _CELLS[settings.decoder](width * (2 if attends and not index else 1), width)
             for index in range(settings.decoder_layers)
-        )
+        ]
+        self.layers = nn.ModuleList(self._layers)
         self.source_attention = SourceAttention(settings) if attends else None
         self._parts = 2 if settings.decoder == "lstm" else 1
         _xavier(self)
@@ -151,10 +156,9 @@ class RecurrentDecoder(nn.Module):
     def _advance(self, word: Tensor, state: State) -> tuple[State, Tensor | None]:
         x = torch.cat([word, state.fed], -1) if self.source_attention else word
         cells: list[Tensor] = []
-        for index, layer in enumerate(self.layers):
+        for index, layer in enumerate(self._layers):
             before = state.cells[index * self._parts :][: self._parts]
-            after = layer(self.dropout(x), before[0] if self._parts == 1 else tuple(before))
-            cells += [after] if self._parts == 1 else after
+            cells += state.stepwise.cell(layer, self.dropout(x), before)
             x = x + cells[-self._parts] if index else cells[-self._parts]
         fed, weights = self.source_attention(x, state) if self.source_attention else (x, None)
         return replace(state, cells=cells, fed=fed), weights

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -47,46 +48,49 @@ def beam_search(
     """Up to `beam` hypotheses for each sentence, best first, none longer than its limit."""
     device, beam = memory.device, settings.beam
     finished: list[list[Hypothesis]] = [[] for _ in limits]
-    alive = list(range(len(limits)))
     state = decoder.start(memory, mask)
-    prefixes = torch.full((len(alive), 1, 1), START, device=device)
-    totals = torch.zeros(len(alive), 1, device=device)
+    # The books are kept in numpy: its calls cost less than torch's, and a GPU is not waited for.
+    alive, longest = np.arange(len(limits)), np.array(limits)
+    to_beat = np.full(len(limits), -np.inf)
+    prefixes = np.full((len(limits), 1, 1), START)
+    totals = np.zeros((len(limits), 1), np.float32)
 
     for length in range(1, max(limits) + 2):
-        logits, state = decoder.step(prefixes[..., -1], state)
-        extended = totals[..., None] + logits.float().log_softmax(-1)
-        _, width, vocabulary = extended.shape
-        ended = extended[..., END].clone()
-        extended[..., : END + 1] = -math.inf
-        totals, choices = extended.flatten(1).topk(min(beam, width * vocabulary))
+        logits, state = decoder.step(torch.from_numpy(prefixes[..., -1]).to(device), state)
+        _, width, vocabulary = logits.shape
+        ended, totals, choices = _extended(logits, totals, beam)
 
         # A hypothesis may end where that is as likely as the continuations that the beam keeps.
-        at_limit = torch.tensor([length > limits[sentence] for sentence in alive], device=device)
-        ends = ((ended >= totals[:, -1:]) | at_limit[:, None]) & ended.isfinite()
+        at_limit = length > longest[alive]
+        ends = ((ended >= totals[:, -1:]) | at_limit[:, None]) & (ended > -np.inf)
         penalty = length**settings.length_penalty
-        for row, tokens, total in zip(
-            ends.nonzero()[:, 0].tolist(),
-            prefixes[ends].tolist(),
-            ended[ends].tolist(),
-            strict=True,
-        ):
-            best = finished[alive[row]]
-            best.append(Hypothesis(tuple(tokens[1:]), total, total / penalty))
+        for row, place in zip(*ends.nonzero(), strict=True):
+            best, total = finished[alive[row]], float(ended[row, place])
+            best.append(
+                Hypothesis(tuple(prefixes[row, place, 1:].tolist()), total, total / penalty)
+            )
             best.sort(key=lambda hypothesis: -hypothesis.score)
             del best[beam:]
+            if len(best) == beam:
+                to_beat[alive[row]] = best[-1].score
 
-        rows = [
-            row
-            for row, (sentence, top) in enumerate(zip(alive, totals[:, 0].tolist(), strict=True))
-            if length <= limits[sentence]
-            and (len(finished[sentence]) < beam or top / penalty > finished[sentence][-1].score)
-        ]
-        if not rows:
+        [kept] = (~at_limit & (totals[:, 0] / penalty > to_beat[alive])).nonzero()
+        if not len(kept):
             break
-        kept = torch.tensor(rows, device=device)
-        totals, choices = totals[kept], choices[kept]
-        origins = kept[:, None] * width + choices // vocabulary
-        state = decoder.reorder(state, kept if len(rows) < len(alive) else None, origins.flatten())
-        prefixes = torch.cat([prefixes.flatten(0, 1)[origins], choices[..., None] % vocabulary], -1)
-        alive = [alive[row] for row in rows]
+        places, tokens = np.divmod(choices[kept], vocabulary)
+        origins = kept[:, None] * width + places
+        sentences = torch.from_numpy(kept).to(device) if len(kept) < len(alive) else None
+        state = decoder.reorder(state, sentences, torch.from_numpy(origins.ravel()).to(device))
+        prefixes = np.concatenate([prefixes.reshape(-1, length)[origins], tokens[..., None]], -1)
+        alive, totals = alive[kept], totals[kept]
     return finished
+
+
+def _extended(logits: Tensor, totals: np.ndarray, beam: int) -> tuple[np.ndarray, ...]:
+    """Each hypothesis's total if it ended; the best other totals, and their flat places."""
+    extended = logits.log_softmax(-1, torch.float32)
+    extended += torch.from_numpy(totals[..., None]).to(logits.device)
+    ended = extended[..., END].to("cpu", copy=True)
+    extended[..., : END + 1] = -math.inf
+    best, choices = extended.flatten(1).topk(min(beam, extended.shape[1:].numel()))
+    return ended.numpy(), best.cpu().numpy(), choices.cpu().numpy()

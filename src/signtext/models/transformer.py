@@ -1,6 +1,7 @@
 """The pre-norm Transformer encoder and decoder."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +14,7 @@ from signtext.models.layers import (
     KeysAndValues,
     barred,
     in_working_precision,
-    positions_in,
+    position_codes,
     sinusoids,
     visible,
 )
@@ -45,7 +46,7 @@ class TransformerEncoder(nn.Module):
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         """(batch, steps, width) and its (batch, steps) mask -> (batch, steps, width)."""
         if self.positioned:
-            x = x + sinusoids(positions_in(mask), x)
+            x = x + position_codes(mask, x)
         bias = barred(visible(mask, mask), x)
         for layer in self.layers:
             x = layer(x, bias)
@@ -65,26 +66,31 @@ class DecoderLayer(nn.Module):
         self,
         x: Tensor,
         past: KeysAndValues | None,
-        own_bias: Tensor | None,
+        own_bias: Tensor,
         source: KeysAndValues,
         source_bias: Tensor,
     ) -> tuple[Tensor, KeysAndValues]:
-        """`x` is (batch x beam, tokens, width); the source is held once for a whole beam."""
-        normed = self.self_norm(x)
-        keys, values = self.self_attention.project(normed)
+        """`x` is (batch, tokens, width). Gives it, and the keys and values of all tokens so far."""
+        normed, attention = self.self_norm(x), self.self_attention
+        own = attention.project(normed)
         if past is not None:
-            keys, values = torch.cat([past[0], keys], 2), torch.cat([past[1], values], 2)
-        x = x + self.self_attention(normed, (keys, values), own_bias)
-        queries = self.source_norm(x).view(len(source_bias), -1, x.shape[-1])
-        x = x + self.source_attention(queries, source, source_bias).view(x.shape)
-        return x + self.feed_forward(x), (keys, values)
+            own = torch.cat([past, own], 3)
+        x = x + attention(normed, own, own_bias)
+        x = x + self.source_attention(self.source_norm(x), source, source_bias)
+        return x + self.feed_forward(x), own
 
 
 @dataclass(frozen=True, slots=True)
 class Cache:
+    """A sentence's hypotheses share every token that any of them ever had, and each is barred from
+    those that are not its own. So reordering a beam moves no keys or values."""
+
     source: list[KeysAndValues]
     source_bias: Tensor
     past: list[KeysAndValues] | None = None
+    own_bias: Tensor | None = None
+    """(sentences, 1, beam, tokens in the past)."""
+    steps: int = 0
 
 
 class TransformerDecoder(nn.Module):
@@ -109,7 +115,7 @@ class TransformerDecoder(nn.Module):
         earlier = torch.ones(tokens.shape[1:] * 2, dtype=torch.bool, device=tokens.device).tril()
         cache = Cache(self._project(memory), barred(visible(own, mask), memory))
         own_bias = barred(earlier & visible(own, own), memory)
-        return self._decode(tokens, positions_in(own), own_bias, cache)[0]
+        return self._decode(tokens, position_codes(own, memory), own_bias, cache)[0]
 
     def embed_source(self, tokens: Tensor) -> Tensor:
         return self.embedding(tokens)
@@ -127,28 +133,44 @@ class TransformerDecoder(nn.Module):
         return Cache(self._project(memory), barred(visible(mask, mask), memory))
 
     def step(self, tokens: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
-        position = tokens.new_tensor([cache.past[0][0].shape[2] if cache.past else 0])
-        logits, cache = self._decode(tokens.reshape(-1, 1), position, None, cache)
-        return logits.view(*tokens.shape, -1), cache
+        sentences, beam = tokens.shape
+        own_bias = _itself(beam, cache.source_bias.dtype, tokens.device).expand(
+            sentences, 1, -1, -1
+        )
+        if cache.own_bias is not None:
+            own_bias = torch.cat([cache.own_bias, own_bias], 3)
+        position = sinusoids(cache.steps + 1, self.embedding.weight)[-1]
+        logits, past = self._decode(tokens, position, own_bias, cache)
+        return logits, Cache(cache.source, cache.source_bias, past, own_bias, cache.steps + 1)
 
     def reorder(self, cache: Cache, sentences: Tensor | None, hypotheses: Tensor) -> Cache:
-        past = [(keys[hypotheses], values[hypotheses]) for keys, values in cache.past or []]
-        if sentences is None:
-            return Cache(cache.source, cache.source_bias, past)
-        source = [(keys[sentences], values[sentences]) for keys, values in cache.source]
-        return Cache(source, cache.source_bias[sentences], past)
+        assert cache.past is not None and cache.own_bias is not None
+        source, source_bias, past = cache.source, cache.source_bias, cache.past
+        if sentences is not None:
+            source, past = ([x.index_select(1, sentences) for x in xs] for xs in (source, past))
+            source_bias = source_bias[sentences]
+        tokens = cache.own_bias.shape[-1]
+        own_bias = cache.own_bias.reshape(-1, tokens).index_select(0, hypotheses)
+        own_bias = own_bias.view(source_bias.shape[0], 1, -1, tokens)
+        return Cache(source, source_bias, past, own_bias, cache.steps)
 
     def _project(self, memory: Tensor) -> list[KeysAndValues]:
-        return [layer.source_attention.project(memory) for layer in self._layers]
+        return [layer.source_attention.project(memory).contiguous() for layer in self._layers]
 
     def _decode(
-        self, tokens: Tensor, positions: Tensor, own_bias: Tensor | None, cache: Cache
-    ) -> tuple[Tensor, Cache]:
+        self, tokens: Tensor, positions: Tensor, own_bias: Tensor, cache: Cache
+    ) -> tuple[Tensor, list[KeysAndValues]]:
         x = self.token_dropout(in_working_precision(self.embedding(tokens)))
-        x = self.dropout(self.word_norm(x + sinusoids(positions, x)))
+        x = self.dropout(self.word_norm(x + positions.to(x.dtype)))
         past = []
         for index, layer in enumerate(self._layers):
             before = cache.past[index] if cache.past else None
             x, seen = layer(x, before, own_bias, cache.source[index], cache.source_bias)
             past.append(seen)
-        return self.embedding.logits(self.norm(x)), Cache(cache.source, cache.source_bias, past)
+        return self.embedding.logits(self.norm(x)), past
+
+
+@lru_cache(32)
+def _itself(beam: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Of the newest tokens, each hypothesis sees its own."""
+    return barred(torch.eye(beam, dtype=torch.bool, device=device), torch.empty(0, dtype=dtype))

@@ -30,6 +30,9 @@ class Learner:
         """What gets scored and kept."""
         pairs = zip(network.parameters(), self.averaged.parameters(), strict=True)
         self._weights, self._means = zip(*(p for p in pairs if p[0].requires_grad), strict=True)
+        if not settings.averaging:
+            for mean, weight in zip(self._means, self._weights, strict=True):
+                mean.data = weight.data
         self._optimizers = Optimizers(network, settings)
         self._bfloat16 = settings.precision == "bfloat16" or (
             settings.precision == "auto" and gains_from_bfloat16(network.device)
@@ -50,16 +53,19 @@ class Learner:
                 its_loss.backward()
                 loss += its_loss.detach()
         loss = processes.summed(loss, self._weights)
-        size = nn.utils.clip_grad_norm_(self._weights, settings.clip_norm, foreach=True)
+        gradients = [weight.grad for weight in self._weights if weight.grad is not None]
+        size = nn.utils.get_total_norm(gradients, foreach=True)
         # One wait for a GPU, before the optimiser, which then runs while the next batch is made.
         value, norm = torch.stack([loss, size]).tolist()
         if not math.isfinite(value + norm):
             raise SigntextError(f"the loss is not a number at step {step}{self._blame(batch)}")
+        if norm > settings.clip_norm:
+            nn.utils.clip_grads_with_norm_(self._weights, settings.clip_norm, size, foreach=True)
         self._optimizers.step(step)
         # A short memory at first, or the average would hold on to the untrained weights.
-        decay = min(settings.averaging, step / (step + 9))
-        with torch.no_grad():
-            torch._foreach_lerp_(self._means, self._weights, 1 - decay)
+        if decay := min(settings.averaging, step / (step + 9)):
+            with torch.no_grad():
+                torch._foreach_lerp_(self._means, self._weights, 1 - decay)
         return value
 
     @torch.no_grad()

@@ -24,6 +24,7 @@ Input = Floats | tuple[str, ...]
 """Prepared rows, or glosses; or frames, for a network whose backbone is learning."""
 
 _STEPS_IN_BATCH = 4096
+_ACCELERATOR_BATCHES = 4
 _ORDINARY_BEAM = 8
 _MOST_TOKENS = 256
 _NEIGHBOURS = 3
@@ -86,6 +87,7 @@ class Stage:
         steps = [self.network.steps_of(source) for source in sources]
         readings = {}
         budget = _STEPS_IN_BATCH // -(-self.search.beam // _ORDINARY_BEAM)
+        budget *= 1 if self.network.device.type == "cpu" else _ACCELERATOR_BATCHES
         for batch in group_by_length(steps, budget):
             memory, mask = self.network.read([sources[index] for index in batch])
             beams: list[list[Hypothesis]] = [[] for _ in batch]
