@@ -18,7 +18,7 @@ DEFAULT_MODEL = "asl"
 def load(
     model: str | Path = DEFAULT_MODEL, device: str = "auto", raw: bool = False
 ) -> "Translator":
-    """A built-in model by its name, a model folder, or a folder of them as an ensemble.
+    """A built-in model by its name, a model folder or a folder of them, or a Hugging Face repo.
 
     `raw` keeps the text in its corpus's own form, for scoring.
     """

@@ -7,8 +7,10 @@ import pytest
 from signtext.core.clip import Clip, Layout, Source
 from signtext.core.errors import InputError
 from signtext.corpora.checking import Needs, usable_clips
+from signtext.corpora.dictionary import Dictionary
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
 from signtext.features.front_ends import front_end
+from signtext.features.probing import picture_size
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 
@@ -38,6 +40,14 @@ def test_no_reader_opens_one(tmp_path, kind, name):
     source = Source(tmp_path / name if kind == "dense" else tmp_path)
     with pytest.raises(InputError, match="not a regular file"):
         front_end(kind).read_whole(source, 25)
+
+
+def test_nor_is_a_frame_or_a_dictionary_one(tmp_path):
+    os.mkfifo(tmp_path / "1.png")
+    with pytest.raises(InputError, match="not a whole image"):
+        picture_size(Source(tmp_path))
+    with pytest.raises(InputError, match="not a regular file"):
+        Dictionary.load(tmp_path / "1.png")
 
 
 @pytest.mark.parametrize("name", ["corpus.json", "dev.jsonl"])

@@ -16,7 +16,6 @@ from signtext.text.rules import load_rules, rules_path
 from signtext.translation.builtin import builtin_models
 from signtext.translation.description import read_description
 from signtext.translation.model_files import MODEL_FILES
-from signtext.translation.writing_files import WRITING_FILES
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 
@@ -43,7 +42,7 @@ def models(*arguments):
 
 def test_the_list_has_every_file_that_training_writes():
     written = {path.name for folder in builtin_models().values() for path in folder.iterdir()}
-    assert written | set(WRITING_FILES) == set(MODEL_FILES)
+    assert written == set(MODEL_FILES) - {"pretrained.json"}
 
 
 @pytest.mark.parametrize("name", MODEL_FILES)

@@ -5,6 +5,7 @@ import gc
 import io
 import logging
 import sys
+from contextlib import suppress
 
 import typer
 
@@ -65,4 +66,7 @@ def main() -> None:
         app(prog_name="signtext")
     except (SigntextError, OSError) as error:
         log.error("error: %s", error)
+        # Where stdout itself is on the full disk, Python would fail once more on leaving.
+        with suppress(OSError):
+            sys.stdout.close()
         sys.exit(1)

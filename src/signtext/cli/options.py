@@ -6,7 +6,12 @@ from typing import Annotated
 import typer
 
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1 or mps.")]
-Model = Annotated[str, typer.Option(metavar="NAME|DIR", help="A built-in model or a model folder.")]
+Model = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME|DIR", help="A built-in model, a model folder, or USER/REPO on Hugging Face."
+    ),
+]
 Ray = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Run on a Ray cluster: its head's HOST:PORT, or auto."),

@@ -15,8 +15,9 @@ from signtext.corpora.joining import join
 from signtext.corpora.manifest import CorpusInfo, refuse_foreign_files, write_corpus
 from signtext.corpora.signed_text import Coverage, Line, sign_text, split_lines
 from signtext.features.store import FeatureStore
+from signtext.formats.arrays import save_array
 from signtext.formats.tables import read_text
-from signtext.runtime.atomic import atomic_path, write_text
+from signtext.runtime.atomic import write_text
 from signtext.text.lexicon import Lexicon
 from signtext.text.rules import RULES_FILE, load_rules, rules_path
 
@@ -143,6 +144,5 @@ def _training_clips(lines: Sequence[Line], lexicon: Lexicon, dictionary: Path) -
 def _render(line: Line, dictionary: Dictionary, path: Path, rng: np.random.Generator) -> Clip:
     glosses = line.signed.glosses
     hands, spans = join(dictionary, glosses, rng)
-    with atomic_path(path) as partial:
-        np.save(partial, hands.astype(np.float16))
+    save_array(path, hands.astype(np.float16))
     return Clip(line.id, path, text=line.text, glosses=glosses, gloss_spans=tuple(spans), fps=RATE)

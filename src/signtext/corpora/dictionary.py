@@ -12,6 +12,7 @@ from signtext.core.errors import InputError
 from signtext.core.features import Floats
 from signtext.features.hand_geometry import palm_centre
 from signtext.features.hands import canonical, visible
+from signtext.formats.refusing import check_regular
 from signtext.runtime.atomic import atomic_path
 
 RATE = 25.0
@@ -69,6 +70,7 @@ class Dictionary:
 
     @classmethod
     def load(cls, path: Path) -> "Dictionary":
+        check_regular(path)
         try:
             with safe_open(path, "np") as stored:
                 metadata = stored.metadata() or {}

@@ -4,14 +4,12 @@ import logging
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
-import numpy as np
-
 from signtext.core.errors import InputError
 from signtext.corpora.manifest import Corpus, refuse_foreign_files, write_corpus
 from signtext.corpora.readers import KINDS
 from signtext.corpora.reading import ARRAYS_FOLDER, Options, Reader
 from signtext.corpora.splitting import completed_splits, given_splits
-from signtext.runtime.atomic import atomic_path
+from signtext.formats.arrays import save_array
 
 log = logging.getLogger(__name__)
 
@@ -58,8 +56,7 @@ def prepare_corpus(kind: str, source: Path, output: Path, options: Options) -> P
     # The manifest goes first: it marks the folder as ours, so an interrupted run can be repeated.
     write_corpus(output, info, splits)
     for path, values in reading.arrays.items():
-        with atomic_path(path) as partial:
-            np.save(partial, values)
+        save_array(path, values)
     corpus = Corpus(output, info, splits)
     if not reader.preview:
         return Prepared(corpus, reading.failures, None)

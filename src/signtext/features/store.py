@@ -1,7 +1,6 @@
 """Raw rows kept on disk, so that each clip is extracted once."""
 
 import hashlib
-import io
 import json
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -16,9 +15,9 @@ from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import Features
 from signtext.features.extraction import Extraction
 from signtext.features.front_ends import FrontEnd
-from signtext.formats.arrays import open_array
+from signtext.formats.arrays import open_array, save_array
 from signtext.formats.media import list_files, media_kind
-from signtext.runtime.atomic import swept, write_bytes, write_text
+from signtext.runtime.atomic import swept, write_text
 from signtext.runtime.progress import progress_bar
 
 VERSION = 1
@@ -74,9 +73,7 @@ class FeatureStore:
             open_array(entry)
         except InputError:
             values = reader.read_whole(source, rate).values
-            # Saving to a file, numpy does not notice when its last bytes find no room.
-            np.save(content := io.BytesIO(), values.astype(np.float16))
-            write_bytes(entry, content.getvalue())
+            save_array(entry, values.astype(np.float16))
         return entry
 
     def _content_digest(self, path: Path) -> str:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from signtext.core.errors import InputError
 from signtext.formats.refusing import check_regular, parsing
+from signtext.runtime.atomic import write_bytes
 
 _LANDMARKS: dict[tuple[int, ...], Literal["hands", "wholebody"]] = {
     (2, 21, 3): "hands",
@@ -38,6 +39,12 @@ def open_array(path: Path) -> NDArray[Any]:
     if array.dtype.kind not in "fiu":
         raise InputError(path, f"holds {array.dtype} values, not real numbers")
     return array
+
+
+def save_array(path: Path, array: NDArray[Any]) -> None:
+    # Saving to a file, numpy does not notice when its last bytes find no room.
+    np.save(content := io.BytesIO(), array)
+    write_bytes(path, content.getvalue())
 
 
 def landmark_layout(shape: tuple[int, ...]) -> Literal["hands", "wholebody"] | None:

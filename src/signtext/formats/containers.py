@@ -11,6 +11,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from signtext.core.errors import InputError
+from signtext.formats.refusing import check_regular
 
 MAX_PIXELS = 8192 * 4352
 """A little over 8K."""
@@ -43,6 +44,7 @@ class _Nameless:
 def open_pictures(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     """The file and its main stream of pictures."""
     limit = {"max_pixels": str(MAX_PIXELS)}
+    check_regular(path)
     with path.open("rb") as file:
         try:
             container = av.open(

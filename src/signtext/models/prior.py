@@ -15,6 +15,8 @@ class GlossPrior:
 
     def __init__(self, bigrams: NDArray[np.int32], glosses: int) -> None:
         """`bigrams` has sorted rows of (gloss, next gloss, count)."""
+        if bigrams[:, :2].max(initial=0) > glosses:
+            raise ValueError("its prior counts glosses that it does not have")
         self.bigrams, self.edge = bigrams, glosses
         before, after, self._counts = bigrams.astype(np.int64).T
         size = glosses + 1

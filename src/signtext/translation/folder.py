@@ -1,19 +1,20 @@
-"""A model on disk. Nothing in the folder is code, and nothing outside it is read."""
+"""A model on disk. Nothing in the folder is code, or names a file or an address to read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from signtext.core.errors import InputError
+from signtext.core.errors import InputError, SigntextError
 from signtext.models.prior import GlossPrior
 from signtext.runtime.atomic import write_bytes, write_text
 from signtext.text.lexicon import Lexicon, load_rules
 from signtext.text.rules import RULES_FILE
+from signtext.translation.allowance import Allowance
 from signtext.translation.description import (
     CARD_FILE,
     DESCRIPTION_FILE,
@@ -23,14 +24,14 @@ from signtext.translation.description import (
 )
 from signtext.translation.ensembles import ensemble_of
 from signtext.translation.model import Model
+from signtext.translation.model_files import WEIGHTS_FILE, WRITING_FILES
 from signtext.translation.stage import Stage, build_network
 from signtext.translation.vocabulary import Vocabulary
-from signtext.translation.writing_files import WRITING_FILES, load_writing, save_writing
+from signtext.translation.writing_files import load_writing, save_writing
 
 if TYPE_CHECKING:
     from signtext.models.backbones.backbone import Backbone
 
-_WEIGHTS_FILE = "weights.safetensors"
 _BIGRAMS = "prior.bigrams"
 _BACKBONE = "backbone"
 
@@ -52,7 +53,7 @@ def save_parts(
     vocabulary = stages[0].vocabulary
     if vocabulary.prior is not None:
         tensors[_BIGRAMS] = torch.from_numpy(vocabulary.prior.bigrams).contiguous()
-    write_bytes(folder / _WEIGHTS_FILE, save(tensors))
+    write_bytes(folder / WEIGHTS_FILE, save(tensors))
     if vocabulary.writing is not None:
         save_writing(folder, vocabulary.writing)
     if rules is not None:
@@ -85,9 +86,11 @@ def load_model(folder: Path, device: torch.device, description: Description | No
     description = description or read_description(folder)
     glosses = description.glosses
     try:
-        tensors = load_file(folder / _WEIGHTS_FILE)
+        tensors = load_file(folder / WEIGHTS_FILE)
 
-        def filled(network: Module, part: object) -> Module:
+        def filled(build: Callable[[], Module], part: object) -> Module:
+            with Allowance(folder, tensors):
+                network = build()
             network.load_state_dict({key: tensors[f"{part}.{key}"] for key in network.state_dict()})
             return network.to(device).eval()
 
@@ -103,14 +106,16 @@ def load_model(folder: Path, device: torch.device, description: Description | No
         stages = []
         for index, stage in enumerate(description.stages):
             reads = None if index else description.front_end
-            network = filled(build_network(stage.network, reads, vocabulary), index)
+            network = filled(partial(build_network, stage.network, reads, vocabulary), index)
             stages.append(Stage(network, stage.search, vocabulary))
         backbone = None
         if description.backbone:
             from signtext.models.backbones.backbone import Backbone
 
-            backbone = filled(Backbone(description.backbone), _BACKBONE)
-    except (SafetensorError, OSError, KeyError, RuntimeError, ValueError) as error:
-        cause = str(error).strip().splitlines()[0]
+            backbone = filled(partial(Backbone, description.backbone), _BACKBONE)
+    except SigntextError:
+        raise
+    except Exception as error:  # Sizes that make no sense fail anywhere in torch and transformers.
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(folder, f"is a damaged model ({cause}); copy it again") from error
     return Model(description, tuple(stages), backbone)

@@ -12,15 +12,14 @@ from signtext.text.pretrained_subwords import PretrainedSubwords
 from signtext.text.subwords import Subwords
 from signtext.text.truecasing import Truecaser
 from signtext.translation.description import Description
-from signtext.translation.vocabulary import Writing
-
-WRITING_FILES = (
-    _SUBWORDS := "subwords.model",
-    _PRETRAINED := "pretrained.json",
-    _TRUECASING := "truecasing.json",
-    _SPELLINGS := "spellings.json",
-    _DISPLAY := "display.json",
+from signtext.translation.model_files import (
+    DISPLAY_FILE,
+    PRETRAINED_FILE,
+    SPELLINGS_FILE,
+    SUBWORDS_FILE,
+    TRUECASING_FILE,
 )
+from signtext.translation.vocabulary import Writing
 
 
 def save_writing(folder: Path, writing: Writing) -> None:
@@ -28,13 +27,13 @@ def save_writing(folder: Path, writing: Writing) -> None:
         write_bytes(folder / name, TypeAdapter(type(value)).dump_json(value))
 
     if isinstance(writing.subwords, Subwords):
-        write_bytes(folder / _SUBWORDS, writing.subwords.model)
+        write_bytes(folder / SUBWORDS_FILE, writing.subwords.model)
     else:
-        save(_PRETRAINED, writing.subwords)
+        save(PRETRAINED_FILE, writing.subwords)
     if isinstance(writing.truecaser, Truecaser):
-        save(_TRUECASING, writing.truecaser)
-    save(_SPELLINGS, writing.spellings)
-    save(_DISPLAY, writing.display)
+        save(TRUECASING_FILE, writing.truecaser)
+    save(SPELLINGS_FILE, writing.spellings)
+    save(DISPLAY_FILE, writing.display)
 
 
 def load_writing(folder: Path, description: Description) -> Writing:
@@ -43,10 +42,12 @@ def load_writing(folder: Path, description: Description) -> Writing:
 
     first_version = description.format_version == 1
     return Writing(
-        load(_PRETRAINED, PretrainedSubwords)
+        load(PRETRAINED_FILE, PretrainedSubwords)
         if description.stages[-1].network.pretrained
-        else Subwords((folder / _SUBWORDS).read_bytes()),
-        load(_TRUECASING, Truecaser) if description.truecaser == "learnt" else PackageTruecaser(),
-        {} if first_version else load(_SPELLINGS, dict[str, str]),
-        None if first_version else load(_DISPLAY, Display | None),
+        else Subwords((folder / SUBWORDS_FILE).read_bytes()),
+        load(TRUECASING_FILE, Truecaser)
+        if description.truecaser == "learnt"
+        else PackageTruecaser(),
+        {} if first_version else load(SPELLINGS_FILE, dict[str, str]),
+        None if first_version else load(DISPLAY_FILE, Display | None),
     )
