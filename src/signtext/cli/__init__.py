@@ -1,7 +1,5 @@
 """The `signtext` command. Each command imports its work when it runs, so that help is quick."""
 
-import atexit
-import gc
 import io
 import logging
 import sys
@@ -22,6 +20,7 @@ from signtext.cli.serve import serve
 from signtext.cli.train import train
 from signtext.cli.translate import translate
 from signtext.core.errors import SigntextError
+from signtext.runtime.memory import spare_imports_from_collection
 
 app = typer.Typer(
     help="Translate sign language video into written language.",
@@ -36,25 +35,8 @@ for command in (*_USING, *_BUILDING):
     app.command()(command)
 
 
-def _spare_imports_from_collection() -> None:
-    """What importing makes lives until the end, and searching it for garbage takes half a second.
-
-    So whatever exists is set aside whenever modules were added, and again before Python shuts down.
-    """
-    modules = 0
-
-    def before_collecting(phase: str, _: object) -> None:
-        nonlocal modules
-        if phase == "start" and modules != len(sys.modules):
-            modules = len(sys.modules)
-            gc.freeze()
-
-    gc.callbacks.append(before_collecting)
-    atexit.register(gc.freeze)
-
-
 def main() -> None:
-    _spare_imports_from_collection()
+    spare_imports_from_collection()
     # Results are UTF-8 wherever they are piped, whatever the locale.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
