@@ -92,7 +92,7 @@ def translate(
     from signtext.runtime.cluster import workers_at
     from signtext.translation.attention_files import names_at_stake
     from signtext.translation.batch import find_inputs, output_names
-    from signtext.translation.inputs import front_end_of
+    from signtext.translation.inputs import tracks_landmarks
     from signtext.translation.jobs import Jobs, Options
 
     paths = find_inputs(inputs or [])
@@ -127,7 +127,7 @@ def translate(
     if glosses is not None:
         jobs.glosses(_typed_lines(glosses), "stdin" if glosses == "-" else glosses, target)
         raise typer.Exit(int(jobs.failed))
-    if front_end_of(jobs.description).kind in ("hands", "holistic"):
+    if tracks_landmarks(jobs.description):
         # Read by torch when it is imported. Its idle threads would spin on the tracker's cores.
         os.environ.setdefault("OMP_NUM_THREADS", "1")
     if camera is not None:

@@ -16,6 +16,9 @@ FRONT_ENDS = Parts(
         "hands": "signtext.features.hands:FRONT_END",
         "holistic": "signtext.features.holistic:FRONT_END",
         "dense": "signtext.features.dense:FRONT_END",
+        # Apart from its weights, a backbone is the dense rows that it made.
+        # `pictures.backbone_front_end` makes those from video.
+        **dict.fromkeys(("cnn", "i3d", "swin"), "signtext.features.dense:FRONT_END"),
     },
 )
 

@@ -9,11 +9,11 @@ import numpy as np
 from signtext.core.clip import Source
 from signtext.core.errors import InputError
 from signtext.core.features import Features, Floats
+from signtext.features.front_ends import front_end
 from signtext.features.hand_geometry import aspect_ratio
 from signtext.features.probing import duration, picture_size
 from signtext.server.jobs import Emit, Event
 from signtext.server.uploads import known_as
-from signtext.translation.inputs import hands_of
 
 if TYPE_CHECKING:
     from signtext.translation.translator import Translator
@@ -59,7 +59,7 @@ class _Drawing:
     """Raw rows as hands to draw: x and y from 0 to 1, in a picture of the given aspect."""
 
     def __init__(self, kind: str, size: tuple[int, int]) -> None:
-        self._hands_of = hands_of(kind)
+        self._hands_of = front_end(kind).hands
         self._aspect = None if size == (1, 1) else size[0] / size[1]
         # Holistic rows measure y in widths of the picture too.
         self._scale = (1, size[0] / size[1] if kind == "holistic" else 1)

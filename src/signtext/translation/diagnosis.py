@@ -10,8 +10,9 @@ import numpy as np
 from signtext.core.errors import InputError
 from signtext.core.features import Features, Floats
 from signtext.core.segment import Segment
+from signtext.features.front_ends import front_end
 from signtext.formats.media import LiveSource, media_kind
-from signtext.translation.inputs import Media, hands_of, source_of
+from signtext.translation.inputs import Media, source_of
 
 TOO_DARK = "the picture is too dark; put a light in front of the signer"
 NO_HANDS = "no hands were seen; frame the signer from the waist to above the head"
@@ -30,7 +31,7 @@ class Diagnosis:
 
     def __init__(self, kind: str, media: Media, fps: float | None = None) -> None:
         self._kind, self._source = kind, source_of(media, fps)
-        self._hands_of = hands_of(kind)
+        self._hands_of = front_end(kind).hands
         self._seen = self._cut_off = 0
         self.seconds = 0.0
         """How far the input has been read."""

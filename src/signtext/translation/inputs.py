@@ -1,18 +1,16 @@
 """Whether a model can read an input. Imports no torch, so that a bad file is refused at once."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from signtext.core.clip import Source, Span
 from signtext.core.errors import InputError, SigntextError
-from signtext.core.features import Floats, FrontEndSettings
-from signtext.features.front_ends import front_end
+from signtext.core.features import FrontEndSettings
 from signtext.features.probing import duration, picture_size
 from signtext.formats.arrays import open_array, open_dense
 from signtext.formats.media import Frame, LiveSource, media_kind
 from signtext.formats.timings import read_timings
-from signtext.models.backbones.settings import DEFAULT_BACKBONES
 from signtext.translation.description import Description
 
 Media = str | Path | Iterable[Frame]
@@ -42,9 +40,9 @@ def row_rate(model: Description) -> float:
     return front_end_of(model).rate / (model.backbone.stride if model.backbone else 1)
 
 
-def hands_of(kind: str) -> Callable[[Floats], Floats] | None:
-    """How to find the hands in a front end's raw rows, if they hold any."""
-    return None if kind in DEFAULT_BACKBONES else front_end(kind).hands
+def tracks_landmarks(model: Description) -> bool:
+    """Tracking fills the processor, and costs far more than the model that reads its rows."""
+    return front_end_of(model).kind in ("hands", "holistic")
 
 
 def holds_rows(model: Description, source: Source) -> bool:

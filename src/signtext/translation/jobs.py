@@ -22,7 +22,7 @@ from signtext.runtime.workers import HERE, Work, Workers
 from signtext.text.gloss_spelling import gloss_key
 from signtext.translation import attention_files
 from signtext.translation.batch import fingerprint, output_names
-from signtext.translation.inputs import Media, front_end_of
+from signtext.translation.inputs import Media, tracks_landmarks
 from signtext.translation.transcribing import Options, Transcriber, Transcript
 
 if TYPE_CHECKING:
@@ -181,9 +181,7 @@ class Jobs:
         work: Work[_Task, Transcript] = Work(lambda _: partial(_transcribe, self._transcriber))
         if isinstance(workers, Cluster):
             load = partial(_load_on_worker, self._model, self._options, self._transcriber.settings)
-            # Tracking runs on the processor, and costs far more than a model of landmarks.
-            tracks = front_end_of(self.description).kind in ("hands", "holistic")
-            work = Work(load, gains_from_gpu=not tracks)
+            work = Work(load, gains_from_gpu=not tracks_landmarks(self.description))
         for task, result in workers.map(work, tasks, ordered):
             if isinstance(result, InputError):
                 self._fail(result)

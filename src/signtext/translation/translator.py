@@ -126,7 +126,7 @@ class Translator:
             # A stated rate is of the rows themselves. Else they lie as they did in training.
             if (layout := self.description.layout) and not source.fps:
                 source = replace(source, layout=replace(layout, key=None))
-            return front_end("dense").read(source, row_rate(self.description))
+            return front_end(self.reads.kind).read(source, row_rate(self.description))
         return self.front_end.read(source, self.reads.rate)
 
     def diagnosis(self, media: Media, *, fps: float | None = None) -> Diagnosis:
@@ -146,7 +146,7 @@ class Translator:
             count = f"over {MOST_ROWS}" if len(raw.values) else "no"
             problem = f"{count} rows, and a sentence has 1 to {MOST_ROWS}"
             raise InputError(name, f"has {problem}; cut it into sentences")
-        rows = (front_end("dense") if self.model.backbone else self.front_end).prepare(raw.values)
+        rows = front_end(self.reads.kind).prepare(raw.values)
         if rows.shape[1] != self.reads.width:
             wanted = f"{self.description.name} reads {self.reads.width}"
             raise InputError(name, f"its features are {rows.shape[1]} wide, and the model {wanted}")
