@@ -42,19 +42,34 @@ def film(path, colour):
         video.mux(stream.encode())
 
 
-def test_a_users_package_adds_an_encoder_a_corpus_and_a_front_end(cli, tmp_path):
+@pytest.fixture
+def with_the_package(tmp_path):
+    """Options for a command that has the package, in a folder with two videos."""
     install(tmp_path / "site")
     (tmp_path / "videos").mkdir()
     for word, colour in {"yes": (0, 200, 0), "no": (200, 0, 0)}.items():
         film(tmp_path / "videos" / f"{word}.mp4", colour)
     path = os.pathsep.join([str(tmp_path / "site"), os.environ.get("PYTHONPATH", "")])
+    return {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": path}}
+
+
+def test_a_users_package_adds_an_encoder_a_corpus_and_a_front_end(cli, tmp_path, with_the_package):
     brief = ["--set=training.steps=60", "--set=network.width=32", "--set=training.warmup=5"]
     for step in map(shlex.split, re.findall(r"^signtext (.*)", PAGE, re.MULTILINE)):
-        options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": path}}
-        said = cli(*step, *brief * (step[0] == "train"), **options).stdout
+        said = cli(*step, *brief * (step[0] == "train"), **with_the_package).stdout
     assert said.strip(".\n").lower() == "yes"
     with pytest.raises(signtext.SigntextError, match=r"no encoder is called 'gated'.*install"):
         signtext.load(tmp_path / "model")
+
+
+def test_extract_takes_a_users_front_end(cli, tmp_path, with_the_package):
+    cli("prepare", "named", "videos", "--output", "corpus", **with_the_package)
+    command = ("extract", "videos/no.mp4", "corpus", "--features", "thumbnails")
+    assert "2 clips ready (thumbnails, 12.5 rows" in cli(*command, **with_the_package).stdout
+    rows = np.load(tmp_path / "videos/no.npy")
+    np.testing.assert_allclose(rows, np.full((25, 8, 8, 3), (200, 0, 0)), atol=8)
+    stored = (tmp_path / "corpus/features/v1/thumbnails-1").glob("*.npy")
+    assert [np.load(path).shape for path in stored] == [(13, 8, 8, 3)] * 2
 
 
 @pytest.mark.parametrize("name", ["trap", "trap:Encoder", "trap.Encoder"])

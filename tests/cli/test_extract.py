@@ -88,7 +88,9 @@ def test_weights_that_cannot_be_downloaded_are_never_replaced_by_untrained_ones(
 @pytest.mark.parametrize(
     ("options", "told"),
     [
-        ("--features i3d", "give --weights FILE"),
+        ("--features I3D", "give --weights FILE"),
+        ("--features hnads", "no front end is called 'hnads'; choose hands, holistic"),
+        ("--features dense", "give them to `signtext prepare`"),
         ("--stride 2", "go with --features cnn"),
         ("--features cnn --window 16", "its window is 1"),
         ("--features cnn --backbone swin", "goes with --features swin"),

@@ -2,7 +2,6 @@ import logging
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,14 +17,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-class Kind(StrEnum):
-    hands = "hands"
-    holistic = "holistic"
-    cnn = "cnn"
-    i3d = "i3d"
-    swin = "swin"
-
-
 def extract(
     inputs: Annotated[
         list[Path],
@@ -34,8 +25,9 @@ def extract(
         ),
     ],
     features: Annotated[
-        Kind, typer.Option(case_sensitive=False, help="The front end.")
-    ] = Kind.hands,
+        str,
+        typer.Option(metavar="NAME", help="hands, holistic, cnn, i3d, swin, or a package's own."),
+    ] = "hands",
     output: Annotated[
         Path | None,
         typer.Option(help="A folder. By default CORPUS/features, or beside each video."),
@@ -83,19 +75,25 @@ def extract(
     from signtext.core.features import DEFAULT_FPS
     from signtext.features.exporting import export_all, export_rate
     from signtext.features.extraction import Extraction
-    from signtext.features.front_ends import front_end
+    from signtext.features.front_ends import FRONT_ENDS
+    from signtext.models.backbones.settings import DEFAULT_BACKBONES
     from signtext.runtime.cluster import workers_at
     from signtext.runtime.locks import held
 
+    if (kind := FRONT_ENDS.meant(features)) not in FRONT_ENDS:
+        raise typer.BadParameter(FRONT_ENDS.unknown(kind), param_hint="--features")
+    if kind == "dense":
+        problem = "dense features are another tool's; give them to `signtext prepare`"
+        raise typer.BadParameter(problem, param_hint="--features")
     given, reader_on = {"name": backbone, "window": window, "stride": stride, "size": size}, None
-    if features not in (Kind.hands, Kind.holistic):
-        reader_on = _backbone_reader(features.value, given, weights)
+    if kind in DEFAULT_BACKBONES:
+        reader_on = _backbone_reader(kind, given, weights)
         reader = reader_on("cpu" if ray else device)
     elif any(value is not None for value in (*given.values(), weights)):
         options = "--backbone, --weights, --window, --stride and --size"
         raise typer.BadParameter(f"{options} go with --features cnn, i3d or swin")
     else:
-        reader = front_end(features.value)
+        reader = FRONT_ENDS[kind]
 
     paths = dict.fromkeys(path for named in inputs for path in _expanded(named))
     corpora = dict.fromkeys(filter(_is_corpus, paths))

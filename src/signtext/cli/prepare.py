@@ -119,7 +119,7 @@ def prepare(
     from signtext.corpora.reading import Options
     from signtext.corpora.strides import stride_warnings
 
-    kind = kind.lower()
+    kind = KINDS.meant(kind)
     if kind not in KINDS:
         raise typer.BadParameter(KINDS.unknown(kind), param_hint="KIND")
     if fps is not None and not 0 < fps < math.inf:

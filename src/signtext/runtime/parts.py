@@ -32,6 +32,10 @@ class Parts:
         except (ImportError, AttributeError) as error:
             raise SigntextError(f"the {self.what} {name} cannot be imported: {error}") from error
 
+    def meant(self, typed: str) -> str:
+        """The name, for one that was typed in capitals."""
+        return typed if typed in self else typed.lower()
+
     def unknown(self, name: str) -> str:
         names = ", ".join({**self.own, **self._declared()})
         return f"no {self.what} is called {name!r}; choose {names}, or install its package"
