@@ -22,7 +22,8 @@ from signtext.core.clip import Clip
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.dictionary_table import read_twins
 from signtext.corpora.manifest import CorpusInfo, write_corpus
-from signtext.formats.tables import read_table, read_text
+from signtext.formats.lines import read_text
+from signtext.formats.tables import read_table
 from signtext.runtime.atomic import atomic_path, write_text
 from signtext.text.words import gloss_token
 

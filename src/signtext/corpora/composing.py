@@ -16,7 +16,7 @@ from signtext.corpora.manifest import CorpusInfo, refuse_foreign_files, write_co
 from signtext.corpora.signed_text import Coverage, Line, sign_text, split_lines
 from signtext.features.store import FeatureStore
 from signtext.formats.arrays import save_array
-from signtext.formats.tables import read_text
+from signtext.formats.lines import read_text
 from signtext.runtime.atomic import write_text
 from signtext.text.lexicon import Lexicon
 from signtext.text.rules import RULES_FILE, load_rules, rules_path

@@ -16,8 +16,8 @@ from typing_extensions import TypedDict
 
 from signtext.core.clip import SPLITS, Clip, EndRule, Layout
 from signtext.core.errors import InputError, SigntextError
+from signtext.formats.lines import MAX_LINE, read_text
 from signtext.formats.refusing import MAX_NUMBER
-from signtext.formats.tables import MAX_LINE, read_text
 from signtext.runtime.atomic import atomic_path
 
 FORMAT_VERSION = 1

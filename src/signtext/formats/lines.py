@@ -1,9 +1,36 @@
-"""Files of one sentence a line, which are paired by line number."""
+"""Text files, and those of one sentence a line, which are paired by line number."""
 
+from functools import partial
 from pathlib import Path
 
 from signtext.core.errors import InputError
-from signtext.formats.tables import read_text
+from signtext.formats.refusing import MB, check_size
+
+MAX_LINE = 1_000_000
+"""Characters."""
+MAX_TEXT = 2000 * MB
+
+
+def read_text(path: Path) -> str:
+    """A text file in UTF-8, with or without a byte order mark, whatever ends its lines."""
+    advice = 'save it as UTF-8 (in Excel, "CSV UTF-8")'
+    lines: list[str] = []
+    try:
+        check_size(path, path.stat().st_size, MAX_TEXT)
+        with path.open(encoding="utf-8-sig") as file:
+            for line in iter(partial(file.readline, MAX_LINE + 1), ""):
+                if "\0" in line:
+                    problem = f"holds a NUL byte, so it is damaged or not UTF-8; {advice}"
+                    raise InputError(path, problem, len(lines) + 1)
+                if len(line) > MAX_LINE and line[-1] != "\n":
+                    problem = f"is longer than the limit of {MAX_LINE:,} characters; split it"
+                    raise InputError(path, problem, len(lines) + 1)
+                lines.append(line)
+    except OSError as error:
+        raise InputError(path, f"cannot be opened: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(path, f"is not UTF-8 text; {advice}") from None
+    return "".join(lines)
 
 
 def read_lines(path: Path) -> list[str]:

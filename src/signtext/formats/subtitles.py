@@ -8,8 +8,8 @@ from itertools import groupby
 from pathlib import Path
 
 from signtext.core.errors import InputError
+from signtext.formats.lines import read_text
 from signtext.formats.refusing import parsing
-from signtext.formats.tables import read_text
 
 SUBTITLE_SUFFIXES = (".srt", ".vtt")
 _MAX_CUE = 10_000

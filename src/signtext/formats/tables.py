@@ -9,22 +9,19 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from signtext.core.errors import InputError
-from signtext.formats.refusing import MAX_NUMBER, MB, check_size, parsing
+from signtext.formats.lines import MAX_TEXT, read_text
+from signtext.formats.refusing import MAX_NUMBER, check_size, parsing
 
 Columns = Mapping[str, Sequence[str]] | Sequence[str]
 """Names, or each name with the other headings that mean it, the preferred first."""
 
 _Records = Iterator[tuple[int, list[str]]]
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
-MAX_LINE = 1_000_000
-"""Characters."""
-MAX_TEXT = 2000 * MB
 _MAX_ROWS, _MAX_CELLS = 1_048_576, 50_000_000
 """Of a sheet. The rows are Excel's own limit."""
 _DAMAGED_BOOK = "is not a whole Excel workbook ({}); save it again"
@@ -113,28 +110,6 @@ def read_table(path: Path, required: Columns, optional: Columns = ()) -> list[Ro
     )
     found = ", ".join(header)[:200]
     raise HeaderError(path, f"the header row has no column {missing}; it reads {found!r}", line)
-
-
-def read_text(path: Path) -> str:
-    """A text file in UTF-8, with or without a byte order mark, whatever ends its lines."""
-    advice = 'save it as UTF-8 (in Excel, "CSV UTF-8")'
-    lines: list[str] = []
-    try:
-        check_size(path, path.stat().st_size, MAX_TEXT)
-        with path.open(encoding="utf-8-sig") as file:
-            for line in iter(partial(file.readline, MAX_LINE + 1), ""):
-                if "\0" in line:
-                    problem = f"holds a NUL byte, so it is damaged or not UTF-8; {advice}"
-                    raise InputError(path, problem, len(lines) + 1)
-                if len(line) > MAX_LINE and line[-1] != "\n":
-                    problem = f"is longer than the limit of {MAX_LINE:,} characters; split it"
-                    raise InputError(path, problem, len(lines) + 1)
-                lines.append(line)
-    except OSError as error:
-        raise InputError(path, f"cannot be opened: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(path, f"is not UTF-8 text; {advice}") from None
-    return "".join(lines)
 
 
 def _headings(columns: Columns) -> dict[str, tuple[str, ...]]:

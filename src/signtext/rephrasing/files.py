@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic_core import from_json
 
 from signtext.core.errors import InputError
-from signtext.formats.tables import read_text
+from signtext.formats.lines import read_text
 
 PARAPHRASES_FILE = "paraphrases.jsonl"
 FORMAT_VERSION = 1

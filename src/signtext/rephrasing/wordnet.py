@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from signtext.core.errors import InputError
-from signtext.formats.tables import read_text
+from signtext.formats.lines import read_text
 
 _USUAL_FOLDER = "/usr/share/wordnet"
 _PARTS = ("noun", "verb", "adj", "adv")
