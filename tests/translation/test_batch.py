@@ -1,9 +1,14 @@
+import json
 from pathlib import Path
 
+import cv2
+import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signtext.translation.batch import find_inputs, output_names
+from signtext.core.errors import InputError
+from signtext.translation.batch import find_inputs, fingerprint, output_names
 
 
 def test_frames_and_openpose_are_one_input_and_other_folders_many(tmp_path):
@@ -26,3 +31,23 @@ def test_namesakes_keep_what_tells_them_apart():
 def test_no_two_inputs_share_an_output_in_any_letter_case(names):
     outputs = output_names([Path(name) for name in sorted(names)], "srt")
     assert len({str(output).casefold() for output in outputs}) == len(names)
+
+
+def test_a_frame_that_cannot_be_opened_fails_its_input_alone(cli, tmp_path):
+    (frames := tmp_path / "frames").mkdir()
+    (frames / "1.png").symlink_to("gone.png")
+    cv2.imwrite(str(frames / "2.png"), np.zeros((32, 32, 3), np.uint8))
+    np.save(later := tmp_path / "later.npy", np.full((25, 2, 21, 3), np.nan, np.float32))
+    result = cli("translate", frames, later, "--format", "json", status=1)
+    assert "1.png: missing or unreadable" in result.stderr
+    assert json.loads(result.stdout)["input"] == str(later)
+
+
+def test_a_frame_that_cannot_be_hashed_is_named(tmp_path, monkeypatch):
+    def refuse(path, *_):
+        raise PermissionError(13, "Permission denied", str(path))
+
+    (tmp_path / "1.png").touch()
+    with monkeypatch.context() as patch, pytest.raises(InputError, match=r"1\.png: cannot be"):
+        patch.setattr(Path, "open", refuse)
+        fingerprint(tmp_path)

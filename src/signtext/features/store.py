@@ -3,8 +3,8 @@
 import hashlib
 import json
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from signtext.features.extraction import Extraction
 from signtext.features.front_ends import FrontEnd
 from signtext.formats.arrays import open_array, save_array
 from signtext.formats.media import list_files, media_kind
+from signtext.formats.refusing import opening
 from signtext.runtime.atomic import swept, write_text
 from signtext.runtime.progress import progress_bar
 
@@ -78,7 +79,7 @@ class FeatureStore:
 
     def _content_digest(self, path: Path) -> str:
         """Reads a source through only when its path, size or times are new to this store."""
-        with _reading(path):
+        with opening(path):
             stats = [(file.name, file.stat()) for file in _files_of(path)]
             stamps = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats]
             memo = self._root / "sources" / _digest([str(path.absolute()), stamps])
@@ -92,19 +93,11 @@ class FeatureStore:
 
 
 def content_digest(path: Path) -> str:
-    with _reading(path):
+    with opening(path):
         files = _files_of(path)
         # The names in a folder give its frames' order; a file's own name gives nothing.
         names = [file.name for file in files if file != path]
         return _digest([names, [_file_digest(file) for file in files]])
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(path, f"cannot be read: {error.strerror}") from error
 
 
 def _files_of(path: Path) -> list[Path]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signtext.core.errors import InputError
-from signtext.formats.refusing import check_regular, parsing
+from signtext.formats.refusing import check_regular, opening, parsing
 from signtext.runtime.atomic import write_bytes
 
 _LANDMARKS: dict[tuple[int, ...], Literal["hands", "wholebody"]] = {
@@ -77,10 +77,8 @@ def open_dense(path: Path) -> NDArray[Any]:
 def skim_dense(path: Path) -> Iterator[Rows]:
     """As `open_dense`, but several times faster at picking a few rows from each of many files."""
     check_regular(path)
-    try:
+    with opening(path):
         file = io.FileIO(path)
-    except OSError as error:
-        raise InputError(path, f"cannot be opened: {error.strerror}") from None
     with file:
         header = _plain_header(file.read(_HEADER_BYTES))
         rows = header and _UnmappedRows(path, file, *header)

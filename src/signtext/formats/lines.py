@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from signtext.core.errors import InputError
-from signtext.formats.refusing import MB, check_size
+from signtext.formats.refusing import MB, check_size, opening
 
 MAX_LINE = 1_000_000
 """Characters."""
@@ -16,8 +16,8 @@ def read_text(path: Path) -> str:
     advice = 'save it as UTF-8 (in Excel, "CSV UTF-8")'
     lines: list[str] = []
     try:
-        check_size(path, path.stat().st_size, MAX_TEXT)
-        with path.open(encoding="utf-8-sig") as file:
+        with opening(path), path.open(encoding="utf-8-sig") as file:
+            check_size(path, path.stat().st_size, MAX_TEXT)
             for line in iter(partial(file.readline, MAX_LINE + 1), ""):
                 if "\0" in line:
                     problem = f"holds a NUL byte, so it is damaged or not UTF-8; {advice}"
@@ -26,8 +26,6 @@ def read_text(path: Path) -> str:
                     problem = f"is longer than the limit of {MAX_LINE:,} characters; split it"
                     raise InputError(path, problem, len(lines) + 1)
                 lines.append(line)
-    except OSError as error:
-        raise InputError(path, f"cannot be opened: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(path, f"is not UTF-8 text; {advice}") from None
     return "".join(lines)

@@ -25,6 +25,15 @@ def check_size(path: Path, size: int, limit: int) -> None:
 
 
 @contextmanager
+def opening(path: Path) -> Iterator[None]:
+    """A file that the system will not give fails alone, where an OSError ends the whole run."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(error.filename or path, f"cannot be opened: {error.strerror}") from None
+
+
+@contextmanager
 def parsing(path: Path, problem: str) -> Iterator[None]:
     """Blames the file for whatever is raised; `{}` in `problem` stands for the parser's words.
 

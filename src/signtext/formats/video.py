@@ -3,6 +3,7 @@
 import itertools
 import logging
 import math
+import os
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
@@ -91,7 +92,9 @@ def _from_folder(source: Source, rate: float) -> Generator[tuple[VideoFrame, flo
             with open_pictures(files[index]) as (container, stream):
                 frame = next(container.decode(stream))
         except (InputError, av.FFmpegError, StopIteration) as error:
-            raise InputError(files[index], "not a whole image of at most 8K") from error
+            readable = os.access(files[index], os.R_OK)
+            problem = "not a whole image of at most 8K" if readable else "missing or unreadable"
+            raise InputError(files[index], problem) from error
         yield from ((frame, 1.0) for _ in repeats)
 
 

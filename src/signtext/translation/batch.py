@@ -9,6 +9,7 @@ from pathlib import Path
 
 from signtext.corpora.finding import MEDIA_SUFFIXES
 from signtext.formats.media import IMAGE_SUFFIXES, OPENPOSE_NAME, list_files
+from signtext.formats.refusing import opening
 
 _MOST_THUMBNAILS = 4
 """For each video. A folder with more pictures than that is a folder of frames."""
@@ -65,6 +66,6 @@ def fingerprint(path: Path, *settings: object) -> str:
     """Of the content of a file, or of a folder's files, and of whatever else shapes a result."""
     digest = hashlib.sha256(json.dumps(settings).encode())
     for file in filter(Path.is_file, list_files(path) if path.is_dir() else [path]):
-        with file.open("rb") as content:
+        with opening(file), file.open("rb") as content:
             digest.update(hashlib.file_digest(content, "sha256").digest())
     return digest.hexdigest()[:32]

@@ -165,10 +165,10 @@ class Jobs:
         for path, target in pairs:
             try:
                 media_kind(path)
+                made_from = fingerprint(path, self._transcriber.settings)
             except InputError as error:
                 self._fail(error)
                 continue
-            made_from = fingerprint(path, self._transcriber.settings)
             done = target.is_file() and ledger.made_from(target.relative_to(folder)) == made_from
             if done and not self._options.overwrite:
                 log.info("%s: already done, in %s", path, target)
