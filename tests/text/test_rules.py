@@ -35,7 +35,7 @@ def test_another_language(tmp_path):
         ("dropped", "droped", "did you mean 'dropped'"),
         ("numbers", "number", "guarded: unknown key 'number'; did you mean 'numbers'"),
         ("version = 1", "version = 2", "version"),
-        ('["ICH"]', '"ICH"', "signs: mich"),
+        ('["ICH"]', '"ICH"', r"signs\.mich"),
         ('["@article"]', '"der"', "dropped"),
         ("@article", "@articles", "no list called 'articles'"),
         ('"einen"', '"nicht"', "'nicht' is guarded"),

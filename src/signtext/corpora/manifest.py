@@ -17,7 +17,7 @@ from typing_extensions import TypedDict
 from signtext.core.clip import SPLITS, Clip, EndRule, Layout
 from signtext.core.errors import InputError, SigntextError
 from signtext.formats.lines import MAX_LINE, read_text
-from signtext.formats.refusing import MAX_NUMBER
+from signtext.formats.refusing import MAX_NUMBER, first_fault
 from signtext.runtime.atomic import atomic_path
 
 FORMAT_VERSION = 1
@@ -154,7 +154,7 @@ def _read_info(folder: Path) -> CorpusInfo:
     try:
         return TypeAdapter(CorpusInfo).validate_json(text)
     except ValidationError as error:
-        raise InputError(path, _first_fault(error)) from None
+        raise InputError(path, first_fault(error)) from None
 
 
 def _read_split(path: Path, absolute: Callable[[str], Path]) -> Iterator[Clip]:
@@ -169,7 +169,7 @@ def _read_split(path: Path, absolute: Callable[[str], Path]) -> Iterator[Clip]:
         try:
             values = _LINE.validate_json(line)
         except ValidationError as error:
-            raise InputError(path, _first_fault(error), number) from None
+            raise InputError(path, first_fault(error), number) from None
         for name in _PATH_FIELDS:
             if values.get(name):
                 values[name] = absolute(values[name])
@@ -213,14 +213,6 @@ def _fault(clip: Clip, seen: set[str]) -> str | None:
     if clip.gloss_spans is not None and len(clip.gloss_spans) != len(clip.glosses or ()):
         return f"{len(clip.gloss_spans)} gloss spans for {len(clip.glosses or ())} glosses"
     return None
-
-
-def _first_fault(error: ValidationError) -> str:
-    first = error.errors()[0]
-    place = ".".join(map(str, first["loc"]))
-    if first["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-        return f"unknown field {place!r}"
-    return f"{place}: {first['msg']}" if place else first["msg"]
 
 
 def _relative_to(folder: Path) -> Callable[[Path], str]:

@@ -4,8 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from signtext.core.errors import InputError, SigntextError
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 MB = 1_000_000
 MAX_NUMBER = 10**12
@@ -50,3 +54,13 @@ def parsing(path: Path, problem: str) -> Iterator[None]:
             raise InputError(path, f"cannot be opened: {error.strerror}") from None
         cause = " ".join(str(error)[:200].split()) or type(error).__name__
         raise InputError(path, problem.format(cause)) from error
+
+
+def first_fault(error: "ValidationError") -> str:
+    """Where a document first departs from its schema, and how."""
+    fault = error.errors()[0]
+    place = ".".join(map(str, fault["loc"]))
+    if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        return f"unknown field {place!r}"
+    problem = fault["msg"].removeprefix("Value error, ")
+    return f"{place}: {problem}" if place else problem

@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from signtext.core.errors import InputError
+from signtext.formats.refusing import first_fault
 from signtext.server.limits import MEGABYTE, MOST_JSON_BYTES
 
 _SUFFIXES = (".npy", ".pose", ".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".mpg", ".ogv")
@@ -80,9 +81,7 @@ def parse(model: type[Model], text: bytes) -> Model:
     try:
         return model.model_validate_json(text)
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"])) or "the JSON"
-        raise HTTPException(422, f"{place}: {fault['msg']}") from None
+        raise HTTPException(422, first_fault(error)) from None
 
 
 class Linger:

@@ -10,11 +10,10 @@ from signtext.core.clip import Layout
 from signtext.core.errors import InputError
 from signtext.core.features import FrontEndSettings
 from signtext.formats.media import MAX_RATE
-from signtext.formats.refusing import MAX_NUMBER
+from signtext.formats.refusing import MAX_NUMBER, first_fault
 from signtext.formats.transcripts import one_line
 from signtext.models.backbones.settings import BackboneSettings
 from signtext.models.settings import NetworkSettings, SearchSettings, Settings
-from signtext.translation.model_files import CARD_FILE as CARD_FILE
 from signtext.translation.model_files import DESCRIPTION_FILE as DESCRIPTION_FILE
 from signtext.translation.model_files import check_files
 
@@ -172,8 +171,6 @@ def read_description(folder: Path) -> Description:
             )
         return Description.model_validate(stored)
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"]))
-        raise InputError(path, one_line(f"{place}: {fault['msg']}".removeprefix(": "))) from None
+        raise InputError(path, one_line(first_fault(error))) from None
     except (ValueError, RecursionError) as error:
         raise InputError(path, f"is not JSON: {error}") from None

@@ -16,15 +16,18 @@ from signtext.text.lexicon import Lexicon, load_rules
 from signtext.text.rules import RULES_FILE
 from signtext.translation.allowance import Allowance
 from signtext.translation.description import (
-    CARD_FILE,
-    DESCRIPTION_FILE,
     Description,
     members_of,
     read_description,
 )
 from signtext.translation.ensembles import ensemble_of
 from signtext.translation.model import Model
-from signtext.translation.model_files import WEIGHTS_FILE, WRITING_FILES
+from signtext.translation.model_files import (
+    CARD_FILE,
+    DESCRIPTION_FILE,
+    WEIGHTS_FILE,
+    WRITING_FILES,
+)
 from signtext.translation.stage import Stage, build_network
 from signtext.translation.vocabulary import Vocabulary
 from signtext.translation.writing_files import load_writing, save_writing

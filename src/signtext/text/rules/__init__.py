@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from signtext.core.errors import InputError
+from signtext.formats.refusing import first_fault
 
 Words = frozenset[str]
 RULES_FILE = "rules.toml"
@@ -133,9 +134,7 @@ def load_rules(language_or_path: str | Path) -> Rules:
         classes = table.pop("classes", {})
         return Rules.model_validate(_expand(table, classes, count(1)))
     except ValidationError as error:
-        first = error.errors()[0]
-        place = "".join(f"{key}: " for key in first["loc"])
-        raise InputError(path, place + first["msg"].removeprefix("Value error, ")) from None
+        raise InputError(path, first_fault(error)) from None
     except (ValueError, RecursionError) as error:
         raise InputError(path, f"not a usable rules file: {error}") from None
 
