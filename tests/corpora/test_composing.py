@@ -99,7 +99,8 @@ def test_the_seed_decides_and_a_rerun_leaves_nothing_stale(tmp_path):
 def test_a_table_from_a_spreadsheet_gives_the_same_corpus(tmp_path):
     table, texts = write_inputs(tmp_path)
     _, clean = compose(tmp_path, (table, texts))
-    rows = table.read_text().replace(",", ";").replace(";dev", ";Val").splitlines()[1:]
+    rows = table.read_text().replace(",", ";").replace(";dev", ";Val")
+    rows = rows.replace(";test", ";Testing").splitlines()[1:]
     saved = "\n".join(["My signs;;", "Gloss;File;Split", ";;", *rows])
     table.write_text(saved, encoding="utf-8-sig", newline="\r\n")
     texts[0].write_text(texts[0].read_text(), encoding="utf-8-sig", newline="\r\n")

@@ -11,6 +11,7 @@ import numpy as np
 from signtext.core.clip import SPLITS, Source
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.dictionary import RATE, Dictionary, usable
+from signtext.corpora.finding import split_named
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
 from signtext.formats.tables import Row, read_table
@@ -19,7 +20,6 @@ from signtext.text.words import gloss_token
 log = logging.getLogger(__name__)
 
 _REQUIRED = {"gloss": ("sign", "word"), "media": ("file", "video", "path")}
-_SPLIT_NAMES = {"": "train", "training": "train", "val": "dev", "valid": "dev", "validation": "dev"}
 _ENOUGH_CLIPS = 3
 """A sign with this many recordings can spare one for dev, and with one more, one for test."""
 
@@ -91,14 +91,11 @@ def _entry(row: Row, has_splits: bool) -> Entry:
     for name in _REQUIRED:
         if not row[name]:
             raise row.error(f"has no {name}")
-    split = _SPLIT_NAMES.get(row["split"].lower(), row["split"].lower())
-    if split not in SPLITS:
+    if not (split := split_named(row["split"] or "train")):
         raise row.error(f"split is {row['split']!r}; write train, dev or test")
-    start, end, fps = row.seconds("start"), row.seconds("end"), row.number("fps")
+    start, end, fps = row.seconds("start"), row.seconds("end"), row.rate("fps")
     if end is not None and end <= (start or 0):
         raise row.error(f"ends at {end} s, which is not after its start")
-    if fps is not None and fps <= 0:
-        raise row.error(f"fps is {row['fps']}; write a rate above 0")
     media = row.path.parent / row["media"].replace("\\", "/")
     source = Source(media, start, end, fps=fps)
     return Entry(gloss_token(row["gloss"]), source, split if has_splits else None)

@@ -58,6 +58,11 @@ class Row:
         """A cell with a decimal point or a decimal comma."""
         return self._number(name, self[name], "a number such as 12.5") if self[name] else None
 
+    def rate(self, name: str) -> float | None:
+        if (rate := self.number(name)) is not None and rate <= 0:
+            raise self.error(f"{name} is {self[name]}; write a rate above 0, such as 25")
+        return rate
+
     def seconds(self, name: str, text: str | None = None) -> float | None:
         """A cell, or the given part of it, in seconds or as a clock time."""
         text = self[name] if text is None else text

@@ -74,7 +74,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             gloss_spans=_gloss_spans(row, len(glosses or ())),
             signer=row["signer"] or None,
             crop=options.crop if media else None,
-            fps=_fps(row) or options.fps,
+            fps=row.rate("fps") or options.fps,
         )
         recording = row["recording"] or str(media or features or row["file"] or clip_id)
         split = _split(row) if has_splits else None
@@ -149,13 +149,6 @@ def _split(row: Row) -> str:
     raise row.error(
         f"the split is {row['split']!r}; write train, dev or test in every row or in none"
     )
-
-
-def _fps(row: Row) -> float | None:
-    fps = row.number("fps")
-    if fps is not None and fps <= 0:
-        raise row.error(f"fps is {row['fps']}; write a rate such as 25")
-    return fps
 
 
 def _gloss_spans(row: Row, glosses: int) -> tuple[Span, ...] | None:
