@@ -24,7 +24,6 @@ from signtext.text.rules import RULES_FILE, load_rules, rules_path
 log = logging.getLogger(__name__)
 
 DICTIONARY_FILE = "dictionary.safetensors"
-_STORE_FOLDER = "features"
 _HELD_OUT_FOLDER = "held-out"
 _COMPOSED_NOTE = "Sentences are composed from isolated signs; they are not fluent signing."
 _SHARED_NOTE = "Dev and test have different sentences but share clips, none of them in training."
@@ -65,7 +64,7 @@ def compose_corpus(
     entries = read_entries(table)
 
     clip_rng, line_rng, join_rng = np.random.default_rng(seed).spawn(3)
-    built = build_dictionaries(entries, FeatureStore(output / _STORE_FOLDER), clip_rng)
+    built = build_dictionaries(entries, FeatureStore.of_corpus(output), clip_rng)
     dictionaries = dict(built.splits)
     if not dictionaries["train"].signs:
         cause = f"; the first failure was {built.failures[0]}" if built.failures else ""

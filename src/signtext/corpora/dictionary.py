@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Iterable
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors import safe_open
+from safetensors.numpy import save
 
 from signtext.core.errors import InputError
 from signtext.core.features import Floats
 from signtext.features.hand_geometry import palm_centre
 from signtext.features.hands import canonical, visible
-from signtext.formats.refusing import check_regular
-from signtext.runtime.atomic import atomic_path
+from signtext.formats.refusing import check_regular, parsing
+from signtext.runtime.atomic import write_bytes
 
 RATE = 25.0
 _FORMAT_VERSION = "1"
@@ -65,19 +66,16 @@ class Dictionary:
             "frames": np.array([len(sign.hands) for sign in self.signs]),
         }
         glosses = json.dumps([sign.gloss for sign in self.signs])
-        with atomic_path(path) as partial:
-            save_file(arrays, partial, {"format_version": _FORMAT_VERSION, "glosses": glosses})
+        write_bytes(path, save(arrays, {"format_version": _FORMAT_VERSION, "glosses": glosses}))
 
     @classmethod
     def load(cls, path: Path) -> "Dictionary":
         check_regular(path)
-        try:
-            with safe_open(path, "np") as stored:
-                metadata = stored.metadata() or {}
-                if metadata.get("format_version") != _FORMAT_VERSION:
-                    raise InputError(path, "not a dictionary that this release reads; upgrade")
-                ends = np.cumsum(stored.get_tensor("frames"))
-                clips = np.split(stored.get_tensor("hands"), ends[:-1])
-        except (SafetensorError, OSError) as error:
-            raise InputError(path, f"cannot read it ({error}); run compose again") from error
-        return cls(map(Sign, json.loads(metadata["glosses"]), clips))
+        problem = "cannot read it ({}); run compose again"
+        with parsing(path, problem), safe_open(path, "np") as stored:
+            metadata = stored.metadata() or {}
+            if metadata.get("format_version") != _FORMAT_VERSION:
+                raise InputError(path, "not a dictionary that this release reads; upgrade")
+            ends = np.cumsum(stored.get_tensor("frames"))
+            clips = np.split(stored.get_tensor("hands"), ends[:-1])
+            return cls(starmap(Sign, zip(json.loads(metadata["glosses"]), clips, strict=True)))
