@@ -46,6 +46,17 @@ class ElanFile:
     tiers: list[Tier]
     recordings: list[Recording]
 
+    @property
+    def origin(self) -> float:
+        """Of the first recording, if it has one."""
+        return self.recordings[0].origin if self.recordings else 0.0
+
+
+def tiers_named(tiers: list[Tier], name: str) -> list[Tier]:
+    """In that very spelling or, failing that, in any letter case."""
+    exact = [tier for tier in tiers if tier.name == name]
+    return exact or [tier for tier in tiers if tier.name.casefold() == name.casefold()]
+
 
 def read_elan(path: Path, keep_blank: bool = False) -> ElanFile:
     with parsing(path, "is not an ELAN file: {}"):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from signtext.core.clip import Span
 from signtext.core.errors import InputError
-from signtext.formats.elan import Tier, read_elan
+from signtext.formats.elan import Tier, read_elan, tiers_named
 from signtext.formats.subtitles import SUBTITLE_SUFFIXES, read_cues
 
 log = logging.getLogger(__name__)
@@ -36,8 +36,7 @@ def _tier_spans(path: Path, name: str | None) -> list[Span]:
     tiers = [tier for tier in document.tiers if tier.annotations]
     names = ", ".join(repr(tier.name) for tier in tiers) or "none"
     if name is not None:
-        exact = [tier for tier in tiers if tier.name == name]
-        tiers = exact or [tier for tier in tiers if tier.name.casefold() == name.casefold()]
+        tiers = tiers_named(tiers, name)
         if not tiers:
             raise InputError(path, f"has no annotations on a tier {name!r}; it has them on {names}")
     if not tiers:
@@ -45,7 +44,7 @@ def _tier_spans(path: Path, name: str | None) -> list[Span]:
     chosen = max(tiers, key=_sentence_likeness)
     if len(tiers) > 1:
         log.info("%s: timings from tier %r, of %s; --tier names another", path, chosen.name, names)
-    origin = document.recordings[0].origin if document.recordings else 0.0
+    origin = document.origin
     return [(max(0.0, each.start + origin), each.end + origin) for each in chosen.annotations]
 
 

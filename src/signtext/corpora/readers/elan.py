@@ -11,7 +11,7 @@ from signtext.corpora.finding import MediaFinder, files_in, folder_of, media_and
 from signtext.corpora.manifest import CorpusInfo
 from signtext.corpora.matching import match_features
 from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading, counted
-from signtext.formats.elan import Annotation, ElanFile, Tier, read_elan
+from signtext.formats.elan import Annotation, ElanFile, Tier, read_elan, tiers_named
 
 _TEXT_NAME = re.compile(r"trad(?:u|\b|_)|transl|(?:ü|ue)bersetz|vertal|sentence|\btext\b", re.I)
 _GLOSS_NAME = re.compile(r"glos|lexem", re.I)
@@ -71,8 +71,8 @@ def _clips(
     remarks[f"files with sentences from {text_name} and glosses from {gloss_names}"].append(name)
     videos = _videos(path, document, finder)
     video, origin = videos[0] if videos else (None, 0.0)
-    if not videos and options.seeks_features and document.recordings:
-        origin = document.recordings[0].origin
+    if not videos and options.seeks_features:
+        origin = document.origin
     if len(videos) != 1:
         what = (
             "files with several videos, of which the first is used"
@@ -131,12 +131,8 @@ def _choose_tiers(
         )
         return InputError(path, f"{problem}; its tiers are {listing or 'none'}")
 
-    def named(name: str) -> list[Tier]:
-        exact = [tier for tier in tiers if tier.name == name]
-        return exact or [tier for tier in tiers if tier.name.casefold() == name.casefold()]
-
     if options.text_tier:
-        texts = [tier for tier in named(options.text_tier) if tier.annotations]
+        texts = [tier for tier in tiers_named(tiers, options.text_tier) if tier.annotations]
         if not texts:
             raise stop(f"has no sentences on a tier {options.text_tier!r}")
     else:
@@ -151,8 +147,8 @@ def _choose_tiers(
             )
     text = texts[0] if texts else None
     if options.gloss_tier:
-        glosses = [tier for name in options.gloss_tier for tier in named(name)]
-        absent = [name for name in options.gloss_tier if not named(name)]
+        glosses = [tier for name in options.gloss_tier for tier in tiers_named(tiers, name)]
+        absent = [name for name in options.gloss_tier if not tiers_named(tiers, name)]
         # Any file may lack a tier. Beside another tier of glosses, it is likelier a slip.
         unasked = any(_GLOSS_NAME.search(tier.name) and tier not in glosses for tier in filled)
         if absent and (unasked or not (text or glosses)):
@@ -172,7 +168,7 @@ def _videos(path: Path, document: ElanFile, finder: MediaFinder) -> list[tuple[P
         if video := next(filter(None, found), None):
             videos.append((video, recording.origin))
     if not videos and (video := finder.locate(path.stem, path)):
-        videos.append((video, document.recordings[0].origin if document.recordings else 0.0))
+        videos.append((video, document.origin))
     return videos
 
 
