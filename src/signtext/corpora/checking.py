@@ -24,7 +24,7 @@ from signtext.corpora.strides import stride_warnings
 from signtext.features.dense import rows_of, skimmed
 from signtext.features.probing import duration
 from signtext.formats.arrays import Rows, open_array
-from signtext.formats.media import media_kind
+from signtext.formats.media import holds_pictures
 from signtext.models.ctc_search import steps_needed
 from signtext.runtime.progress import progress_bar
 
@@ -167,7 +167,7 @@ def _media_extent(source: Source) -> Callable[[Clip], Extent]:
     length = duration(source)
     if length <= 0:
         raise InputError(source.path, "is empty")
-    if source.crop and media_kind(source.path) in ("video", "frames"):
+    if source.crop and holds_pictures(source.path):
         from signtext.formats.video import read_pictures
 
         with closing(read_pictures(source, DEFAULT_FPS)) as pictures:

@@ -1,18 +1,15 @@
 """A page of ten pairs, to see at a glance whether the signing and the sentences line up."""
 
-import base64
 from contextlib import closing
 from html import escape
 from itertools import islice
 from pathlib import Path
 
-import av
-
 from signtext.core.clip import Clip, Source
 from signtext.core.errors import InputError
 from signtext.corpora.manifest import Corpus
-from signtext.formats.media import media_kind
-from signtext.formats.pictures import Picture
+from signtext.formats.media import holds_pictures
+from signtext.formats.pictures import data_url, scaled
 from signtext.formats.video import read_pictures
 from signtext.runtime.atomic import write_text
 
@@ -59,7 +56,7 @@ def write_preview(corpus: Corpus, path: Path) -> list[InputError]:
 
 
 def _pictures(clip: Clip) -> str:
-    if clip.media is None or clip.end is None or media_kind(clip.media) not in ("video", "frames"):
+    if clip.media is None or clip.end is None or not holds_pictures(clip.media):
         return "<p>No video.</p>"
     start = clip.start or 0.0
     # The last picture stands just inside the span's end.
@@ -68,15 +65,6 @@ def _pictures(clip: Clip) -> str:
         read_pictures(Source(clip.media, start, clip.end, clip.crop, clip.fps), rate)
     ) as pictures:
         return "".join(
-            f'<img alt="" src="data:image/jpeg;base64,{_jpeg(picture)}">'
+            f'<img alt="" src="{data_url(scaled(picture, _HEIGHT / len(picture)))}">'
             for picture in islice(pictures, _FRAMES)
         )
-
-
-def _jpeg(picture: Picture) -> str:
-    height, width = picture.shape[:2]
-    encoder = av.CodecContext.create("mjpeg", "w")
-    encoder.height, encoder.width = _HEIGHT, max(2, 2 * round(width * _HEIGHT / height / 2))
-    encoder.pix_fmt, encoder.qmax = "yuvj420p", 5
-    packets = encoder.encode(av.VideoFrame.from_ndarray(picture, "rgb24")) + encoder.encode(None)
-    return base64.b64encode(b"".join(map(bytes, packets))).decode()

@@ -18,7 +18,7 @@ from signtext.core.features import DEFAULT_FPS, Features, Floats
 from signtext.features.chunks import in_chunks, timed
 from signtext.features.front_ends import FrontEnd
 from signtext.formats.live import live_pictures
-from signtext.formats.media import LiveSource, media_kind
+from signtext.formats.media import LiveSource, holds_pictures
 from signtext.formats.pictures import Picture
 from signtext.formats.video import read_pictures
 from signtext.models.backbones.backbone import Backbone
@@ -95,7 +95,7 @@ def _frames(source: Source, rate: float, fit: _Fit) -> Generator[Picture, None, 
 
     if isinstance(source, LiveSource):
         yield from map(fit, live_pictures(source, rate))
-    elif media_kind(source.path) in ("video", "frames"):
+    elif holds_pictures(source.path):
         yield from read_ahead(decoded())
     else:
         problem = "it holds landmarks or features, and a backbone reads pictures"

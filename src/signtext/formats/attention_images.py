@@ -1,14 +1,13 @@
 """An attention map as SVG, which the base install can write, or as PNG."""
 
-import base64
 import io
 from types import ModuleType
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-import cv2
 import numpy as np
 
 from signtext.formats.attention_map import FONT_SIZE, INK, AttentionMap, Box, draw
+from signtext.formats.pictures import data_url
 from signtext.runtime.extras import require
 
 _RULE = "#999999"
@@ -32,9 +31,7 @@ def as_svg(map: AttentionMap, note: str = "") -> str:
         SubElement(cells, "rect", place, opacity=f"{drawing.shades[row, column]:.2f}")
     SubElement(root, "rect", _placed(drawing.grid), fill="none", stroke=_RULE)
     for box, picture in drawing.pictures:
-        jpeg = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
-        link = f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}"
-        SubElement(root, "image", _placed(box), href=link)
+        SubElement(root, "image", _placed(box), href=data_url(picture))
     for label in drawing.labels:
         moved = f"translate({label.x:g} {label.y:g})" + " rotate(-90)" * label.upright
         style = {"text-anchor": label.anchor, "dy": "0.35em", "transform": moved}

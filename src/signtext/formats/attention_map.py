@@ -7,14 +7,13 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
-import cv2
 import numpy as np
 
 from signtext.core.clip import Source
 from signtext.core.errors import InputError
 from signtext.core.features import Floats
-from signtext.formats.media import media_kind
-from signtext.formats.pictures import Picture
+from signtext.formats.media import holds_pictures
+from signtext.formats.pictures import Picture, scaled
 from signtext.formats.transcripts import one_line
 from signtext.formats.video import read_pictures
 
@@ -49,7 +48,7 @@ class AttentionMap:
     def illustrated(self, source: Source) -> Self:
         """With thumbnails, if its columns are time and the source has pictures to give."""
         with suppress(InputError):
-            if self.times and media_kind(source.path) in ("video", "frames"):
+            if self.times and holds_pictures(source.path):
                 return replace(self, thumbnails=tuple(_thumbnail(source, t) for t in _ticks(self)))
         return self
 
@@ -123,9 +122,7 @@ def _thumbnail(source: Source, time: float) -> Picture:
     with closing(read_pictures(replace(source, start=time, end=None), 1)) as pictures:
         if (picture := next(pictures, None)) is None:
             raise InputError(source.path, f"has no picture at {time:.2f} s")
-    scale = 2 * (_THUMBNAIL - 2) / max(picture.shape[:2])
-    size = [max(1, round(side * scale)) for side in picture.shape[1::-1]]
-    return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
+    return scaled(picture, 2 * (_THUMBNAIL - 2) / max(picture.shape[:2]))
 
 
 def _shortened(labels: tuple[str, ...]) -> list[str]:

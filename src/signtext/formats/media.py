@@ -55,6 +55,10 @@ def media_kind(path: Path) -> MediaKind:
     return by_suffix.get(path.suffix.lower(), "video")
 
 
+def holds_pictures(path: Path) -> bool:
+    return media_kind(path) in ("video", "frames")
+
+
 def list_files(folder: Path) -> list[Path]:
     """A folder's visible entries in natural order: 2.png comes before 10.png."""
 

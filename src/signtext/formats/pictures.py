@@ -1,5 +1,6 @@
 """A decoded frame as a player shows it: upright, with square pixels, in RGB."""
 
+import base64
 from pathlib import Path
 
 import cv2
@@ -53,6 +54,17 @@ class PictureMaker:
             if flipped:
                 rgb = cv2.flip(rgb, axis)
         return np.asarray(rgb[self._window], np.uint8)
+
+
+def scaled(picture: Picture, factor: float) -> Picture:
+    size = [max(1, round(side * factor)) for side in picture.shape[1::-1]]
+    return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def data_url(picture: Picture) -> str:
+    """As a JPEG that a page or a drawing holds in itself."""
+    jpeg = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}"
 
 
 def _orientation(frame: VideoFrame) -> tuple[bool, tuple[bool, bool]]:

@@ -11,7 +11,7 @@ from signtext.core.errors import InputError
 from signtext.core.features import Features, Floats
 from signtext.core.segment import Segment
 from signtext.features.front_ends import front_end
-from signtext.formats.media import LiveSource, media_kind
+from signtext.formats.media import LiveSource, holds_pictures
 from signtext.translation.inputs import Media, source_of
 
 TOO_DARK = "the picture is too dark; put a light in front of the signer"
@@ -78,7 +78,7 @@ class Diagnosis:
                 yield latest
             return
         with suppress(InputError):
-            if media_kind(source.path) in ("video", "frames"):
+            if holds_pictures(source.path):
                 from signtext.formats.video import read_pictures
 
                 for sample in range(_SAMPLES):
