@@ -13,9 +13,8 @@ from signtext.core.errors import InputError
 from signtext.core.features import DEFAULT_FPS
 from signtext.corpora.finding import MediaFinder, folder_of, written_stem
 from signtext.corpora.layouts import CENTRED, LAYOUTS
-from signtext.corpora.rates import frame_rate
 from signtext.corpora.reading import Options, Reading, counted
-from signtext.features.probing import duration
+from signtext.features.probing import duration, frame_rate
 from signtext.formats.lmdb_rows import data_file, stored_videos
 
 Place = tuple[Path, str | None]

@@ -6,19 +6,16 @@ from functools import cache
 from signtext.core.clip import Clip
 from signtext.core.features import DEFAULT_FPS
 from signtext.corpora.checking import (
-    END_TOLERANCE,
-    Extent,
     Needs,
-    commonest_width,
     corpus_warnings,
     input_problems,
-    measure,
     seen_in_training,
     words,
 )
 from signtext.corpora.counting import Statistics, clip_counts, token_counts
+from signtext.corpora.extents import END_TOLERANCE, Extent, commonest_width, measure
 from signtext.corpora.manifest import Corpus
-from signtext.corpora.rates import frame_rate
+from signtext.features.probing import frame_rate
 
 
 @dataclass(frozen=True, slots=True)
