@@ -83,7 +83,7 @@ def counted(what: str, names: list[str]) -> list[str]:
     return [f"{what}: {len(names):,} ({', '.join(names[:3])}{more})"] if names else []
 
 
-def one_line(text: str) -> str | None:
+def sentence_text(text: str) -> str | None:
     return " ".join(text.split()) or None
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import torch
 
 from signtext.core.errors import SigntextError
+from signtext.runtime.devices import choose_device
 from signtext.runtime.hub import from_hub
 from signtext.runtime.progress import progress_bar
 
@@ -34,7 +35,7 @@ class BertScorer:
         model = model or DEFAULT_MODEL
         self._tokenizer = from_hub("AutoTokenizer", model, "bertscore", add_prefix_space=True)
         self._encoder = from_hub("AutoModel", model, "bertscore")
-        self._encoder.to("cuda" if torch.cuda.is_available() else "cpu")
+        self._encoder.to(choose_device())
         last = self._encoder.config.num_hidden_layers
         self._layer = _LAYERS.get(model.rpartition("/")[2], last) if layer is None else layer
         if not 0 <= self._layer <= last:

@@ -16,7 +16,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from signtext.core.errors import InputError, SigntextError
-from signtext.runtime.atomic import atomic_path
+from signtext.runtime.atomic import write_bytes
 
 log = logging.getLogger(__name__)
 
@@ -63,8 +63,7 @@ class WheelFiles:
         for path, content in contents.items():
             if hashlib.sha256(content).hexdigest() != self.digests[path]:
                 raise self._failure(f"{path} has the wrong SHA-256")
-            with atomic_path(cache / PurePosixPath(path).name) as partial:
-                partial.write_bytes(content)
+            write_bytes(cache / PurePosixPath(path).name, content)
 
     def _download(self, folder: Path) -> Path:
         if find_spec("pip") is None:

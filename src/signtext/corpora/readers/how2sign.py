@@ -11,7 +11,7 @@ from signtext.core.errors import InputError
 from signtext.corpora.finding import MediaFinder, media_and_features
 from signtext.corpora.manifest import CorpusInfo
 from signtext.corpora.matching import FeatureMatcher
-from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading, one_line
+from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading, sentence_text
 from signtext.corpora.releases import release_tables
 
 INFO = CorpusInfo(
@@ -68,7 +68,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
                 path, place, start, end = finder.first(name), places.get(name), None, None
                 old_timing += realigned
             media, features = media_and_features(path)
-            clip = Clip(name, media, start, end, one_line(row["SENTENCE"]), features=features)
+            clip = Clip(name, media, start, end, sentence_text(row["SENTENCE"]), features=features)
             if matcher:
                 clip = matcher.attached(clip, place, excerpts.get(video))
             if (clip.features and not clip.layout) or (

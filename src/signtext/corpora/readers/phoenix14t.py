@@ -7,7 +7,7 @@ from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.finding import MediaFinder, files_in, media_and_features
 from signtext.corpora.manifest import CorpusInfo
-from signtext.corpora.reading import Entry, Options, Reader, Reading, gloss_sequence, one_line
+from signtext.corpora.reading import Entry, Options, Reader, Reading, gloss_sequence, sentence_text
 from signtext.corpora.releases import release_tables
 from signtext.formats.tables import TABLE_SUFFIXES, HeaderError, Row, read_table
 from signtext.metrics.phoenix import has_final_period
@@ -24,7 +24,7 @@ FPS = 25.0
 
 def scored_text(text: str) -> str | None:
     """Published scores count a last token "." that most of the release's files lack."""
-    sentence = one_line(text)
+    sentence = sentence_text(text)
     return f"{sentence} ." if sentence and not has_final_period(sentence) else sentence
 
 

@@ -22,7 +22,7 @@ from signtext.corpora.reading import (
     Reading,
     counted,
     gloss_sequence,
-    one_line,
+    sentence_text,
 )
 from signtext.formats.arrays import landmark_layout
 from signtext.formats.pickles import PickledArray, is_pickle, read_pickle
@@ -85,7 +85,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             id=clip_id,
             media=stored(record, "keypoints", clip_id),
             features=stored(record, "features", clip_id),
-            text=(phoenix14t.scored_text if phoenix else one_line)(record.get("text", "")),
+            text=(phoenix14t.scored_text if phoenix else sentence_text)(record.get("text", "")),
             glosses=gloss_sequence(record.get("gloss", "")),
             signer=record.get("signer"),
             fps=options.fps or (phoenix14t.FPS if phoenix else None),

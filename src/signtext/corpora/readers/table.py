@@ -24,7 +24,7 @@ from signtext.corpora.reading import (
     Reading,
     counted,
     gloss_sequence,
-    one_line,
+    sentence_text,
 )
 from signtext.formats.arrays import open_dense
 from signtext.formats.tables import TABLE_SUFFIXES, HeaderError, Row, read_table
@@ -69,7 +69,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             features=features,
             start=row.seconds("start"),
             end=row.seconds("end"),
-            text=one_line(row["text"]),
+            text=sentence_text(row["text"]),
             glosses=glosses,
             gloss_spans=_gloss_spans(row, len(glosses or ())),
             signer=row["signer"] or None,

@@ -7,7 +7,7 @@ from pathlib import Path
 from signtext.core.clip import Clip
 from signtext.corpora.finding import MediaFinder
 from signtext.corpora.readers import how2sign
-from signtext.corpora.reading import Entry, Options, Reader, Reading, gloss_sequence, one_line
+from signtext.corpora.reading import Entry, Options, Reader, Reading, gloss_sequence, sentence_text
 from signtext.corpora.releases import release_tables
 
 _ESCAPE = re.compile(r'\\(["\\])')
@@ -34,7 +34,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             # Each file is one whole sentence: `signs_offset` does not apply to it.
             clip = Clip(
                 id=row["id"],
-                text=one_line(_ESCAPE.sub(r"\1", row["translation"])),
+                text=sentence_text(_ESCAPE.sub(r"\1", row["translation"])),
                 glosses=gloss_sequence(row["glosses"]),
                 features=finder.first(row["id"]),
                 signer=row["signer_id"] or None,
