@@ -42,8 +42,10 @@ def align(
             raise typer.BadParameter(f"{target.suffix} is neither json nor eaf; give --format")
         check_spared([input], [target])
 
-    from signtext.translation.jobs import Jobs, Options
+    from signtext.translation.jobs import Jobs
+    from signtext.translation.transcribing import Options
 
-    jobs = Jobs(model, device, Options((format or Format.json).value, True, fps, None, overwrite))
+    options = Options((format or Format.json).value, guess=True, fps=fps, overwrite=overwrite)
+    jobs = Jobs(model, device, options)
     jobs.align(input, glosses, target)
-    raise typer.Exit(int(jobs.failed))
+    raise typer.Exit(int(jobs.outputs.failed))

@@ -93,7 +93,8 @@ def translate(
     from signtext.translation.attention_files import names_at_stake
     from signtext.translation.batch import find_inputs, output_names
     from signtext.translation.inputs import tracks_landmarks
-    from signtext.translation.jobs import Jobs, Options
+    from signtext.translation.jobs import Jobs
+    from signtext.translation.transcribing import Options
 
     paths = find_inputs(inputs or [])
     target = None if output in (None, "-") else Path(output or "")
@@ -126,7 +127,7 @@ def translate(
         raise typer.Exit(1)
     if glosses is not None:
         jobs.glosses(_typed_lines(glosses), "stdin" if glosses == "-" else glosses, target)
-        raise typer.Exit(int(jobs.failed))
+        raise typer.Exit(int(jobs.outputs.failed))
     if tracks_landmarks(jobs.description):
         # Read by torch when it is imported. Its idle threads would spin on the tracker's cores.
         os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -134,7 +135,7 @@ def translate(
         from signtext import Camera
 
         live = Camera(camera)
-        if jobs.may_write(target):
+        if jobs.outputs.may_write(target):
             signal.signal(signal.SIGINT, lambda *_: live.stop())
             jobs.transcribe(live, target)
     else:
@@ -143,7 +144,7 @@ def translate(
                 jobs.batch(paths, target, workers)
             else:
                 jobs.files(paths, target, workers)
-    raise typer.Exit(int(jobs.failed))
+    raise typer.Exit(int(jobs.outputs.failed))
 
 
 def _require(condition: object, problem: str) -> None:

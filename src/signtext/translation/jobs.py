@@ -1,11 +1,9 @@
 """Translating inputs into transcripts, on stdout or in files, going on past those that fail."""
 
 import logging
-import os
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -14,7 +12,7 @@ from signtext.core.errors import InputError, SigntextError
 from signtext.core.segment import Segment
 from signtext.formats.media import media_kind
 from signtext.formats.transcripts import render, render_alignment
-from signtext.runtime.atomic import DiskFullError, sweep, write_bytes
+from signtext.runtime.atomic import sweep
 from signtext.runtime.cluster import Cluster
 from signtext.runtime.ledger import Ledger
 from signtext.runtime.locks import held
@@ -23,14 +21,13 @@ from signtext.text.gloss_spelling import gloss_key
 from signtext.translation import attention_files
 from signtext.translation.batch import fingerprint, output_names
 from signtext.translation.inputs import Media, tracks_landmarks
+from signtext.translation.outputs import Outputs
 from signtext.translation.transcribing import Options, Transcriber, Transcript
 
 if TYPE_CHECKING:
     from signtext.formats.attention_map import AttentionMap
     from signtext.translation.attending import AttendingTranslator
     from signtext.translation.translator import Translator
-
-__all__ = ["Jobs", "Options"]
 
 log = logging.getLogger(__name__)
 
@@ -50,15 +47,13 @@ class Jobs:
     def __init__(self, model: str | Path, device: str, options: Options) -> None:
         self._model, self._options, self._named = model, options, False
         self._transcriber = Transcriber(model, device, options, self._name_model)
-        # Taken now: inside a cluster's block, sys.stdout leads to stderr.
-        self._stdout = sys.stdout
         self.description = self._transcriber.description
-        self.failed = False
+        self.outputs = Outputs(options.overwrite)
         if options.attention:
             attention_files.check_attention(self.description)
             attention_files.check_drawable(options.attention)
 
-    @cached_property
+    @property
     def translator(self) -> "Translator":
         return self._transcriber.translator
 
@@ -67,21 +62,21 @@ class Jobs:
     ) -> None:
         """To stdout, or a single input to a file."""
         headed = len(inputs) > 1 and self._options.format == "txt"
-        if not self.may_write(target):
+        if not self.outputs.may_write(target):
             return
         if isinstance(workers, Cluster):
             tasks = (_Task(path, target) for path in inputs)
             for task, transcript in self._transcripts(tasks, workers, ordered=True):
                 if headed:
                     log.info("%s:", task.path)
-                self._deliver([transcript.text], target)
-                self._fail(transcript.damage)
+                self.outputs.deliver([transcript.text], target)
+                self.outputs.fail(transcript.damage)
             return
         for path in inputs:
             try:
                 seconds = self._transcriber.probe(path)
             except InputError as error:
-                self._fail(error)
+                self.outputs.fail(error)
             else:
                 self.transcribe(path, target, seconds, headed)
 
@@ -98,44 +93,30 @@ class Jobs:
                 name = task.target.relative_to(folder)
                 made_from = None if transcript.damage else task.made_from
                 ledger.begin(name, made_from)
-                if self._save(task.target, transcript.text.encode()):
+                if self.outputs.save(task.target, transcript.text.encode()):
                     ledger.record(name, made_from)
-                self._fail(transcript.damage)
+                self.outputs.fail(transcript.damage)
 
     def glosses(self, batches: Iterable[Sequence[str]], name: str, target: Path | None) -> None:
         """One line out for each line in."""
-        if self.may_write(target):
-            self._deliver(self._gloss_lines(batches, name), target)
+        if self.outputs.may_write(target):
+            self.outputs.deliver(self._gloss_lines(batches, name), target)
 
     def align(self, path: Path, glosses: str, target: Path | None) -> None:
-        if not self.may_write(target):
+        if not self.outputs.may_write(target):
             return
         segment = self.translator.align(path, glosses, fps=self._options.fps)
         saved_in = target.parent if target else Path()
         text = render_alignment(segment, self._options.format, input=str(path), saved_in=saved_in)
-        self._deliver([text], target)
+        self.outputs.deliver([text], target)
         if segment.doubt:
             log.warning("%s: not sure: %s.", path, segment.doubt)
 
     def may_draw(self) -> bool:
         path = self._options.attention
-        return path is None or all(map(self.may_write, attention_files.names_at_stake(path)))
-
-    def may_write(self, target: Path | None, because: str = "") -> bool:
-        """Asked before the work, which may take hours."""
-        if target is None:
-            return True
-        folder = next(filter(os.path.lexists, target.absolute().parents))
-        if not (folder.is_dir() and os.access(folder, os.W_OK)):
-            problem = f"cannot be written: {folder} is not a folder that you may write in"
-        elif os.path.lexists(target) and not target.is_file():
-            problem = "is not a regular file; choose another --output"
-        elif target.exists() and not self._options.overwrite:
-            problem = f"exists{because}; it was kept, and --overwrite replaces it"
-        else:
-            return True
-        self._fail(InputError(target, problem))
-        return False
+        return path is None or all(
+            map(self.outputs.may_write, attention_files.names_at_stake(path))
+        )
 
     def transcribe(
         self, media: Media, target: Path | None, seconds: float = 0.0, heading: bool = False
@@ -144,20 +125,20 @@ class Jobs:
         translator, saved_in = self.translator, target.parent if target else Path()
         if heading:
             log.info("%s:", media)
-        show = None if target else self._print
+        show = None if target else self.outputs.show
         try:
             transcript = self._transcriber.transcribe(media, saved_in, seconds, show)
         except InputError as error:
-            self._fail(error)
+            self.outputs.fail(error)
             return
         if target:
-            self._deliver([transcript.text], target)
+            self.outputs.deliver([transcript.text], target)
         if self._options.attention:
             source = Source(Path(str(media)), fps=self._options.fps)
             maps = cast("AttendingTranslator", translator).maps
             pairs = zip(transcript.segments, maps, strict=True)
             self._draw("segment", [(s, map and map.illustrated(source)) for s, map in pairs])
-        self._fail(transcript.damage)
+        self.outputs.fail(transcript.damage)
 
     def _due(
         self, pairs: Iterable[tuple[Path, Path]], folder: Path, ledger: Ledger
@@ -167,12 +148,12 @@ class Jobs:
                 media_kind(path)
                 made_from = fingerprint(path, self._transcriber.settings)
             except InputError as error:
-                self._fail(error)
+                self.outputs.fail(error)
                 continue
             done = target.is_file() and ledger.made_from(target.relative_to(folder)) == made_from
             if done and not self._options.overwrite:
                 log.info("%s: already done, in %s", path, target)
-            elif self.may_write(target, f", but {_STALE}"):
+            elif self.outputs.may_write(target, f", but {_STALE}"):
                 yield _Task(path, target, made_from)
 
     def _transcripts(
@@ -184,7 +165,7 @@ class Jobs:
             work = Work(load, gains_from_gpu=not tracks_landmarks(self.description))
         for task, result in workers.map(work, tasks, ordered):
             if isinstance(result, InputError):
-                self._fail(result)
+                self.outputs.fail(result)
             else:
                 self._name_model()
                 yield task, result
@@ -200,8 +181,8 @@ class Jobs:
         for number, (segment, map) in enumerate(said, 1):
             if segment and map:
                 file = attention_files.numbered(path, number) if len(said) > 1 else path
-                if self.may_write(file):
-                    self._save(file, attention_files.image(map, segment.sure, file))
+                if self.outputs.may_write(file):
+                    self.outputs.save(file, attention_files.image(map, segment.sure, file))
             elif segment:
                 log.warning(
                     "%s %d has no attention map: the decoder wrote none of it", unit, number
@@ -234,37 +215,6 @@ class Jobs:
         if not self._named:
             self._named = True
             log.info("%s", self.description.notice)
-
-    def _fail(self, error: InputError | None) -> None:
-        if error:
-            log.error("error: %s", error)
-            self.failed = True
-
-    def _print(self, piece: str) -> None:
-        self._stdout.write(piece)
-        self._stdout.flush()
-
-    def _deliver(self, pieces: Iterable[str], target: Path | None) -> None:
-        if target is None:
-            for piece in pieces:
-                self._print(piece)
-            return
-        content = "".join(pieces).encode()
-        sweep(target.parent)
-        # A file that is replaced no longer holds what a batch recorded of it.
-        Ledger(target.parent).record(Path(target.name), None)
-        self._save(target, content)
-
-    def _save(self, target: Path, content: bytes) -> bool:
-        try:
-            write_bytes(target, content)
-        except DiskFullError:
-            raise
-        except OSError as error:
-            self._fail(InputError(target, f"cannot be written: {error.strerror}"))
-            return False
-        log.info("wrote %s", target)
-        return True
 
 
 def _transcribe(transcriber: Transcriber, task: _Task) -> Transcript:
