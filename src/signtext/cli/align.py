@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from signtext.cli.options import Device
-from signtext.cli.translate import Fps, check_spared
+from signtext.cli.options import Device, Fps, check_spared
 
 
 class Format(StrEnum):

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from signtext import DEFAULT_MODEL
-from signtext.cli.options import Device, Model, Ray, RayWorkers, check_ray
+from signtext.cli.options import Device, Fps, Model, Ray, RayWorkers, check_ray, check_spared
 from signtext.core.errors import InputError
 
 
@@ -22,10 +22,6 @@ class Format(StrEnum):
 
 
 _LINE_FORMATS = (Format.txt, Format.json)
-
-Fps = Annotated[
-    float | None, typer.Option(min=0.1, max=1000, help="Of a .npy, frames or OpenPose JSON: 25.")
-]
 
 
 def translate(
@@ -158,16 +154,6 @@ def _names_folder(output: str, inputs: list[Path]) -> bool:
     if output.endswith(("/", os.sep)) or path.is_dir():
         return True
     return bool(inputs) and not path.suffix and not path.exists()
-
-
-def check_spared(inputs: list[Path | None], outputs: list[Path]) -> None:
-    def identity(path: Path) -> tuple[int, int]:
-        status = path.stat()
-        return status.st_dev, status.st_ino
-
-    read = {identity(path) for path in inputs if path and os.access(path, os.F_OK)}
-    for path in outputs:
-        _require(not (path.exists() and identity(path) in read), f"{path} is also an input")
 
 
 def _typed_lines(name: str) -> Iterable[list[str]]:
