@@ -9,13 +9,13 @@ from signtext.core.clip import Clip, Source
 from signtext.core.errors import InputError
 from signtext.corpora.manifest import Corpus
 from signtext.formats.media import holds_pictures
-from signtext.formats.pictures import data_url, scaled
+from signtext.formats.pictures import Picture, data_url, scaled
 from signtext.formats.video import read_pictures
 from signtext.runtime.atomic import write_text
 
 PAIRS = 10
 _FRAMES = 5
-_HEIGHT = 160
+_HEIGHT, _WIDEST = 160, 640
 _HEAD = """<!doctype html>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy"
@@ -64,7 +64,10 @@ def _pictures(clip: Clip) -> str:
     with closing(
         read_pictures(Source(clip.media, start, clip.end, clip.crop, clip.fps), rate)
     ) as pictures:
-        return "".join(
-            f'<img alt="" src="{data_url(scaled(picture, _HEIGHT / len(picture)))}">'
-            for picture in islice(pictures, _FRAMES)
-        )
+        return "".join(map(_image, islice(pictures, _FRAMES)))
+
+
+def _image(picture: Picture) -> str:
+    height, width = picture.shape[:2]
+    small = scaled(picture, min(_HEIGHT / height, _WIDEST / width))
+    return f'<img alt="" src="{data_url(small)}">'
