@@ -1,7 +1,7 @@
 """Beam 5 from glosses to text. Every side searches the weights of `dgs-weather`.
 
 Test is only timed, and its outputs compared; BLEU is dev's. The sides end their beams by different
-rules, so a few outputs differ. Neither peer has bfloat16 on a CPU.
+rules, so a few outputs differ. Search is in float32 on every side; int8 is for comparison.
 """
 
 from dataclasses import replace
@@ -12,7 +12,6 @@ from beside.common import Row
 from beside.running import our_result, peer_result
 from beside.sides.timing import one_at_a_time, time_search
 from beside.tasks import bleu, phoenix
-from beside.training import PRECISIONS
 from beside.weights import save_weights
 from signtext.models.settings import SearchSettings
 from signtext.translation.builtin import find_model
@@ -20,11 +19,11 @@ from signtext.translation.folder import load_model
 
 MODEL, BEAM, ALONE, LONGEST = "dgs-weather", 5, 100, 100
 WAYS = {"together": "Beam 5 over the test set", "alone": "Beam 5, one sentence at a time"}
-# A peer, its precision, and the target for each precision of ours that it is set beside.
+# A peer, its precision, and our target.
 PEERS = [
-    ("JoeyNMT", "float32", {"float32": "10x", "bfloat16": "10x"}),
-    ("CTranslate2", "float32", {"float32": "1x", "bfloat16": ""}),
-    ("CTranslate2", "int8", {"bfloat16": ""}),
+    ("JoeyNMT", "float32", "10x"),
+    ("CTranslate2", "float32", "1x"),
+    ("CTranslate2", "int8", ""),
 ]
 
 
@@ -33,12 +32,11 @@ def our_stage():
     return replace(stage, search=SearchSettings(beam=BEAM))
 
 
-def timed_search(sentences, precision):
+def timed_search(sentences):
     stage = our_stage()
 
     def translate(glosses):
-        with torch.autocast("cpu", torch.bfloat16, enabled=precision == "bfloat16"):
-            return [reading.text for reading in stage.run(glosses)]
+        return [reading.text for reading in stage.run(glosses)]
 
     return {
         "together": time_search(translate, sentences["together"]),
@@ -70,16 +68,14 @@ def search(options):
         **sentences(lambda glosses: stage.vocabulary.writing.spell(glosses).lower()),
     }
     save_weights(stage.network, job["weights"])
-    ours = {each: our_result(timed_search, sentences(tuple), each) for each in PRECISIONS}
-    for peer, its, targets in PEERS:
+    ours = our_result(timed_search, sentences(tuple))
+    for peer, its, target in PEERS:
         theirs = peer_result(options, f"{peer.lower()}_search", job | {"precision": its}, MODEL)
         for way, work in WAYS.items():
-            for precision, target in targets.items():
-                sides = theirs[way], ours[precision][way]
-                rates = [len(side["test"]) / side["seconds"] for side in sides]
-                figures = *rates, "sentences/s", rates[1] / rates[0], target
-                accuracy = _accuracy(sides, corpus)
-                yield Row(f"{work}, {precision}", f"{peer}, {its}", *figures, accuracy)
+            sides = theirs[way], ours[way]
+            rates = [len(side["test"]) / side["seconds"] for side in sides]
+            figures = *rates, "sentences/s", rates[1] / rates[0], target
+            yield Row(f"{work}, float32", f"{peer}, {its}", *figures, _accuracy(sides, corpus))
 
 
 def _accuracy(sides, corpus):

@@ -1,7 +1,6 @@
 """A signtext Transformer's weights under plain names, for the peers to load."""
 
 import numpy as np
-import torch
 
 from signtext.models.layers import sinusoids
 
@@ -11,7 +10,7 @@ _POSITIONS = 512
 def save_weights(network, path):
     state = network.state_dict()
     embedding = state["decoder.embedding.weight"]
-    plain = {"embedding": embedding, "positions": sinusoids(torch.arange(_POSITIONS), embedding)}
+    plain = {"embedding": embedding, "positions": sinusoids(_POSITIONS, embedding)}
 
     def take(ours, *names):
         """Several names share a matrix's rows equally."""

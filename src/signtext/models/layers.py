@@ -63,13 +63,13 @@ class Attention(nn.Module):
 
     def project(self, x: Tensor) -> KeysAndValues:
         both = self.key_value(x).view(*x.shape[:2], 2, self.heads, -1)
-        return both.permute(2, 0, 3, 1, 4)
+        return both.permute(2, 0, 3, 1, 4).contiguous()
 
     def forward(self, x: Tensor, over: KeysAndValues, bias: Tensor | None = None) -> Tensor:
         """`bias` is from `barred`, and broadcasts to (batch, 1, queries, keys)."""
         queries, (keys, values) = self.split_heads(self.query(x)), over.unbind()
         if x.is_cpu and queries.shape[:3].numel() * keys.shape[2] in _UNFUSED_WEIGHTS:
-            mixed = self.weight_dropout(self.weights(queries, keys, bias)) @ values.contiguous()
+            mixed = self.weight_dropout(self.weights(queries, keys, bias)) @ values
         else:
             dropped = self.weight_dropout.dropped / 256 if self.training else 0
             mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, dropped)
@@ -78,7 +78,7 @@ class Attention(nn.Module):
 
     @staticmethod
     def weights(queries: Tensor, keys: Tensor, bias: Tensor | None) -> Tensor:
-        scores = (queries * queries.shape[-1] ** -0.5).contiguous() @ keys.contiguous().mT
+        scores = (queries * queries.shape[-1] ** -0.5).contiguous() @ keys.mT
         return (scores if bias is None else scores.add_(bias)).softmax(-1)
 
     def split_heads(self, x: Tensor) -> Tensor:

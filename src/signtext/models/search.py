@@ -23,7 +23,10 @@ class Steps(Protocol[State]):
         """Each hypothesis's last token (sentences, beam) -> logits (sentences, beam, tokens)."""
 
     def reorder(self, state: State, sentences: Tensor | None, hypotheses: Tensor, /) -> State:
-        """Keep these sentences (None: all) and these of the flat sentences x beam hypotheses."""
+        """Keep these sentences (None: all) and these of the flat sentences x beam hypotheses.
+
+        Like `step`, it may change the state that it is given.
+        """
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +60,7 @@ def beam_search(
 
     for length in range(1, max(limits) + 2):
         logits, state = decoder.step(torch.from_numpy(prefixes[..., -1]).to(device), state)
-        _, width, vocabulary = logits.shape
-        ended, totals, choices = _extended(logits, totals, beam)
+        ended, totals, places, tokens = _extended(logits, totals, beam)
 
         # A hypothesis may end where that is as likely as the continuations that the beam keeps.
         at_limit = length > longest[alive]
@@ -77,20 +79,36 @@ def beam_search(
         [kept] = (~at_limit & (totals[:, 0] / penalty > to_beat[alive])).nonzero()
         if not len(kept):
             break
-        places, tokens = np.divmod(choices[kept], vocabulary)
-        origins = kept[:, None] * width + places
+        if len(kept) < len(alive):
+            kept = _moving_fewest(kept)
+        origins = kept[:, None] * logits.shape[1] + places[kept]
         sentences = torch.from_numpy(kept).to(device) if len(kept) < len(alive) else None
         state = decoder.reorder(state, sentences, torch.from_numpy(origins.ravel()).to(device))
-        prefixes = np.concatenate([prefixes.reshape(-1, length)[origins], tokens[..., None]], -1)
+        prefixes = np.concatenate(
+            [prefixes.reshape(-1, length)[origins], tokens[kept, :, None]], -1
+        )
         alive, totals = alive[kept], totals[kept]
     return finished
 
 
 def _extended(logits: Tensor, totals: np.ndarray, beam: int) -> tuple[np.ndarray, ...]:
-    """Each hypothesis's total if it ended; the best other totals, and their flat places."""
+    """Each hypothesis's total if it ended; then the best others' totals, places and tokens."""
     extended = logits.log_softmax(-1, torch.float32)
     extended += torch.from_numpy(totals[..., None]).to(logits.device)
     ended = extended[..., END].to("cpu", copy=True)
     extended[..., : END + 1] = -math.inf
-    best, choices = extended.flatten(1).topk(min(beam, extended.shape[1:].numel()))
-    return ended.numpy(), best.cpu().numpy(), choices.cpu().numpy()
+    # The best continuations are among the tokens that are best after some hypothesis.
+    _, width, vocabulary = extended.shape
+    tokens = extended.amax(1).topk(min(beam, vocabulary), sorted=False).indices
+    likely = extended.gather(2, tokens[:, None].expand(-1, width, -1)).flatten(1)
+    best, chosen = likely.topk(min(beam, likely.shape[1]))
+    places, which = np.divmod(chosen.cpu().numpy(), tokens.shape[1])
+    words = tokens.cpu().numpy()[np.arange(len(which))[:, None], which]
+    return ended.numpy(), best.cpu().numpy(), places, words
+
+
+def _moving_fewest(kept: np.ndarray) -> np.ndarray:
+    """The same rows, with the last ones in the gaps, so that most of a cache stays in place."""
+    order = np.arange(len(kept))
+    order[~np.isin(order, kept)] = kept[kept >= len(kept)]
+    return order

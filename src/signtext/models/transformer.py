@@ -1,11 +1,12 @@
 """The pre-norm Transformer encoder and decoder."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
+from signtext.models.beam_cache import BeamCache
 from signtext.models.embeddings import TokenEmbedding
 from signtext.models.layers import (
     Attention,
@@ -65,32 +66,17 @@ class DecoderLayer(nn.Module):
     def forward(
         self,
         x: Tensor,
-        past: KeysAndValues | None,
         own_bias: Tensor,
         source: KeysAndValues,
         source_bias: Tensor,
-    ) -> tuple[Tensor, KeysAndValues]:
-        """`x` is (batch, tokens, width). Gives it, and the keys and values of all tokens so far."""
+        with_past: Callable[[KeysAndValues], KeysAndValues] | None = None,
+    ) -> Tensor:
+        """`x` is (batch, tokens, width). In a search, those tokens are the newest of a beam."""
         normed, attention = self.self_norm(x), self.self_attention
         own = attention.project(normed)
-        if past is not None:
-            own = torch.cat([past, own], 3)
-        x = x + attention(normed, own, own_bias)
+        x = x + attention(normed, with_past(own) if with_past else own, own_bias)
         x = x + self.source_attention(self.source_norm(x), source, source_bias)
-        return x + self.feed_forward(x), own
-
-
-@dataclass(frozen=True, slots=True)
-class Cache:
-    """A sentence's hypotheses share every token that any of them ever had, and each is barred from
-    those that are not its own. So reordering a beam moves no keys or values."""
-
-    source: list[KeysAndValues]
-    source_bias: Tensor
-    past: list[KeysAndValues] | None = None
-    own_bias: Tensor | None = None
-    """(sentences, 1, beam, tokens in the past)."""
-    steps: int = 0
+        return x + self.feed_forward(x)
 
 
 class TransformerDecoder(nn.Module):
@@ -113,9 +99,12 @@ class TransformerDecoder(nn.Module):
         if mask.dtype != torch.bool:
             own = own * (tokens == START).cumsum(1)
         earlier = torch.ones(tokens.shape[1:] * 2, dtype=torch.bool, device=tokens.device).tril()
-        cache = Cache(self._project(memory), barred(visible(own, mask), memory))
+        source_bias = barred(visible(own, mask), memory)
         own_bias = barred(earlier & visible(own, own), memory)
-        return self._decode(tokens, position_codes(own, memory), own_bias, cache)[0]
+        x = self._embed(tokens, position_codes(own, memory))
+        for layer in self._layers:
+            x = layer(x, own_bias, layer.source_attention.project(memory), source_bias)
+        return self.embedding.logits(self.norm(x))
 
     def embed_source(self, tokens: Tensor) -> Tensor:
         return self.embedding(tokens)
@@ -129,48 +118,22 @@ class TransformerDecoder(nn.Module):
         keys = cache.source[-1][0]
         return last.weights(last.split_heads(queries[0]), keys, cache.source_bias).mean(1)
 
-    def start(self, memory: Tensor, mask: Tensor) -> Cache:
-        return Cache(self._project(memory), barred(visible(mask, mask), memory))
+    def start(self, memory: Tensor, mask: Tensor) -> BeamCache:
+        source = [layer.source_attention.project(memory) for layer in self._layers]
+        return BeamCache(source, barred(visible(mask, mask), memory))
 
-    def step(self, tokens: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
-        sentences, beam = tokens.shape
-        own_bias = _itself(beam, cache.source_bias.dtype, tokens.device).expand(
-            sentences, 1, -1, -1
-        )
-        if cache.own_bias is not None:
-            own_bias = torch.cat([cache.own_bias, own_bias], 3)
-        position = sinusoids(cache.steps + 1, self.embedding.weight)[-1]
-        logits, past = self._decode(tokens, position, own_bias, cache)
-        return logits, Cache(cache.source, cache.source_bias, past, own_bias, cache.steps + 1)
-
-    def reorder(self, cache: Cache, sentences: Tensor | None, hypotheses: Tensor) -> Cache:
-        assert cache.past is not None and cache.own_bias is not None
-        source, source_bias, past = cache.source, cache.source_bias, cache.past
-        if sentences is not None:
-            source, past = ([x.index_select(1, sentences) for x in xs] for xs in (source, past))
-            source_bias = source_bias[sentences]
-        tokens = cache.own_bias.shape[-1]
-        own_bias = cache.own_bias.reshape(-1, tokens).index_select(0, hypotheses)
-        own_bias = own_bias.view(source_bias.shape[0], 1, -1, tokens)
-        return Cache(source, source_bias, past, own_bias, cache.steps)
-
-    def _project(self, memory: Tensor) -> list[KeysAndValues]:
-        return [layer.source_attention.project(memory).contiguous() for layer in self._layers]
-
-    def _decode(
-        self, tokens: Tensor, positions: Tensor, own_bias: Tensor, cache: Cache
-    ) -> tuple[Tensor, list[KeysAndValues]]:
-        x = self.token_dropout(in_working_precision(self.embedding(tokens)))
-        x = self.dropout(self.word_norm(x + positions.to(x.dtype)))
-        past = []
+    def step(self, tokens: Tensor, cache: BeamCache) -> tuple[Tensor, BeamCache]:
+        cache.advance(tokens.shape[1])
+        x = self._embed(tokens, sinusoids(cache.steps, self.embedding.weight)[-1])
         for index, layer in enumerate(self._layers):
-            before = cache.past[index] if cache.past else None
-            x, seen = layer(x, before, own_bias, cache.source[index], cache.source_bias)
-            past.append(seen)
-        return self.embedding.logits(self.norm(x)), past
+            with_past = partial(cache.with_past, index)
+            x = layer(x, cache.own_bias, cache.source[index], cache.source_bias, with_past)
+        return self.embedding.logits(self.norm(x)), cache
 
+    def reorder(self, cache: BeamCache, sentences: Tensor | None, hypotheses: Tensor) -> BeamCache:
+        cache.reorder(sentences, hypotheses)
+        return cache
 
-@lru_cache(32)
-def _itself(beam: int, dtype: torch.dtype, device: torch.device) -> Tensor:
-    """Of the newest tokens, each hypothesis sees its own."""
-    return barred(torch.eye(beam, dtype=torch.bool, device=device), torch.empty(0, dtype=dtype))
+    def _embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
+        x = self.token_dropout(in_working_precision(self.embedding(tokens)))
+        return self.dropout(self.word_norm(x + positions.to(x.dtype)))
