@@ -141,3 +141,16 @@ def test_reranking_adds_the_chance_of_reading_the_source_back(members):
         assert [each.score for each in after] == pytest.approx(
             sorted(wanted.values())[::-1], abs=1e-3
         )
+
+
+@torch.no_grad()
+def test_long_searches_that_end_at_different_times_keep_their_own_pasts():
+    network, limits = network_of({}), [70, 3, 40, 9, 55, 1]
+    network.decoder.embedding.weight[END] = 0
+    sources = [np.random.default_rng(limit).integers(4, 12, 1 + limit % 7) for limit in limits]
+    settings = SearchSettings(beam=3, length_penalty=3)
+    found = beam_search(network.decoder, *network.read(sources), limits, settings)
+    assert len(found[0][0].tokens) > 50
+    for source, beam in zip(sources, found, strict=True):
+        totals = [float(uncached(network, source, each.tokens).sum()) for each in beam]
+        assert [each.log_probability for each in beam] == pytest.approx(totals, abs=1e-3)

@@ -1,11 +1,12 @@
 """Batches of a few fixed shapes: on a CPU each new shape costs a kernel build."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
 from signtext.models.backbones.settings import BackboneSettings
 
@@ -16,7 +17,7 @@ def padded_length(length: int) -> int:
     return max(4, -(-length // grain) * grain)
 
 
-def steps_of(source: np.ndarray, rows_per_step: int, frames: BackboneSettings | None = None) -> int:
+def steps_of(source: Sized, rows_per_step: int, frames: BackboneSettings | None = None) -> int:
     """`frames` is the backbone that makes rows of the source, if it is pictures."""
     return -(-(frames.rows_of(len(source)) if frames else len(source)) // rows_per_step)
 
@@ -41,5 +42,6 @@ def pad(sequences: Sequence[np.ndarray], length: int, fill: int = 0) -> Tensor:
 
 
 def pad_rows(sequences: Sequence[Tensor], length: int) -> Tensor:
-    """As `pad`, for (rows, width) tensors that carry gradients."""
-    return torch.stack([functional.pad(rows, (0, 0, 0, length - len(rows))) for rows in sequences])
+    """As `pad`, for (rows, width) tensors that carry gradients or lie on a GPU."""
+    batch = pad_sequence(list(sequences), batch_first=True)
+    return functional.pad(batch, (0, 0, 0, length - batch.shape[1]))

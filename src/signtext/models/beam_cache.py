@@ -11,7 +11,7 @@ from torch import Tensor
 
 from signtext.models.layers import KeysAndValues, barred
 
-_FIRST_ROOM = 64
+_FIRST_STEPS = 24
 
 
 class BeamCache:
@@ -29,7 +29,9 @@ class BeamCache:
         self.own_bias = torch.cat([self.own_bias, newest], 3) if self.steps else newest
         self.steps, self._before, self._tokens = self.steps + 1, self._tokens, self._tokens + beam
         if self._tokens > self._past[0].shape[3]:
-            self._past = [self._grown(past) for past in self._past]
+            # The first step has one hypothesis, so its room is for that token alone.
+            room = max(_FIRST_STEPS * beam, 2 * self._tokens) if self._before else beam
+            self._past = [self._grown(past, room) for past in self._past]
 
     def with_past(self, layer: int, newest: KeysAndValues) -> KeysAndValues:
         past = self._past[layer]
@@ -49,8 +51,7 @@ class BeamCache:
         own = self.own_bias.reshape(-1, self._tokens).index_select(0, hypotheses)
         self.own_bias = own.view(self.source_bias.shape[0], 1, -1, self._tokens)
 
-    def _grown(self, past: KeysAndValues) -> KeysAndValues:
-        room = max(_FIRST_ROOM, 2 * self._tokens)
+    def _grown(self, past: KeysAndValues, room: int) -> KeysAndValues:
         grown = past.new_empty(*past.shape[:3], room, past.shape[4])
         grown[:, :, :, : self._before] = past[:, :, :, : self._before]
         return grown

@@ -23,7 +23,7 @@ class Ensemble(Network):
         self.gloss_head = first.gloss_head and _Heads(members)
         self.decoder = first.decoder and _Decoders(members)  # type: ignore[assignment]
 
-    def read(self, sources: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
+    def read(self, sources: Sequence[np.ndarray | Tensor]) -> tuple[Tensor, Tensor]:
         memories, masks = zip(*(member.read(sources) for member in self._members), strict=True)
         steps = max(memory.shape[1] for memory in memories)
         return torch.cat([pad_rows(list(memory), steps) for memory in memories], -1), masks[0]

@@ -80,20 +80,22 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    def steps_of(self, source: np.ndarray) -> int:
+    def steps_of(self, source: np.ndarray | Tensor) -> int:
         frames = self.backbone.settings if self.backbone else None
         return steps_of(source, self.settings.rows_per_step, frames)
 
-    def read(self, sources: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
+    def read(self, sources: Sequence[np.ndarray | Tensor]) -> tuple[Tensor, Tensor]:
         """Tokens, rows or frames -> the memory, and the mask (batch, steps) of its real steps."""
         steps = torch.tensor([self.steps_of(source) for source in sources])
         length = padded_length(int(steps.max()))
         mask = (torch.arange(length) < steps[:, None]).to(self.device)
         rows = length * self.settings.rows_per_step
         if self.backbone:
-            batch = pad_rows([self.backbone(torch.from_numpy(clip)) for clip in sources], rows)
+            batch = pad_rows([self.backbone(torch.as_tensor(clip)) for clip in sources], rows)
+        elif isinstance(sources[0], Tensor):
+            batch = pad_rows([*map(torch.as_tensor, sources)], rows)
         else:
-            batch = pad(sources, rows).to(self.device)
+            batch = pad([*map(np.asarray, sources)], rows).to(self.device)
         return self.encode(batch, mask), mask
 
     def encode(self, source: Tensor, mask: Tensor) -> Tensor:

@@ -29,6 +29,14 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return _product(x, weight, bias)
 
 
+def weight_gradient(outer: Tensor, x: Tensor, weight: Tensor) -> Tensor:
+    """Of `linear`, from the gradient (rows, outputs) of what it made of (rows, inputs)."""
+    if not _suits_onednn(x):
+        return outer.T @ x
+    outer, x = outer.contiguous().to_mkldnn(), x.contiguous().to_mkldnn()
+    return torch.mkldnn_linear_backward_weights(outer, x, weight, False)[0]
+
+
 def _suits_onednn(x: Tensor) -> bool:
     plain = x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     return _ONEDNN_IS_WIDE and x.is_cpu and plain
@@ -48,13 +56,10 @@ class _OneDnnLinear(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, outer: Tensor) -> tuple[Tensor | None, ...]:
         x, weight = ctx.saved_tensors
-        rows, gradients = (
-            x.reshape(-1, x.shape[-1]),
-            outer.reshape(-1, outer.shape[-1]).contiguous(),
-        )
+        outer = outer.flatten(0, -2)
         of_x, of_weight, of_bias = ctx.needs_input_grad
         return (
-            _product(gradients, weight.T).view(x.shape) if of_x else None,
-            _product(gradients.T, rows.contiguous().T) if of_weight else None,
-            gradients.sum(0) if of_bias else None,
+            _product(outer, weight.T).view(x.shape) if of_x else None,
+            weight_gradient(outer, x.flatten(0, -2), weight) if of_weight else None,
+            outer.sum(0) if of_bias else None,
         )

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from signtext.models.layers import in_working_precision
-from signtext.models.products import linear
+from signtext.models.products import linear, weight_gradient
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +73,8 @@ class _AllUses(torch.autograd.Function):
         inputs, gradients = torch.cat(uses.inputs), torch.cat(uses.gradients)
         uses.inputs.clear()
         uses.gradients.clear()
-        return linear(gradients.T, inputs.T), None if uses.bias is None else gradients.sum(0), None
+        of_bias = None if uses.bias is None else gradients.sum(0)
+        return weight_gradient(gradients, inputs, uses.weight), of_bias, None
 
 
 class _OneUse(torch.autograd.Function):

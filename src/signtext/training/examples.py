@@ -1,13 +1,11 @@
 """A corpus's clips as the batches of one stage, in an order that follows from the seed alone."""
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
-import torch
-from torch.utils.data import DataLoader, Dataset
+from torch import Tensor
+from torch.utils.data import Dataset
 
 from signtext.core.clip import Clip
 from signtext.evaluation.inputs import ClipReader
@@ -15,7 +13,6 @@ from signtext.models.batching import group_by_length, steps_of
 from signtext.models.packing import pack
 from signtext.models.reranking import as_source
 from signtext.models.spotting import label_steps
-from signtext.runtime.threads import read_ahead, usable_cores
 from signtext.training.performing import Performer
 from signtext.training.recipe import StageRecipe
 from signtext.translation.stage import encoder_source
@@ -27,23 +24,19 @@ _POOL_OF_GLOSSES = 8192
 _POOL_OF_FRAMES = 32
 _BATCHES_IN_DENSE_POOL = 12
 _SAMPLE = 128
-_WORKERS_FOR_ACCELERATOR = 6
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
     id: str
-    source: np.ndarray
+    source: np.ndarray | Tensor
+    """Rows may have been sent ahead to a GPU."""
     tokens: np.ndarray | None = None
     glosses: np.ndarray | None = None
     step_labels: np.ndarray | None = None
     """For each encoder step, which of `glosses` it shows."""
     packed: bool = False
     """Whether `source` and `tokens` each hold several sentences, end to end."""
-
-
-Position = tuple[int, int]
-"""A pool, and how many of its batches have been used."""
 
 
 class Examples(Dataset[list[list[Example]]]):
@@ -68,34 +61,7 @@ class Examples(Dataset[list[list[Example]]]):
         network = stage.network
         attends_only = network.encoder == network.decoder == "transformer"
         self._packs = attends_only and not (reader.reads or network.convolutions)
-        self._composes = reader.reads is not None and any(clip.dictionary for clip in clips)
-
-    def workers(self, device: torch.device) -> int:
-        """Processes that compose sentences, which takes as long as a CPU's learning from them."""
-        wanted = 1 if device.type == "cpu" else _WORKERS_FOR_ACCELERATOR
-        return min(wanted, usable_cores() - 1) * self._composes
-
-    def batches(
-        self, after: Position, device: torch.device
-    ) -> Generator[tuple[list[Example], Position], None, None]:
-        """Endless batches, each with the position from which to go on after it."""
-        with closing(self._pools(after[0], device)) as pools:
-            for pool, batches in enumerate(pools, after[0]):
-                for used, batch in enumerate(batches, 1):
-                    if (pool, used) > after:
-                        yield batch, (pool, used)
-
-    def _pools(
-        self, first: int, device: torch.device
-    ) -> Generator[list[list[Example]], None, None]:
-        pools = (self[index] for index in count(first))
-        if workers := self.workers(device):
-            yield from DataLoader(
-                self, None, sampler=count(first), num_workers=workers, collate_fn=list
-            )
-        else:
-            # Stored rows are too large to send between processes, and reading them frees the lock.
-            yield from pools if device.type == "cpu" else read_ahead(pools, depth=1)
+        self.composes = reader.reads is not None and any(clip.dictionary for clip in clips)
 
     def __getitem__(self, index: int) -> list[list[Example]]:
         """The batches of one pool."""
@@ -149,7 +115,7 @@ class Examples(Dataset[list[list[Example]]]):
 
 
 def _backwards(example: Example) -> Example:
-    return Example(example.id, as_source(np.asarray(example.tokens)), example.source)
+    return Example(example.id, as_source(np.asarray(example.tokens)), np.asarray(example.source))
 
 
 def _cut(examples: list[Example], size: int) -> list[list[Example]]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from signtext.core.errors import SigntextError
 from signtext.models.network import Network
@@ -19,6 +20,8 @@ from signtext.training.optimizers import Optimizers
 from signtext.training.recipe import TrainingSettings
 
 _CLIPS_NAMED = 5
+# Not cuDNN's, which takes up to half a second to plan each new shape.
+_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Learner:
@@ -33,10 +36,10 @@ class Learner:
         if not settings.averaging:
             for mean, weight in zip(self._means, self._weights, strict=True):
                 mean.data = weight.data
-        self._optimizers = Optimizers(network, settings)
         self._bfloat16 = settings.precision == "bfloat16" or (
             settings.precision == "auto" and gains_from_bfloat16(network.device)
         )
+        self._optimizers = Optimizers(network, settings, self._bfloat16)
 
     def step(self, batch: Sequence[Example], step: int) -> float:
         """Learn from the `step`th batch, counting from 1. Gives its loss."""
@@ -48,7 +51,8 @@ class Learner:
         loss = torch.zeros((), device=device)
         if own := processes.own_share(batch):
             for part in in_parts(network, own) if settings.sentences else [own]:
-                with torch.autocast(device.type, torch.bfloat16, enabled=self._bfloat16):
+                mixed = torch.autocast(device.type, torch.bfloat16, enabled=self._bfloat16)
+                with mixed, sdpa_kernel(_ATTENTION_KERNELS):
                     its_loss = batch_loss(network, part, settings, batch)
                 its_loss.backward()
                 loss += its_loss.detach()

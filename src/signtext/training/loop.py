@@ -3,18 +3,17 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from signtext.models.network import Network
-from signtext.runtime.devices import spare_threads
 from signtext.runtime.progress import progress_bar
 from signtext.training import processes
 from signtext.training.checkpoint import Progress, Tensors, save_checkpoint
 from signtext.training.curves import curves
 from signtext.training.examples import Example, Examples
+from signtext.training.feeding import feeding
 from signtext.training.learner import Learner, frozen_copy
 from signtext.training.optimizers import learning_rate
 from signtext.training.recipe import TrainingSettings
@@ -58,8 +57,7 @@ class Loop:
         bar = progress_bar()
         bar.disable |= not leads
         with (
-            closing(examples.batches(progress.position, self._device)) as batches,
-            spare_threads(examples.workers(self._device)),
+            feeding(examples, progress.position, self._device) as batches,
             curves(
                 self._checkpoint.with_suffix("") if leads else None, progress.step + 1
             ) as record,

@@ -29,7 +29,7 @@ def encode(network: Network, batch: Sequence[Example]) -> tuple[Tensor, Tensor]:
     sources = [example.source for example in batch]
     if not batch[0].packed:
         return network.read(sources)
-    tokens = _padded(sources, PAD).to(network.device)
+    tokens = _padded([*map(np.asarray, sources)], PAD).to(network.device)
     mask = sentence_numbers(tokens)
     return network.encode(tokens, mask), mask
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from signtext.models.network import Network
+from signtext.training.muon import Muon
 from signtext.training.recipe import TrainingSettings
 
 _OF_MATRICES = (nn.Linear, nn.RNNBase, nn.RNNCellBase)
@@ -26,7 +27,7 @@ def learning_rate(settings: TrainingSettings, step: int) -> float:
 
 
 class Optimizers:
-    def __init__(self, network: Network, settings: TrainingSettings) -> None:
+    def __init__(self, network: Network, settings: TrainingSettings, bfloat16: bool) -> None:
         self._settings = settings
         borrowed = [network.backbone, getattr(network.decoder, "language_model", None)]
         pretrained = {weight for part in filter(None, borrowed) for weight in part.parameters()}
@@ -52,8 +53,7 @@ class Optimizers:
             torch.optim.AdamW(groups, betas=(0.9, settings.beta2), fused=True)
         ]
         if hidden:
-            muon = torch.optim.Muon(hidden, weight_decay=decay, adjust_lr_fn="match_rms_adamw")
-            self._all.append(muon)
+            self._all.append(Muon(hidden, decay, torch.bfloat16 if bfloat16 else torch.float32))
 
     def step(self, step: int) -> None:
         """Apply the gradients of the `step`th batch, counting from 1."""

@@ -158,7 +158,7 @@ def _begin(network: Network, examples: Examples, vocabulary: Vocabulary) -> None
         assert vocabulary.writing and isinstance(vocabulary.writing.subwords, PretrainedSubwords)
         network.decoder.load_published(network.settings, vocabulary.writing.subwords.kept)
     if isinstance(network.rows, RowProjection) and network.rows.standardises:
-        sources = (torch.from_numpy(example.source) for example in examples.sample())
+        sources = (torch.as_tensor(example.source) for example in examples.sample())
         network.rows.fit(torch.cat([*map(network.backbone or torch.as_tensor, sources)]))
 
 

@@ -24,7 +24,7 @@ Input = Floats | tuple[str, ...]
 """Prepared rows, or glosses; or frames, for a network whose backbone is learning."""
 
 _STEPS_IN_BATCH = 4096
-_ACCELERATOR_BATCHES = 4
+_ACCELERATOR_BATCHES = 2
 _ORDINARY_BEAM = 8
 _MOST_TOKENS = 256
 _NEIGHBOURS = 3
