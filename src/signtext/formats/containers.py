@@ -11,7 +11,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from signtext.core.errors import InputError
-from signtext.formats.refusing import check_regular
+from signtext.formats.refusing import check_regular, opening
 
 MAX_PIXELS = 8192 * 4352
 """A little over 8K."""
@@ -45,7 +45,9 @@ def open_pictures(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     """The file and its main stream of pictures."""
     limit = {"max_pixels": str(MAX_PIXELS)}
     check_regular(path)
-    with path.open("rb") as file:
+    with opening(path):
+        file = path.open("rb")
+    with file:
         try:
             container = av.open(
                 _Nameless(file), "r", options=limit, container_options=_OPTIONS,
