@@ -48,7 +48,10 @@ def main() -> None:
         app(prog_name="signtext")
     except (SigntextError, OSError) as error:
         log.error("error: %s", error)
-        # Where stdout itself is on the full disk, Python would fail once more on leaving.
-        with suppress(OSError):
-            sys.stdout.close()
+        try:
+            sys.stdout.flush()
+        except OSError:
+            # It is itself on the full disk, and Python would fail once more on leaving.
+            with suppress(OSError):
+                sys.stdout.close()
         sys.exit(1)
