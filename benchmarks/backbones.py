@@ -1,8 +1,8 @@
 """Each backbone's rows a second, beside a plain float32 loop over the same network.
 
-Both sides are given the same decoded frames, and untrained weights, which are as fast as any.
-The plain loop takes one window at a time in torch's usual memory layout, with torch's own layers;
-its Swin is torchvision's. Each side's best round counts, of which the first warms it up.
+Both sides are given the same decoded frames, and untrained weights, which are as fast as any. The
+plain loop takes one window or frame at a time, in torch's usual memory layout, with torch's own
+layers; its Swin is torchvision's. Each side's best round counts, of which the first warms it up.
 """
 
 import copy
@@ -46,11 +46,15 @@ def plain_loop(backbone):
     return run
 
 
-def compared(kind: str, video: Path) -> Row:
+def compared(kind: str, video: Path, other_video: Path) -> Row:
     name, count = WORK[kind]
     backbone = Backbone(BackboneSettings(name=DEFAULT_BACKBONES[kind]))
-    frames = frames_front_end(backbone.settings).read_whole(Source(video), 25).values
-    frames = frames[: backbone.settings.frames_of(count)]
+
+    def frames_of(path):
+        frames = frames_front_end(backbone.settings).read_whole(Source(path), 25).values
+        return frames[: backbone.settings.frames_of(count)]
+
+    frames = frames_of(video)
     sides = plain_loop(backbone), frozen(backbone)
     speeds, features = [0.0, 0.0], {}
     for _ in range(ROUNDS):
@@ -58,7 +62,9 @@ def compared(kind: str, video: Path) -> Row:
             began = time.perf_counter()
             features[side] = torch.from_numpy(run(frames))
             speeds[side] = max(speeds[side], len(features[side]) / (time.perf_counter() - began))
-    cosine = torch.cosine_similarity(features[0].double(), features[1].double()).min()
+    # Not a cosine, which untrained networks bring near 1 for any two videos.
+    other = torch.from_numpy(sides[0](frames_of(other_video)))
+    error = (features[1] - features[0]).norm() / (other - features[0]).norm()
     short = gains_from_bfloat16(backbone.device)
     return Row(
         f"{name}, {'bfloat16' if short else 'float32'}",
@@ -67,9 +73,10 @@ def compared(kind: str, video: Path) -> Row:
         "rows/s",
         speeds[1] / speeds[0],
         "3x" if short else "",
-        f"cosine to the plain rows: at least {cosine:.5f}",
+        f"its rows differ by {error:.1%} of what another video's do",
     )
 
 
 def rows(data: Path, work: Path) -> list[Row]:
-    return [compared(kind, data / "wlasl/videos/69530.mp4") for kind in WORK]
+    videos = [data / f"wlasl/videos/{clip}.mp4" for clip in (69530, 69544)]
+    return [compared(kind, *videos) for kind in WORK]

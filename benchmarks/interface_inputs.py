@@ -154,15 +154,17 @@ class Inputs:
         spread = np.random.default_rng(0).normal(size=(rows[0].size, 1024))
         np.save(path, (rows.reshape(steps, -1) @ spread).astype(np.float32))
 
+    @kept("dense-corpus-{}")
+    def dense_corpus(self, path: Path, steps: int) -> None:
+        texts, file = enumerate(self.sentences()[:200]), self.features(steps).name
+        rows = [(n, file, text, "train" if n else "dev") for n, text in texts]
+        write_table(table := path.with_suffix(".csv"), ("id", "file", "text", "split"), rows)
+        run("prepare", "table", table, "--output", path)
+
     @kept("dense-model")
     def dense_model(self, path: Path) -> None:
         """Of the size of tarres2023, and all but untrained, so that it writes to its limit."""
-        texts = enumerate(self.sentences()[:200])
-        rows = [(n, self.features(20).name, text, "train" if n else "dev") for n, text in texts]
-        table, corpus = self.work / "dense.csv", self.work / "dense-corpus"
-        write_table(table, ("id", "file", "text", "split"), rows)
-        shutil.rmtree(corpus, ignore_errors=True)
-        run("prepare", "table", table, "--output", corpus)
+        corpus = self.dense_corpus(20)
         changes = "training.steps=1", "training.dev_metric=bleu4", "subwords.size=300"
         settings = [part for change in changes for part in ("--set", change)]
         run("train", "tarres2023", "--corpus", corpus, "--output", path, *settings)

@@ -81,6 +81,36 @@ def scoring(*files: Path) -> Ways:
     return Ways(("score", *files), (load, f"score_text({lines}, resamples=1000)"))
 
 
+def training(corpus: Path) -> Ways:
+    settings = ["training.steps=20", "training.dev_metric=bleu4"]
+    load = (
+        "from signtext.corpora.manifest import read_corpus\n"
+        "from signtext.training.recipe import load_recipe\n"
+        "from signtext.training.trainer import train"
+    )
+    given = f"load_recipe('gloss-free', {settings}), read_corpus(Path({str(corpus)!r}))"
+    arguments = "train", "gloss-free", "--corpus", corpus, "--output", "out"
+    return Ways(
+        (*arguments, *(f"--set={s}" for s in settings)), (load, f"train({given}, Path('out'))")
+    )
+
+
+def evaluating(corpus: Path) -> Ways:
+    load = (
+        "import signtext; model = signtext.load().model\n"
+        "from signtext.corpora.manifest import read_corpus\n"
+        "from signtext.evaluation.evaluating import evaluate"
+    )
+    call = f"evaluate(model, read_corpus(Path({str(corpus)!r})))"
+    return Ways(("evaluate", "asl", corpus), (load, call))
+
+
+def translating_many(folder: Path) -> Ways:
+    load = "import signtext; translator = signtext.load()"
+    call = f"for clip in Path({str(folder)!r}).glob('*.npy'): translator.translate(clip)"
+    return Ways(("translate", folder, "--output", "out/"), (load, call))
+
+
 @dataclass(frozen=True)
 class Job:
     title: str
@@ -111,7 +141,7 @@ JOBS = {
     "batch": Job(
         "`translate`, {:,} landmark clips",
         (100, 10_000),
-        lambda made, n: Ways(("translate", made.clips(n), "--output", "out/")),
+        lambda made, n: translating_many(made.clips(n)),
     ),
     "align": Job(
         "`align`, {:,} signs",
@@ -151,10 +181,15 @@ JOBS = {
         (2000, 20_000),
         lambda made, n: scoring(made.guesses(n), made.text(n)),
     ),
+    "train": Job(
+        "`train gloss-free`, 20 batches of {:,}-step features",
+        (100, 1000),
+        lambda made, n: training(made.dense_corpus(n)),
+    ),
     "evaluate": Job(
         "`evaluate asl`, {:,} clips",
         (100, 1000),
-        lambda made, n: Ways(("evaluate", "asl", made.corpus(n))),
+        lambda made, n: evaluating(made.corpus(n)),
     ),
     "models": Job("`models`", (1,), lambda made, n: Ways(("models",))),
 }

@@ -72,7 +72,7 @@ def features(options):
     stage = StageRecipe(network=load_recipe("tarres2023").network, training=TRAINING)
     stage = changed(stage, sentences=SENTENCES)
     # We sort 12 batches at a time, so 12 of warm-up leave whole pools to be timed.
-    short, long = _schedules(options, 5, 36)
+    short, long = _schedules(options, 12, 36)
     work = f"Training on synthetic features, {device}"
     if options.epoch_of:
         steps = -(-options.epoch_of // SENTENCES)

@@ -9,3 +9,12 @@ def test_a_ledger_survives_an_interrupted_line(tmp_path):
         file.write('\n{"version": 1, "out')
     Ledger(tmp_path).record(Path("b.srt"), "2")
     assert [Ledger(tmp_path).made_from(Path(name)) for name in ("a.srt", "b.srt")] == ["1", "2"]
+
+
+def test_the_run_that_wrote_last_is_the_one_that_is_believed(tmp_path):
+    name, slow, quick = Path("a.npy"), Ledger(tmp_path), Ledger(tmp_path)
+    slow.begin(name, "slow")
+    quick.begin(name, "quick")
+    quick.record(name, "quick")
+    slow.record(name, "slow")
+    assert Ledger(tmp_path).made_from(name) == "slow"

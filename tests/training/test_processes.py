@@ -57,7 +57,7 @@ def launch(recipe_file, uneven, tmp_path):
     (tmp_path / "watched.py").write_text(WATCHED)
     started = []
 
-    def start(launcher, settings, output="model"):
+    def start(launcher, settings, output="model", *more):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
@@ -68,7 +68,7 @@ def launch(recipe_file, uneven, tmp_path):
             f"--main_process_ip 127.0.0.1 --main_process_port {port}",
         }[launcher].split()
         command += ["watched.py", "train", recipe_file, "--corpus", uneven.folder]
-        command += ["--output", output, *(f"--set={each}" for each in settings)]
+        command += ["--output", output, *more, *(f"--set={each}" for each in settings)]
         started.append(
             psutil.Popen(
                 [sys.executable, "-m", *command],
@@ -130,3 +130,22 @@ def test_a_run_resumes_after_one_process_is_killed(launch, tmp_path):
     # A GPU's CTC gradient is summed in no fixed order.
     slack = 0.02 * torch.cuda.is_available()
     torch.testing.assert_close(*weights, rtol=0, atol=slack)
+
+
+def test_each_seed_of_a_cascade_learns_as_in_one_process(launch, recipe_file, uneven, tmp_path):
+    second = [
+        "network.width=16",
+        "network.feed_forward=16",
+        "network.dropout=0",
+        "training.steps=4",
+    ]
+    settings = [*EXACT, "training.steps=4", "network.decoder_layers=0", "network.gloss_head=spans"]
+    settings += [f"cascade.{each}" for each in (*second, "training.precision=float32")]
+    running = launch("torchrun", settings, "model", "--seeds=2")
+    train(load_recipe(recipe_file, [*settings, "seed=2"]), uneven, tmp_path / "alone")
+    ended(running)
+    shared, alone = (
+        [scoring["train_loss"] for scoring in history(tmp_path / name)]
+        for name in ("model/seed-2", "alone")
+    )
+    assert len(alone) == 2 and shared == pytest.approx(alone, abs=2e-3)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -12,6 +13,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _PARTIAL = ".partial-"
+# Host, process and a random part. A user's own file may begin alike, and must never be swept.
+_OURS = re.compile(rf"{re.escape(_PARTIAL)}[0-9a-f]{{8}}-\d+-[0-9a-f]{{8}}(\.[^.]*)?")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 
@@ -72,7 +75,9 @@ def sweep(folder: Path) -> None:
     for path in folder.glob(f"{_PARTIAL}*"):
         # Another run may remove it first, or it may be another user's.
         with suppress(OSError):
-            if _writer_is_dead(path) or path.stat().st_mtime < long_ago:
+            if _OURS.fullmatch(path.name) and (
+                _writer_is_dead(path) or path.stat().st_mtime < long_ago
+            ):
                 _remove(path)
 
 

@@ -102,6 +102,8 @@ class Cluster(Workers):
                 if not waiting and len(busy) == starting:
                     return
                 for _ in range(min(vacant, len(waiting) - starting)):
+                    for mark in marks:
+                        mark.touch()  # A day-old one may have been swept.
                     worker = actor.remote()
                     stack.callback(ray.kill, worker)
                     ready = worker.start.remote(load, device, Path.cwd(), marks, release())
@@ -115,7 +117,10 @@ class Cluster(Workers):
                 try:
                     result = _opened(ray.get(done[0]))
                 except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as error:
-                    ray.kill(worker)
+                    # Idle ones may have gone with its machine; no input is blamed for them.
+                    for doubtful in (worker, *idle):
+                        ray.kill(doubtful)
+                    idle.clear()
                     deaths[job[0] if job else None] += 1
                     if job and deaths[job[0]] < _TRIES:
                         log.warning("%s: its worker died, and another takes it", job[1].path)
@@ -151,10 +156,9 @@ class Cluster(Workers):
 
 @contextmanager
 def _mark(folder: Path) -> Iterator[Path]:
-    """A new file, by which a worker tells this folder from one of its own with the same name."""
+    """A name for a new file, by which a worker tells this folder from its own of the same name."""
     folder.mkdir(parents=True, exist_ok=True)
     with scratch_path(folder) as path:
-        path.touch()
         yield path
 
 

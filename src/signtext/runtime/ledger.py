@@ -38,8 +38,8 @@ class Ledger:
             self.record(name, None if (self._path.parent / name).exists() else made_from)
 
     def record(self, name: Path, made_from: str | None) -> None:
-        if self.made_from(name) != made_from:
-            entry = {"version": _VERSION, "output": name.as_posix(), "from": made_from}
-            with writing(self._path), self._path.open("a", encoding="utf-8") as file:
-                file.write(f"\n{json.dumps(entry)}")
-            self._made_from[name.as_posix()] = made_from
+        """Always a new line, since another run may have added one for this file meanwhile."""
+        entry = {"version": _VERSION, "output": name.as_posix(), "from": made_from}
+        with writing(self._path), self._path.open("a", encoding="utf-8") as file:
+            file.write(f"\n{json.dumps(entry)}")
+        self._made_from[name.as_posix()] = made_from

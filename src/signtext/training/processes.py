@@ -20,13 +20,14 @@ from signtext.core.errors import SigntextError
 T = TypeVar("T")
 R = TypeVar("R")
 
-# The others wait while the leader extracts a corpus's features.
-_PATIENCE = timedelta(days=7)
+_PATIENCE = timedelta(hours=1)
+# It may be extracting a corpus's features.
+_PATIENCE_WITH_LEADER = timedelta(days=7)
 
 
 def join(device: torch.device) -> torch.device:
     """Meet the other processes, if a launcher started this one. Gives its own device."""
-    if not {"RANK", "WORLD_SIZE", "MASTER_ADDR"} <= os.environ.keys():
+    if not {"RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT"} <= os.environ.keys():
         return device
     backend = "gloo"
     if device.type == "cuda":
@@ -43,7 +44,11 @@ def join(device: torch.device) -> torch.device:
     elif device.type != "cpu":
         raise SigntextError(f"processes cannot share training on {device.type}; add --device cpu")
     if not _joined():
-        distributed.init_process_group(backend, timeout=_PATIENCE)
+        try:
+            distributed.init_process_group(backend, timeout=_PATIENCE)
+        except (ValueError, RuntimeError) as error:
+            cause = _first_line(error)
+            raise SigntextError(f"the launcher's processes cannot meet: {cause}") from None
         atexit.register(distributed.destroy_process_group)
     if not leads():
         logging.getLogger("signtext").setLevel(logging.ERROR)
@@ -75,11 +80,17 @@ def all_alike(value: object) -> bool:
 @contextmanager
 def leader_first() -> Iterator[None]:
     """The others run the block after the leader, and so find what it stored."""
-    if not leads():
-        _gathered(None)
+    if not _joined():
+        yield
+        return
+    with _needing_the_others():
+        patient = distributed.new_group(backend="gloo", timeout=_PATIENCE_WITH_LEADER)
+        if not leads():
+            distributed.barrier(patient)
     yield
     if leads():
-        _gathered(None)
+        with _needing_the_others():
+            distributed.barrier(patient)
 
 
 def copy_leaders(network: nn.Module) -> None:
@@ -129,7 +140,9 @@ def _needing_the_others() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        cause = str(error).partition("\n")[0]
-        raise SigntextError(
-            f"another process of this run has stopped; start them all again to resume ({cause})"
-        ) from None
+        advice = f"start them all again to resume ({_first_line(error)})"
+        raise SigntextError(f"another process of this run has stopped; {advice}") from None
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]
