@@ -141,6 +141,8 @@ def create_app(
                 return corrections.save(job.path, seconds, correction.lines)
 
         saved, clips = await asyncio.to_thread(save)
+        # The job would remove it only after the answer is sent.
+        job.path.unlink()
         return {"saved": saved, "clips": clips}
 
     @app.get("/")
