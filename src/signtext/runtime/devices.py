@@ -1,5 +1,6 @@
 """Where networks run, and in what precision they train."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,7 +15,8 @@ def choose_device(name: str = "auto") -> torch.device:
     best = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     if name == "auto":
         return best
-    if name.partition(":")[0] not in ("cpu", best.type):
+    found = re.fullmatch(rf"cpu(?::\d)?|{best.type}(?::(0|[1-9]\d*))?", name)
+    if not found or (found[1] and int(found[1]) >= torch.accelerator.device_count()):
         raise SigntextError(f"there is no {name!r} device here; use auto or {best.type}")
     return torch.device(name)
 

@@ -10,7 +10,7 @@ import torch
 
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError, SigntextError
-from signtext.core.features import DEFAULT_FPS, FrontEndSettings
+from signtext.core.features import FrontEndSettings
 from signtext.corpora.checking import Needs, corpus_warnings
 from signtext.corpora.manifest import Corpus, CorpusInfo
 from signtext.evaluation.inputs import ClipReader, reported, screen
@@ -101,8 +101,7 @@ def training_data(
         backbone = Backbone(settings)
         backbone.load_published(recipe.backbone.weights)
         backbone.to(device)
-        reads = FrontEndSettings(recipe.input, recipe.rate or DEFAULT_FPS, 0)
-    elif recipe.input != "glosses":
+    if recipe.input != "glosses":
         reads = FrontEndSettings(recipe.input, recipe.rate or front_end(recipe.input).rate, 0)
 
     reader = reader_for(recipe, reads, store, backbone)

@@ -49,7 +49,8 @@ def fine_tuning_data(
         return as_lessons(readable, base, reader)
 
     screened = reported(usable("train"), corpus, "train")
-    train, dev = screened.clips, reported(usable("dev"), corpus, "dev", required=False).clips
+    held_out = reported(usable("dev"), corpus, "dev", required=False)
+    train, dev = screened.clips, held_out.clips
 
     paraphrases = paraphrases_of(recipe, train)
     reworded = [text for texts in paraphrases.values() for text in texts]
@@ -67,7 +68,7 @@ def fine_tuning_data(
         lessons += [Clip(gloss, text=sentence(gloss), glosses=(gloss,)) for gloss in new]
     pairs = _with_replay(lessons, base, recipe.seed) if recipe.cascade else train
     info = _inherited(info, base)
-    left_out = len(screened.left_out)
+    left_out = len(screened.left_out) + len(held_out.left_out)
     return TrainingData(
         info, train, pairs, dev, left_out, reader, vocabulary, rules, base, paraphrases
     )

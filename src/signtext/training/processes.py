@@ -84,7 +84,7 @@ def leader_first() -> Iterator[None]:
         yield
         return
     with _needing_the_others():
-        patient = distributed.new_group(backend="gloo", timeout=_PATIENCE_WITH_LEADER)
+        patient: Any = distributed.new_group(backend="gloo", timeout=_PATIENCE_WITH_LEADER)
         if not leads():
             distributed.barrier(patient)
     yield

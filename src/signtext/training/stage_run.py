@@ -1,35 +1,30 @@
 """Training one network of a recipe, from the start or from its checkpoint."""
 
-import hashlib
 import logging
-import re
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import save
 
-from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.evaluation.inputs import ClipReader
 from signtext.evaluation.running import read_clips, score_of
 from signtext.models.embeddings import RowProjection
 from signtext.models.network import Network
 from signtext.models.pretrained import PretrainedDecoder
-from signtext.models.settings import SearchSettings, Settings
+from signtext.models.settings import SearchSettings
 from signtext.text.pretrained_subwords import PretrainedSubwords
 from signtext.training import processes
 from signtext.training.checkpoint import Progress, Tensors, load_checkpoint, save_checkpoint
 from signtext.training.data import TrainingData
 from signtext.training.examples import Examples
+from signtext.training.fingerprints import fingerprint_of, settings_of
 from signtext.training.input_use import FEWEST_CLIPS, swap_test
 from signtext.training.loop import Loop
 from signtext.training.recipe import Recipe
 from signtext.training.recognised import as_recognised
 from signtext.training.teaching import inherit, remember, teach
-from signtext.translation.batch import fingerprint
 from signtext.translation.description import DevScoring
 from signtext.translation.stage import Stage, build_network
 from signtext.translation.vocabulary import Vocabulary
@@ -50,25 +45,10 @@ class StageRun:
         self._name = "translator" if writes else "recogniser"
         self._dev = [clip for clip in data.dev if clip.text or not writes]
         self._checkpoint = state / f"{self._name}.safetensors"
-        # Defaults are left out, so that a release which adds a setting can still resume.
-        sections: list[Settings] = [self._stage.network, self._stage.training]
-        sections += [recipe.subwords] * writes
-        changed = [section.model_dump(exclude_defaults=True) for section in sections]
-        settings = [changed, recipe.seed, self._reader.reads]
-        if self._base:
-            weights = {name: tensor.clone() for name, tensor in self._base.state_dict().items()}
-            settings.append(hashlib.sha256(save(weights)).hexdigest())
-        elif (name := self._stage.network.pretrained) and Path(name).is_dir():
-            settings.append(fingerprint(Path(name)))
-        if backbone := self._reader.backbone:
-            settings += [backbone.digest(), recipe.backbone.trained_stages]
-        if writes and data.paraphrases:
-            settings.append(data.paraphrases)
-        if writes and data.vocabulary.writing and data.vocabulary.writing.spellings:
-            settings.append(data.vocabulary.writing.spellings)
-        if after:
-            settings.append(after)
-        self._progress = Progress(_fingerprint(settings, [*self._clips, *self._dev], self._reader))
+        settings = settings_of(recipe, index, data, self._reader, after)
+        self._progress = Progress(
+            fingerprint_of(settings, [*self._clips, *self._dev], self._reader)
+        )
         self._tensors: Tensors | None = None
 
     @property
@@ -160,19 +140,3 @@ def _begin(network: Network, examples: Examples, vocabulary: Vocabulary) -> None
     if isinstance(network.rows, RowProjection) and network.rows.standardises:
         sources = (torch.as_tensor(example.source) for example in examples.sample())
         network.rows.fit(torch.cat([*map(network.backbone or torch.as_tensor, sources)]))
-
-
-def _fingerprint(settings: object, clips: Sequence[Clip], reader: ClipReader) -> str:
-    """Of the annotations, and of the sizes and times of the files, wherever they now lie."""
-    stamps: dict[Path, tuple[int, int]] = {}
-    digest = hashlib.sha256(repr(settings).encode())
-    for clip in clips:
-        path = reader.reads and (clip.dictionary or reader.source(clip).path)
-        if path and path not in stamps:
-            status = path.stat()
-            stamps[path] = status.st_size, status.st_mtime_ns
-        placeless = repr(replace(clip, media=None, features=None, dictionary=None))
-        # As with settings, a field that came after the first checkpoints counts only where set.
-        placeless = re.sub(r", layout=None\)$", ")", placeless)
-        digest.update(f"({placeless}, {path and stamps[path]})".encode())
-    return digest.hexdigest()

@@ -21,8 +21,8 @@ from signtext.training.data import TrainingData, training_data
 from signtext.training.fine_tuning import fine_tuning_data
 from signtext.training.recipe import Recipe
 from signtext.training.stage_run import StageRun
-from signtext.translation.description import DESCRIPTION_FILE
 from signtext.translation.folder import load_model, move_model, save_description, save_parts
+from signtext.translation.model_files import DESCRIPTION_FILE
 
 log = logging.getLogger(__name__)
 

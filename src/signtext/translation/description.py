@@ -14,8 +14,7 @@ from signtext.formats.refusing import MAX_NUMBER, first_fault
 from signtext.formats.transcripts import one_line
 from signtext.models.backbones.settings import BackboneSettings
 from signtext.models.settings import NetworkSettings, SearchSettings, Settings
-from signtext.translation.model_files import DESCRIPTION_FILE as DESCRIPTION_FILE
-from signtext.translation.model_files import check_files
+from signtext.translation.model_files import DESCRIPTION_FILE, check_files
 
 FORMAT_VERSION = 2
 """Version 1 lacks some keys and files, whose defaults mean what it meant."""

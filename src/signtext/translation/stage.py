@@ -10,7 +10,6 @@ import torch
 
 from signtext.core.features import Floats, FrontEndSettings
 from signtext.features.front_ends import front_end
-from signtext.models.backbones.settings import DEFAULT_BACKBONES
 from signtext.models.batching import group_by_length
 from signtext.models.network import Network, Sizes
 from signtext.models.reranking import reranked
@@ -57,9 +56,7 @@ def build_network(
     subwords = vocabulary.writing.subwords if vocabulary.writing else None
     sizes = Sizes(
         row_width=reads.width if reads else 0,
-        row_parts=front_end(reads.kind).parts
-        if reads and reads.kind not in DEFAULT_BACKBONES
-        else 1,
+        row_parts=front_end(reads.kind).parts if reads else 1,
         tokens=len(subwords or ()),
         glosses=len(vocabulary.glosses),
         pretrained=subwords.config if isinstance(subwords, PretrainedSubwords) else None,
