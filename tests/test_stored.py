@@ -9,9 +9,12 @@ import pytest
 
 import signtext
 from signtext.core.clip import Source
+from signtext.corpora.dictionary import Dictionary
 from signtext.corpora.manifest import read_corpus
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
+from signtext.rephrasing.files import read_paraphrases
+from signtext.runtime.ledger import Ledger
 from signtext.training import learner
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
@@ -58,3 +61,18 @@ def test_a_feature_store_serves_its_rows_without_extracting_again(tmp_path):
     rows = store.get(source, hands, 12.5).values
     assert len(list(store.folder.rglob("*.npy"))) == 1
     np.testing.assert_allclose(rows, hands.read_whole(source, 12.5).values, atol=1e-3)
+
+
+def test_a_dictionary_has_its_signs():
+    signs = Dictionary.load(STORED / "dictionary-1.safetensors").signs
+    assert [(sign.gloss, len(sign.hands)) for sign in signs] == [("YES", 4), ("NÖ", 3)]
+    np.testing.assert_array_equal(signs[1].hands.ravel(), np.arange(3 * 126) % 5 / 8)
+
+
+def test_paraphrases_are_read():
+    assert read_paraphrases(STORED / "paraphrases-1.jsonl") == {"A big crown.": ("A large crown.",)}
+
+
+def test_a_ledger_knows_what_was_finished():
+    ledger = Ledger(STORED / "ledger-1")
+    assert [ledger.made_from(Path(name)) for name in ("day/a.srt", "b.srt")] == ["0123", None]
