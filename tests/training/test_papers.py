@@ -62,7 +62,7 @@ def test_the_exact_gloss_recipe_builds_steps_and_lowers_its_loss():
     cells = [*network.encoder.layers.parameters(), *network.decoder.layers.parameters()]
     assert sum(weights.numel() for weights in cells) == 3000 * (8 * 2002 + 1000)
     batch = [Example("", np.array([7, 9, END]), np.array([20, 30, END]))]
-    optimizers, losses = Optimizers(network.eval(), recipe.training), []
+    optimizers, losses = Optimizers(network.eval(), recipe.training, bfloat16=False), []
     for step in range(1, 4):
         network.zero_grad()
         losses.append(batch_loss(network, batch, recipe.training))
