@@ -70,7 +70,7 @@ def settings_of(recipe, changes, batch, exact):
 
 
 def main():
-    parser = parser_of(__doc__)
+    parser = parser_of(__doc__, [*GLOSS_ROWS, *VIDEO_ROWS, "given-s2g-g2t", "given-s2g2t", "beams"])
     parser.add_argument("--recognised", type=Path, help="A recogniser's glosses, for the cascades.")
     parser.add_argument("--exact", action="store_true", help="The paper's sizes and rates.")
     given = parser.parse_args()

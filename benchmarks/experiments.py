@@ -18,11 +18,17 @@ def signtext(*arguments):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def parser_of(description):
+def parser_of(description, rows=None):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("source", type=Path)
     parser.add_argument("work", type=Path, help="A folder for the models; rerun to resume.")
-    parser.add_argument("--only", nargs="+", metavar="ROW", help="Run just these rows.")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        metavar="ROW",
+        choices=rows,
+        help=f"Run just these: {', '.join(rows or ['rows'])}.",
+    )
     return parser
 
 

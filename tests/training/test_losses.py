@@ -13,7 +13,8 @@ from signtext.text.subwords import END, PAD
 from signtext.training.examples import Example, packed
 from signtext.training.losses import TextLoss, batch_loss, in_parts
 from signtext.training.optimizers import learning_rate
-from signtext.training.recipe import TrainingSettings, load_recipe
+from signtext.training.recipe import load_recipe
+from signtext.training.settings import TrainingSettings
 
 
 @pytest.mark.parametrize("consistency", [0.0, 1.5])

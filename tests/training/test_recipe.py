@@ -16,6 +16,12 @@ def test_every_preset_loads_and_takes_settings(preset):
     ("setting", "message"),
     [
         ("training.lerning_rate=1", "did you mean training.learning_rate"),
+        ("training.batch_size=8", "did you mean training.sentences"),
+        ("training.lr=1", "did you mean training.learning_rate"),
+        ("extend=asl", "did you mean extends"),
+        ("training.extends=asl", "first line"),
+        ("network.attention=none", "network.attention would have no effect"),
+        ("network.direction=both", "network.direction would have no effect"),
         ("steps=1", "did you mean training.steps"),
         ("training.steps=many", "training.steps: Input should be a valid integer"),
         ("training.learning_rate=nan", "finite"),
@@ -44,3 +50,15 @@ def test_a_file_extends_a_preset_key_by_key(tmp_path):
         "asl", ["cascade.network.width=64"]
     )
     assert "ASL" not in load_recipe("dictionary").card.model_dump_json()
+
+
+def test_a_batch_that_would_be_ignored_is_refused(tmp_path):
+    (mine := tmp_path / "mine.toml").write_text('extends = "tarres2023"\n[training]\nbatch = 128\n')
+    for given in (
+        [str(mine)],
+        ["camgoz2018-g2t", ["training.batch=128"]],
+        ["camgoz2018-s2g2t", ["cascade.training.batch=128"]],
+    ):
+        with pytest.raises(SigntextError, match=r"no effect, since training\.sentences is"):
+            load_recipe(*given)
+    assert load_recipe(str(mine), ["training.sentences=0"]).training.batch == 128

@@ -29,6 +29,10 @@ def evaluate(
         int, typer.Option(min=0, max=100_000, help="For 95% intervals; 0 gives none.")
     ] = 1000,
     report: Annotated[Path | None, typer.Option(help="Write an HTML page here.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the outputs, references and ids, a line a clip."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     baseline: Annotated[
         str | None,
@@ -86,7 +90,7 @@ def evaluate(
             )
 
     from signtext.corpora.manifest import read_corpus
-    from signtext.evaluation import evaluating, printing
+    from signtext.evaluation import evaluating, printing, sentence_files
     from signtext.evaluation.attention_maps import attention_maps
     from signtext.evaluation.rephrased import KEPT_FOLDER, Paraphrases
     from signtext.evaluation.report import write_report
@@ -95,6 +99,8 @@ def evaluate(
     from signtext.rephrasing.rephraser import Rephraser
 
     clips = read_corpus(corpus)
+    if output:
+        sentence_files.refuse_taken(output, split.value)
 
     def load(name: str) -> System:
         if truecaser is None:
@@ -126,6 +132,8 @@ def evaluate(
         rephrased_references=references,
     )
     typer.echo(json.dumps(printing.as_json(result)) if as_json else printing.as_text(result))
+    if output:
+        sentence_files.write_sentences(result, output)
     if report is not None:
         maps = attention_maps(system.model, clips, result, store)
         write_report(printing.for_report(result), report, maps)

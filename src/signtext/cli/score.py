@@ -53,7 +53,7 @@ def score(
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from signtext.formats.lines import read_lines, read_paired_lines
-    from signtext.metrics.caveats import case_caveat, dropped_caveat, period_caveat
+    from signtext.metrics.caveats import case_caveat, dropped_caveat, period_caveat, unclear_caveat
     from signtext.metrics.measurement import Measurement
     from signtext.metrics.protocols import PROTOCOLS
     from signtext.metrics.scoring import measure_glosses, measure_text
@@ -83,11 +83,13 @@ def score(
     def measure(lines: list[str], path: Path | None) -> Measurement:
         if not lowercase and (caveat := case_caveat(lines, wanted)):
             log.warning("note on %s: %s; --lowercase ignores case", path, caveat)
+        if caveat := unclear_caveat(lines):
+            log.warning("note on %s: %s; score what `translate --raw` gives", path, caveat)
         if glosses:
             found, true = ([line.split() for line in side] for side in (lines, wanted))
             return measure_glosses(found, true, protocol, lowercase=lowercase)
         if final_period == "keep" and (caveat := period_caveat(lines, wanted, protocol)):
-            log.warning("note on %s: %s; --final-period add appends it", path, caveat)
+            log.warning("note: %s; --final-period add appends it", caveat)
         if caveat := dropped_caveat(lines, wanted, protocol):
             log.warning("note on %s: %s", path, caveat)
         return measure_text(

@@ -23,7 +23,7 @@ def train(
     ] = None,
     seeds: Annotated[
         int | None,
-        typer.Option(min=1, max=100, help="Train so many models, in OUTPUT/seed-1 and on."),
+        typer.Option(min=1, max=100, help="Train so many models, in OUTPUT/seed-N."),
     ] = None,
     calibrate_on: Annotated[
         list[Path] | None,
@@ -53,13 +53,17 @@ def train(
     from signtext.training import trainer
 
     run = partial(trainer.train_seeds, seeds=seeds) if seeds else trainer.train
-    run(
-        chosen,
-        main,
-        output,
-        base=start,
-        store=store,
-        device=device,
-        overwrite=overwrite,
-        calibrate_on=others,
-    )
+    try:
+        run(
+            chosen,
+            main,
+            output,
+            base=start,
+            store=store,
+            device=device,
+            overwrite=overwrite,
+            calibrate_on=others,
+        )
+    except KeyboardInterrupt:
+        typer.echo("Stopped. The same command goes on from the last checkpoint.", err=True)
+        raise

@@ -179,7 +179,7 @@ def _notes(run: Run, model: Model) -> list[str]:
     if clash := language_clash(model.description, info):
         notes.append(f"The languages differ: {clash}.")
     if run.left_out:
-        notes.append(f"{len(run.left_out)} clips could not be used and are not in these scores.")
+        notes.append(f"Clips that could not be used, and are not scored: {len(run.left_out)}.")
     if not run.uses_input():
         notes.append(IGNORES_INPUT)
     return notes

@@ -103,16 +103,17 @@ def screen(corpus: Corpus, split: str, needs: Needs, reader: ClipReader) -> Scre
         for id, source in sources.items():
             problem: object = failed.get(source)
             if not problem and front.stored:
-                problem = _unusable(reader.store.get(source, front, rate))
+                problem = _unusable(reader.store.get(source, front, rate), front)
             if problem:
                 left_out[id] = str(problem)
     return Screened([clip for clip in checked.clips if clip.id not in left_out], left_out)
 
 
-def _unusable(raw: Features) -> str | None:
+def _unusable(raw: Features, front: FrontEnd) -> str | None:
     if len(raw.values) > MOST_ROWS:
         return f"longer than a sentence's limit of {MOST_ROWS / raw.rate:.0f} s; give it spans"
-    return None if np.isfinite(raw.values).any() else "nobody was found in any frame"
+    missing = "no hands were seen" if front.name == "hands" else "nobody was found"
+    return None if np.isfinite(raw.values).any() else f"{missing} in any frame"
 
 
 def reported(screened: Screened, corpus: Corpus, split: str, required: bool = True) -> Screened:

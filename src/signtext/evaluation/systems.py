@@ -10,6 +10,7 @@ from signtext.translation.description import members_of
 from signtext.translation.ensembles import ensemble_of
 from signtext.translation.folder import load_model
 from signtext.translation.model import Model
+from signtext.translation.model_files import unfinished
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +35,15 @@ class System:
         notes = [
             f"Rows and notes that name no seed and no mean are {[*alone, 'the ensemble'][0]}'s."
         ]
-        if len({seed.description.stages for seed in self.seeds.values()}) > 1:
+        described = [seed.description for seed in self.seeds.values()]
+        recipes = {repr(each.recipe | {"seed": 0}) for each in described if each.recipe}
+        if len({each.stages for each in described}) > 1 or len(recipes) > 1:
             notes.append(
                 "These models differ in more than their seed, so their mean is of no one recipe."
             )
+        if self.folder and (begun := unfinished(self.folder)):
+            names = ", ".join(each.name for each in begun)
+            notes.append(f"Not in the mean, since their training has not finished: {names}.")
         return notes
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from signtext.core.segment import UNCLEAR
 from signtext.metrics.phoenix import has_final_period
 from signtext.metrics.protocols import find_protocol
 from signtext.metrics.reduction import is_scored
@@ -40,6 +41,11 @@ def dropped_caveat(
     if not silent:
         return None
     return f"{protocol} leaves out empty hypotheses ({silent} here), which flatters the scores"
+
+
+def unclear_caveat(hypotheses: Sequence[str]) -> str | None:
+    hidden = sum(UNCLEAR in line for line in hypotheses)
+    return f"{hidden} lines hold {UNCLEAR} in place of a guess" if hidden else None
 
 
 def has_capitals(lines: Sequence[str]) -> bool:

@@ -80,7 +80,10 @@ class NetworkSettings(Settings):
             raise ValueError("with no decoder_layers and no gloss_head there is nothing to output")
         alike = (self.encoder, self.encoder_layers) == (self.decoder, self.decoder_layers)
         if self.hands_over_state and not alike:
-            raise ValueError("a recurrent decoder needs an encoder of the same cell and layers")
+            raise ValueError(
+                "a recurrent decoder needs an encoder of the same cell and layers: set encoder and "
+                "decoder alike, and encoder_layers and decoder_layers"
+            )
         if (self.decoder == "pretrained") != bool(self.pretrained):
             raise ValueError('decoder = "pretrained" and pretrained = "NAME" go together')
         return self

@@ -1,5 +1,6 @@
 """What a model says about itself: its description and its card."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,8 +8,10 @@ from pathlib import Path
 
 from signtext.core.clip import Layout
 from signtext.training.data import TrainingData
-from signtext.training.recipe import Recipe
+from signtext.training.settings import Recipe
 from signtext.translation.description import Description, DevScoring, StageDescription
+
+_LISTED_NAMES = re.compile(r"(?<=\d) \(.*\)$")
 
 
 def describe(
@@ -33,6 +36,7 @@ def describe(
         glosses=data.vocabulary.glosses,
         twins=data.vocabulary.twins,
         history=tuple(history),
+        recipe=recipe.learnt_with,
     )
 
 
@@ -72,7 +76,9 @@ def write_card(description: Description, recipe: Recipe, data: TrainingData) -> 
         "## Training",
         f"It translates {description.direction}. It learnt from {len(data.train):,} sentences of "
         f"{data.info.name}, with {len(data.dev):,} dev clips; {data.left_out:,} clips were left "
-        f"out as unusable. {' '.join(data.info.notes)}".strip(),
+        "out as unusable.",
+        # A card is shared, and the files that a note lists may be named after people.
+        "\n".join(f"- {_LISTED_NAMES.sub('', note)}" for note in data.info.notes),
         f"The weights kept, with their dev scores in training (protocol {data.info.protocol}):"
         * bool(kept),
         "\n".join(f"- {scoring}" for scoring in kept),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 from pydantic import TypeAdapter
@@ -31,6 +32,8 @@ class Progress:
     """Since the last dev scoring."""
     history: list[DevScoring] = field(default_factory=list)
     finished: bool = False
+    recipe: dict[str, Any] = field(default_factory=dict)
+    """Only to tell the user what has changed."""
 
 
 _PROGRESS = TypeAdapter(Progress)

@@ -19,7 +19,7 @@ from signtext.features.store import FeatureStore
 from signtext.metrics.scoring import score_text
 from signtext.rephrasing.files import read_paraphrases
 from signtext.text.rules import RULES_FILE
-from signtext.training.recipe import Recipe
+from signtext.training.settings import Recipe
 from signtext.training.vocabularies import learn_vocabulary
 from signtext.translation.model import Model
 from signtext.translation.vocabulary import Vocabulary

@@ -14,7 +14,7 @@ from signtext.models.packing import pack
 from signtext.models.reranking import as_source
 from signtext.models.spotting import label_steps
 from signtext.training.performing import Performer
-from signtext.training.recipe import StageRecipe
+from signtext.training.settings import StageRecipe
 from signtext.translation.stage import encoder_source
 from signtext.translation.vocabulary import Vocabulary
 

@@ -18,7 +18,7 @@ from signtext.models.settings import SearchSettings
 from signtext.text.rules import RULES_FILE
 from signtext.training.data import TrainingData, needs_of, paraphrases_of, reader_for
 from signtext.training.lessons import as_lessons
-from signtext.training.recipe import Recipe
+from signtext.training.settings import Recipe
 from signtext.training.vocabularies import grown_vocabulary
 from signtext.translation.description import members_of
 from signtext.translation.model import Model

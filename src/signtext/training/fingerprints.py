@@ -17,7 +17,7 @@ from signtext.evaluation.inputs import ClipReader
 from signtext.formats.media import list_files
 from signtext.models.settings import Settings
 from signtext.training.data import TrainingData
-from signtext.training.recipe import Recipe
+from signtext.training.settings import Recipe
 from signtext.translation.batch import fingerprint
 
 _NANOSECONDS_TO_WRITE_A_FRAME = 2 * 10**9

@@ -17,7 +17,7 @@ from signtext.training.checkpoint import Tensors
 from signtext.training.examples import Example
 from signtext.training.losses import batch_loss, in_parts
 from signtext.training.optimizers import Optimizers
-from signtext.training.recipe import TrainingSettings
+from signtext.training.settings import TrainingSettings
 
 _CLIPS_NAMED = 5
 # Not cuDNN's, which takes up to half a second to plan each new shape.

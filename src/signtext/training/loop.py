@@ -16,7 +16,7 @@ from signtext.training.examples import Example, Examples
 from signtext.training.feeding import feeding
 from signtext.training.learner import Learner, frozen_copy
 from signtext.training.optimizers import learning_rate
-from signtext.training.recipe import TrainingSettings
+from signtext.training.settings import TrainingSettings
 from signtext.translation.description import DevScoring
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ DevScorer = Callable[[Network], dict[str, Any]]
 
 IGNORES_INPUT = (
     "so far the model ignores its input: its dev loss is no worse with swapped clips. Unless that "
-    "changes soon, check that features and texts belong together (stride, rate, timestamps)"
+    "changes soon, check that inputs and texts belong together (for features: stride, rate, times)"
 )
 
 
@@ -109,6 +109,9 @@ class Loop:
             self._best.load_state_dict(self._learner.averaged.state_dict())
         waited = (latest.step - best.step) // self._settings.dev_every
         progress.finished = waited >= self._settings.patience or latest.step >= self._settings.steps
+        if progress.finished and latest.step < self._settings.steps:
+            stop = "%s: no better in %d dev scorings (training.patience); keeping step %d"
+            log.info(stop, self._name, waited, best.step)
         return latest
 
 

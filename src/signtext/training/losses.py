@@ -15,7 +15,7 @@ from signtext.models.packing import sentence_numbers
 from signtext.models.spotting import BLANK
 from signtext.text.subwords import PAD
 from signtext.training.examples import Example
-from signtext.training.recipe import TrainingSettings
+from signtext.training.settings import TrainingSettings
 
 _ACTIVITY_WEIGHT = 4.0
 _MARGIN = 0.12

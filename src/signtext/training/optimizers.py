@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from signtext.models.network import Network
 from signtext.training.muon import Muon
-from signtext.training.recipe import TrainingSettings
+from signtext.training.settings import TrainingSettings
 
 _OF_MATRICES = (nn.Linear, nn.RNNBase, nn.RNNCellBase)
 

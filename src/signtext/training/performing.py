@@ -12,7 +12,7 @@ from signtext.corpora.distortion import distorted
 from signtext.corpora.joining import join
 from signtext.evaluation.inputs import ClipReader
 from signtext.features.hands import canonical, prepare, without_fingers
-from signtext.training.recipe import TrainingSettings
+from signtext.training.settings import TrainingSettings
 from signtext.translation.vocabulary import Vocabulary
 
 _DRILL_LENGTHS = (1, 1, 1, 1, 2, 3, 5, 6)

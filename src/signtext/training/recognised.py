@@ -9,7 +9,7 @@ from signtext.core.clip import Clip
 from signtext.evaluation.inputs import ClipReader
 from signtext.runtime.progress import progress_bar
 from signtext.training.performing import Performer
-from signtext.training.recipe import TrainingSettings
+from signtext.training.settings import TrainingSettings
 from signtext.translation.stage import Stage
 
 _AT_ONCE = 32

@@ -22,14 +22,16 @@ from signtext.training.examples import Examples
 from signtext.training.fingerprints import fingerprint_of, settings_of
 from signtext.training.input_use import FEWEST_CLIPS, swap_test
 from signtext.training.loop import Loop
-from signtext.training.recipe import Recipe
 from signtext.training.recognised import as_recognised
+from signtext.training.settings import Recipe
 from signtext.training.teaching import inherit, remember, teach
 from signtext.translation.description import DevScoring
 from signtext.translation.stage import Stage, build_network
 from signtext.translation.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
+
+_CHANGES_NAMED = 4
 
 
 class StageRun:
@@ -47,7 +49,8 @@ class StageRun:
         self._checkpoint = state / f"{self._name}.safetensors"
         settings = settings_of(recipe, index, data, self._reader, after)
         self._progress = Progress(
-            fingerprint_of(settings, [*self._clips, *self._dev], self._reader)
+            fingerprint_of(settings, [*self._clips, *self._dev], self._reader),
+            recipe=recipe.learnt_with,
         )
         self._tensors: Tensors | None = None
 
@@ -73,9 +76,17 @@ class StageRun:
             done = "already trained" if progress.finished else f"resuming at step {progress.step}"
             log.info("%s: %s", self._name, done)
         elif not overwrite:
+            now = self._progress.recipe
+            changed = [
+                f"{key} was {old}, now {now[key]}"
+                for key, old in progress.recipe.items()
+                if now.get(key, old) != old
+            ]
+            cause = ", ".join(changed[:_CHANGES_NAMED]) or "its clips or other inputs have changed"
             raise InputError(
                 self._checkpoint,
-                "comes from another recipe or corpus; choose another folder or add --overwrite",
+                f"comes from another recipe or corpus{f' ({cause})' * bool(progress.recipe)}; "
+                "choose another folder, or add --overwrite to train from the start",
             )
         return self._tensors is not None
 

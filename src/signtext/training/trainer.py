@@ -19,15 +19,14 @@ from signtext.training import processes
 from signtext.training.card import describe, write_card
 from signtext.training.data import TrainingData, training_data
 from signtext.training.fine_tuning import fine_tuning_data
-from signtext.training.recipe import Recipe
+from signtext.training.settings import Recipe
 from signtext.training.stage_run import StageRun
 from signtext.translation.folder import load_model, move_model, save_description, save_parts
-from signtext.translation.model_files import DESCRIPTION_FILE
+from signtext.translation.model_files import DESCRIPTION_FILE, RUN_MARK
 
 log = logging.getLogger(__name__)
 
-_STATE_FOLDER = "checkpoints"
-_MARK = "run.txt"
+_STATE_FOLDER = RUN_MARK.parent.name
 _ANOTHER_MODEL = "holds another model; choose a new folder or add --overwrite"
 
 
@@ -87,9 +86,11 @@ def train_seeds(recipe: Recipe, corpus: Corpus, output: Path, seeds: int, **opti
     names = [f"seed-{recipe.seed + number}" for number in range(seeds)]
     if output.is_file():
         raise InputError(output, "is not a folder; choose another")
+    if (output / DESCRIPTION_FILE).exists() or (output / RUN_MARK).exists():
+        raise InputError(output, "holds a single model; choose another folder for the seeds")
     # Any other model there would join the mean and the ensemble.
     if others := sorted({entry.name for entry in output.glob("[!.]*")} - set(names)):
-        raise InputError(output, f"holds {others[0]} too; remove it or choose another folder")
+        raise InputError(output, f"holds {others[0]} too; choose another folder, or move that")
     for seed, name in enumerate(names, recipe.seed):
         train(recipe.model_copy(update={"seed": seed}), corpus, output / name, **options)
 
@@ -128,11 +129,13 @@ def _begun(recipe: Recipe, data: TrainingData, output: Path, overwrite: bool) ->
 
 
 def _refuse_foreign_folder(output: Path, overwrite: bool) -> None:
-    if not output.exists() or (output / _STATE_FOLDER / _MARK).exists():
+    if not output.exists() or (output / RUN_MARK).exists():
         return
     if (output / DESCRIPTION_FILE).exists():
         if not overwrite:
             raise InputError(output, _ANOTHER_MODEL)
+    elif seeds := len([*output.glob(f"seed-*/{RUN_MARK.as_posix()}")]):
+        raise InputError(output, f"holds seeds; add --seeds {seeds} or more, or choose another")
     elif not output.is_dir() or any(entry.name != _STATE_FOLDER for entry in output.iterdir()):
         raise InputError(output, "is not an empty folder; choose another")
 
@@ -141,5 +144,7 @@ def _refuse_foreign_folder(output: Path, overwrite: bool) -> None:
 def _held(state: Path) -> Iterator[None]:
     with held(state.parent, "another run is training here; wait or stop it", state / "lock"):
         sweep(state)
-        write_text(state / _MARK, "`signtext train` resumes from here. A model needs none of it.\n")
+        write_text(
+            state / RUN_MARK.name, "`signtext train` resumes from here. A model needs none of it.\n"
+        )
         yield

@@ -16,7 +16,7 @@ from signtext.text.package_truecasing import PackageTruecaser
 from signtext.text.pretrained_subwords import PretrainedSubwords
 from signtext.text.subwords import Subwords
 from signtext.text.truecasing import Truecaser
-from signtext.training.recipe import Recipe
+from signtext.training.settings import Recipe
 from signtext.translation.vocabulary import Vocabulary, Writing
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from signtext.core.errors import SigntextError
 from signtext.runtime.hub import snapshot
 from signtext.translation.description import members_of
-from signtext.translation.model_files import DESCRIPTION_FILE, MODEL_FILES
+from signtext.translation.model_files import DESCRIPTION_FILE, MODEL_FILES, unfinished
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +35,9 @@ def find_model(name: str | Path) -> Path:
         return _fetch(typed, remote[1], remote[3])
     if _holds_a_model(folder := builtin.get(typed, Path(name))):
         return folder
+    if unfinished(folder):
+        problem = "its training has not finished; the same `signtext train` command goes on with it"
+        raise SigntextError(f"no model {str(name)!r} yet: {problem}")
     raise SigntextError(
         f"no model {str(name)!r}: give a folder that `signtext train` finished, "
         f"{_HUB}{remote[0] if remote else 'USER/REPO'} if it is on Hugging Face, "

@@ -8,7 +8,10 @@ from numpy.typing import ArrayLike
 from signtext.translation.description import Calibration
 from signtext.translation.stage import Reading
 
-UNCALIBRATED = "this model's confidence could not be checked on dev clips"
+UNCALIBRATED = (
+    "this model's confidence could not be checked, as it had under 50 dev clips or did no better "
+    "on them than with swapped inputs"
+)
 UNFAMILIAR = "the signing is unlike what this model was taught"
 AMBIGUOUS = "other readings are nearly as likely"
 

@@ -94,6 +94,8 @@ class Description(Settings):
     calibration: Calibration | None = None
     """None for a model that is never sure: it had too few dev clips, or ignores its input."""
     history: tuple[DevScoring, ...] = ()
+    recipe: dict[str, bool | int | float | str | None] = Field(default_factory=dict)
+    """The settings that it was trained with, by dotted key. Nothing is run by this record."""
 
     @field_validator("layout")
     @classmethod

@@ -17,6 +17,8 @@ WRITING_FILES = (
     DISPLAY_FILE := "display.json",
 )
 MODEL_FILES = (DESCRIPTION_FILE, CARD_FILE, WEIGHTS_FILE, RULES_FILE, *WRITING_FILES)
+RUN_MARK = Path("checkpoints", "run.txt")
+"""In a folder that `train` has begun."""
 
 _MAX_BYTES = 200 * MB
 """Of each file but the weights. A pretrained tokeniser of 32,000 pieces takes under 3 MB."""
@@ -36,6 +38,13 @@ def check_files(folder: Path) -> None:
             raise InputError(path, "is a link to an empty file; copy the model again")
         if path.name != WEIGHTS_FILE:
             check_size(path, size, _MAX_BYTES)
+
+
+def unfinished(folder: Path) -> list[Path]:
+    """The folder, or those of its seeds, where training has begun and given no model yet."""
+    marks = [folder / RUN_MARK, *sorted(folder.glob(f"*/{RUN_MARK.as_posix()}"))]
+    begun = [mark.parents[1] for mark in marks if mark.is_file()]
+    return [each for each in begun if not (each / DESCRIPTION_FILE).exists()]
 
 
 def read_card(folder: Path) -> str:
