@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from signtext.models.embeddings import TokenEmbedding
@@ -11,6 +12,7 @@ from signtext.models.layers import Dropout, barred, in_working_precision
 from signtext.models.products import Linear
 from signtext.models.settings import NetworkSettings
 from signtext.models.stepwise import Stepwise
+from signtext.text.subwords import PAD
 
 _LAYERS = {"gru": nn.GRU, "lstm": nn.LSTM}
 _CELLS = {"gru": nn.GRUCell, "lstm": nn.LSTMCell}
@@ -115,8 +117,10 @@ class RecurrentDecoder(nn.Module):
 
     def forward(self, tokens: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
         """Teacher forcing: (batch, tokens) -> logits (batch, tokens, vocabulary)."""
-        vectors = torch.stack([vector for vector, _ in self._unrolled(tokens, memory, mask)], 1)
-        return self.output.logits(self.dropout(vectors))
+        used = int((tokens != PAD).any(0).sum())
+        steps = self._unrolled(tokens[:, :used], memory, mask)
+        vectors = self.dropout(torch.stack([vector for vector, _ in steps], 1))
+        return self.output.logits(functional.pad(vectors, (0, 0, 0, tokens.shape[1] - used)))
 
     def embed_source(self, tokens: Tensor) -> Tensor:
         return self.source_embedding(tokens)

@@ -9,7 +9,7 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 def keep_freed_memory() -> None:
     """By default glibc hands large blocks back, and each step then faults their pages in anew."""
-    # Every command imports this module, and only training needs these.
+    # Every command imports this module, and few need these.
     import ctypes
     import platform
 

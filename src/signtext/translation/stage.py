@@ -16,6 +16,7 @@ from signtext.models.reranking import reranked
 from signtext.models.search import Hypothesis, Steps, beam_search
 from signtext.models.settings import NetworkSettings, SearchSettings
 from signtext.models.spotting import Spotted, Spotter, steps_seen
+from signtext.runtime.memory import keep_freed_memory
 from signtext.text.pretrained_subwords import PretrainedSubwords
 from signtext.translation.vocabulary import Vocabulary
 
@@ -24,6 +25,7 @@ Input = Floats | tuple[str, ...]
 
 _STEPS_IN_BATCH = 4096
 _ACCELERATOR_BATCHES = 2
+_MANY_INPUTS = 64
 _ORDINARY_BEAM = 8
 _MOST_TOKENS = 256
 _NEIGHBOURS = 3
@@ -80,6 +82,8 @@ class Stage:
     @torch.inference_mode()
     def run(self, inputs: Sequence[Input]) -> list[Reading]:
         """One reading an input, whatever it is batched with."""
+        if len(inputs) >= _MANY_INPUTS:
+            keep_freed_memory()
         sources = [encoder_source(item, self.vocabulary) for item in inputs]
         steps = [self.network.steps_of(source) for source in sources]
         readings = {}
