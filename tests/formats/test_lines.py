@@ -1,7 +1,7 @@
 import pytest
 
 from signtext.core.errors import InputError
-from signtext.formats.lines import read_lines, read_paired_lines
+from signtext.formats.lines import read_lines, read_paired_lines, read_text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
@@ -27,3 +27,14 @@ def test_refusals(tmp_path, content, message):
     (tmp_path / "hyp").write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_paired_lines(tmp_path / "hyp", ["a", "b"], "ref")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize(
+    ("name", "program"),
+    [("a.SRT", "subtitle editor"), ("a.csv", "Excel"), ("a.txt", "text editor")],
+)
+def test_the_advice_on_encodings_fits_the_kind_of_file(tmp_path, encoding, name, program):
+    (tmp_path / name).write_bytes("Grüße".encode(encoding))
+    with pytest.raises(InputError, match=f"save it as UTF-8 .*{program}"):
+        read_text(tmp_path / name)

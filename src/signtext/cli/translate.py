@@ -1,3 +1,4 @@
+import logging
 import os
 import signal
 import sys
@@ -11,6 +12,8 @@ import typer
 from signtext import DEFAULT_MODEL
 from signtext.cli.options import Device, Fps, Model, Ray, RayWorkers, check_ray, check_spared
 from signtext.core.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 class Format(StrEnum):
@@ -40,7 +43,9 @@ def translate(
     ] = None,
     output: Annotated[
         str | None,
-        typer.Option(metavar="PATH", help="A file, or a folder for a file an input."),
+        typer.Option(
+            "--output", "-o", metavar="PATH", help="A file, or a folder for a file an input."
+        ),
     ] = None,
     fps: Fps = None,
     guess: Annotated[
@@ -83,6 +88,8 @@ def translate(
     _require(segments is not None or tier is None, "--tier goes with --segments")
     _require(ray is None or (inputs and not attention), "--ray takes INPUT..., and no --attention")
     check_ray(ray, ray_workers)
+    if inputs and len(inputs) > 1 and output is None and _format_of(last := inputs[-1]):
+        _require(os.path.lexists(last), f"{last}: no such file; to write it, give --output {last}")
 
     from signtext.formats.timings import read_timings
     from signtext.runtime.cluster import workers_at
@@ -93,11 +100,12 @@ def translate(
     from signtext.translation.transcribing import Options
 
     paths = find_inputs(inputs or [])
+    _point_corpora_to_evaluate(inputs or [], paths)
     target = None if output in (None, "-") else Path(output or "")
     into_folder = output is not None and target is not None and _names_folder(output, paths)
     if target and not into_folder:
-        format = format or Format.__members__.get(target.suffix[1:].lower())
-        _require(format or not target.suffix, f"{target.suffix} is no format; give --format")
+        format = format or _format_of(target)
+        _require(format or not target.suffix, _no_format(target.suffix))
     format = format or Format.txt
     _require(segments is None or len(paths) == 1, "--segments times exactly one input")
     _require(glosses is None or format in _LINE_FORMATS, "glosses have no times; use txt or json")
@@ -146,6 +154,32 @@ def translate(
 def _require(condition: object, problem: str) -> None:
     if not condition:
         raise typer.BadParameter(problem)
+
+
+def _format_of(path: Path) -> Format | None:
+    return Format.__members__.get(path.suffix[1:].lower())
+
+
+def _no_format(suffix: str) -> str:
+    from signtext.corpora.finding import VIDEO_SUFFIXES
+
+    formats = ", ".join(f".{each}" for each in Format)
+    problem = f"{suffix} is no format; end --output in one of {formats}, or give --format"
+    if suffix.lower() in VIDEO_SUFFIXES:
+        problem += ". Subtitles are not burnt into a video: a player loads the .srt beside it"
+    return problem
+
+
+def _point_corpora_to_evaluate(inputs: list[Path], found: list[Path]) -> None:
+    """A corpus points at its videos. It may also lie among them, and then they are translated."""
+    from signtext.corpora.manifest import INFO_FILE
+
+    for folder in inputs:
+        if os.access(folder / INFO_FILE, os.F_OK):
+            hint = f"{folder} is a corpus; `signtext evaluate MODEL {folder}` translates its clips"
+            inside = (path for path in found if folder in path.parents)
+            _require(any(folder / "features" not in path.parents for path in inside), hint)
+            log.info("note: %s", hint)
 
 
 def _names_folder(output: str, inputs: list[Path]) -> bool:

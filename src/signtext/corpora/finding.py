@@ -16,11 +16,11 @@ from signtext.formats.arrays import landmark_layout, open_array
 from signtext.formats.media import IMAGE_SUFFIXES
 
 # Where several files share a name, the earlier kind is taken. "" is a folder of frames or JSON.
-_VIDEO_SUFFIXES = (
+VIDEO_SUFFIXES = (
     ".mp4", ".mov", ".mkv", ".webm", ".m4v", ".avi",
     ".mpg", ".mpeg", ".wmv", ".mts", ".flv", ".ogv", ".mxf",
 )  # fmt: skip
-MEDIA_SUFFIXES = (*_VIDEO_SUFFIXES, "", ".pose", ".npy")
+MEDIA_SUFFIXES = (*VIDEO_SUFFIXES, "", ".pose", ".npy")
 _FRAME_SUFFIXES = (*IMAGE_SUFFIXES, "_keypoints.json")
 _SPLIT_NAMES = {
     "train": "train",
@@ -92,7 +92,7 @@ def _entries(folder: str, may_be_frames: bool) -> list[os.DirEntry[str]] | None:
 
 
 def _is_corpus_file(entry: os.DirEntry[str]) -> bool:
-    suffixes = (*_VIDEO_SUFFIXES, ".pose", ".npy", ".srt", ".vtt", ".eaf", ".csv", ".tsv", ".xlsx")
+    suffixes = (*VIDEO_SUFFIXES, ".pose", ".npy", ".srt", ".vtt", ".eaf", ".csv", ".tsv", ".xlsx")
     return entry.name.lower().endswith(suffixes) or entry.is_dir()
 
 
@@ -132,6 +132,17 @@ class MediaFinder:
         """For a release, where a name means one clip wherever it lies."""
         paths = self.by_stem.get(stem) or self.by_stem.get(_key(stem))
         return Path(paths[0]) if paths else None
+
+    def recordings(self) -> Iterator[Path]:
+        """Every one. Landmarks or frames that share a video's name were made from it."""
+
+        def kind(path: Path) -> str:
+            suffix = "" if path.is_dir() else path.suffix.lower()
+            return "video" if suffix in VIDEO_SUFFIXES else suffix
+
+        for namesakes in self.by_stem.values():
+            paths = list(map(Path, namesakes))
+            yield from (path for path in paths if kind(path) == kind(paths[0]))
 
     def expect(self, mentions: Iterable[tuple[str, Path]]) -> None:
         """Learn the arguments that `locate` will get, and so which names several folders use."""

@@ -9,11 +9,15 @@ from signtext.formats.refusing import MB, check_size, opening
 MAX_LINE = 1_000_000
 """Characters."""
 MAX_TEXT = 2000 * MB
+_IN_AN_EDITOR = "in a text editor, choose that encoding under Save As"
+_SAVING = dict.fromkeys((".csv", ".tsv"), 'in Excel, "CSV UTF-8"') | dict.fromkeys(
+    (".srt", ".vtt"), "in your subtitle editor or a text editor, choose that encoding under Save As"
+)
 
 
 def read_text(path: Path) -> str:
     """A text file in UTF-8, with or without a byte order mark, whatever ends its lines."""
-    advice = 'save it as UTF-8 (in Excel, "CSV UTF-8")'
+    advice = f"save it as UTF-8 ({_SAVING.get(path.suffix.lower(), _IN_AN_EDITOR)})"
     lines: list[str] = []
     try:
         with opening(path), path.open(encoding="utf-8-sig") as file:

@@ -1,16 +1,20 @@
 """Pictures at a fixed rate, from frames that arrive one by one."""
 
+import io
 import math
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from av.video.frame import VideoFrame
 
-from signtext.core.errors import InputError
+from signtext.core.errors import InputError, SigntextError
 from signtext.formats import media
 from signtext.formats.media import Frame, LiveSource
 from signtext.formats.pictures import Picture, PictureMaker
+
+_ONE_PATH = 'give one path, such as "clip.mp4", and call again for each further file'
 
 
 @dataclass(slots=True)
@@ -44,8 +48,12 @@ def live_pictures(source: LiveSource, rate: float) -> Iterator[Picture]:
 
 
 def _timed(source: LiveSource, frames: Iterable[Frame]) -> Iterator[_Timed]:
+    if isinstance(frames, io.IOBase | bytes | bytearray):
+        raise SigntextError(f"an open file or its bytes cannot be read; {_ONE_PATH}")
     first, latest = None, -math.inf
     for number, item in enumerate(frames):
+        if isinstance(item, str | os.PathLike):
+            raise SigntextError(f"several paths are not one input; {_ONE_PATH}")
         stamped = isinstance(item, tuple | list) and len(item) == 2
         if not stamped and source.fps is None:
             raise InputError(source.path, "give fps=, or push (seconds, array) pairs")

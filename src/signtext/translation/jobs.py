@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _STALE = "was not finished from this input with this model and these options"
+_FOREIGN = "was not made by signtext, so it is kept even with --overwrite; choose another --output"
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,9 +93,10 @@ class Jobs:
                 assert task.target is not None
                 name = task.target.relative_to(folder)
                 made_from = None if transcript.damage else task.made_from
-                ledger.begin(name, made_from)
-                if self.outputs.save(task.target, transcript.text.encode()):
-                    ledger.record(name, made_from)
+                content = transcript.text.encode()
+                ledger.begin(name, made_from, content)
+                if self.outputs.save(task.target, content):
+                    ledger.record(name, made_from, content)
                 self.outputs.fail(transcript.damage)
 
     def glosses(self, batches: Iterable[Sequence[str]], name: str, target: Path | None) -> None:
@@ -150,11 +152,15 @@ class Jobs:
             except InputError as error:
                 self.outputs.fail(error)
                 continue
-            done = target.is_file() and ledger.made_from(target.relative_to(folder)) == made_from
-            if done and not self._options.overwrite:
+            name, there = target.relative_to(folder), target.is_file()
+            if there and name not in ledger:
+                self.outputs.fail(InputError(target, _FOREIGN))
+            elif there and ledger.made_from(name) == made_from and not self._options.overwrite:
                 log.info("%s: already done, in %s", path, target)
-            elif self.outputs.may_write(target, f", but {_STALE}"):
-                yield _Task(path, target, made_from)
+            else:
+                edits = " with edits of yours" if there and ledger.edited(name) else ""
+                if self.outputs.may_write(target, f"{edits}, but {_STALE}"):
+                    yield _Task(path, target, made_from)
 
     def _transcripts(
         self, tasks: Iterable[_Task], workers: Workers, ordered: bool = False

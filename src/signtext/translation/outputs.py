@@ -54,7 +54,7 @@ class Outputs:
         content = "".join(pieces).encode()
         sweep(target.parent)
         # A file that is replaced no longer holds what a batch recorded of it.
-        Ledger(target.parent).record(Path(target.name), None)
+        Ledger(target.parent).record(Path(target.name), None, content)
         self.save(target, content)
 
     def save(self, target: Path, content: bytes) -> bool:

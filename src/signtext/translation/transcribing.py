@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _BAR_FROM_SECONDS = 15
+_GUESS = "--guess shows the guesses"
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,9 +132,13 @@ class Transcriber:
             if show:
                 show(piece)
         result.text, found = "".join(pieces), result.segments
+        shows_all = options.guess or options.format == "json"
+        hidden = 0 if shows_all else sum(not segment.sure for segment in found)
         if (found or not result.damage) and (why := diagnosis.explain(found)):
-            hidden = found and not options.guess and options.format != "json"
-            log.warning("%s: %s%s", name, why, " --guess shows the guesses." if hidden else "")
+            log.warning("%s: %s%s", name, why, f" {_GUESS}." if hidden else "")
+        elif hidden:
+            share = f"{hidden:,} of {len(found):,} segments {'is' if hidden == 1 else 'are'}"
+            log.warning("%s: %s unclear; %s", name, share, _GUESS)
         return result
 
 

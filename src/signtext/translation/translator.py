@@ -173,9 +173,10 @@ class Translator:
         return replace(self._segment(reading), start=start, end=end, glosses=glosses)
 
     def translate_glosses(self, sentences: Iterable[Sequence[str] | str]) -> list[Segment]:
-        """One segment, without times, for each sentence of typed glosses."""
+        """One segment, without times, for each sentence of typed glosses. A string is one."""
         self._check_reads_glosses()
-        inputs = [self._typed(line) for line in sentences]
+        lines = [sentences] if isinstance(sentences, str) else sentences
+        inputs = [self._typed(line) for line in lines]
         segments = []
         for glosses, reading in zip(inputs, self.model.stages[-1].run(inputs), strict=True):
             segment = self._segment(reading)
