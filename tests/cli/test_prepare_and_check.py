@@ -28,6 +28,14 @@ def test_one_bad_file_fails_the_command_but_not_the_others(tmp_path, cli):
     assert json.loads((tmp_path / "c/train.jsonl").read_text())["text"] == "Hi."
 
 
+def test_a_language_is_kept_as_its_code(tmp_path, cli):
+    (table := tmp_path / "t.csv").write_text("text,glosses\nHi,HI")
+    names = ("--sign-language", "ASL", "--written-language", "English")
+    assert "code, ase" in cli("prepare", "table", table, "--output", tmp_path, *names).stderr
+    info = json.loads((tmp_path / "corpus.json").read_text())
+    assert (info["sign_language"], info["written_language"]) == ("ase", "en")
+
+
 def test_a_users_page_is_not_replaced_by_the_preview(tmp_path, cli):
     (tmp_path / "preview.html").write_text("mine")
     result = cli("prepare", "subtitles", tmp_path, "--output", tmp_path, status=1)
@@ -39,6 +47,7 @@ def test_a_users_page_is_not_replaced_by_the_preview(tmp_path, cli):
     [
         (["tabel"], "choose phoenix14t"),
         (["table", "--shift", "2"], "does not apply to table"),
+        (["table", "--written-language", "Klingon"], "en (English)"),
         (["subtitles", "--crop", "10x10"], "LEFT,TOP,WIDTH,HEIGHT"),
     ],
 )

@@ -7,6 +7,8 @@ import shutil
 import subprocess
 import sys
 import wave
+from dataclasses import replace
+from pathlib import Path
 
 import av
 import numpy as np
@@ -16,7 +18,13 @@ from typer.testing import CliRunner
 
 import signtext
 from signtext.cli import app
+from signtext.core.errors import InputError, SigntextError
+from signtext.corpora.manifest import CorpusInfo, write_corpus
+from signtext.corpora.preparing import prepare_corpus
+from signtext.corpora.reading import Options
+from signtext.runtime.ledger import LEDGER_FILE
 from signtext.translation.builtin import find_model
+from signtext.translation.translator import Translator
 
 
 @pytest.fixture(scope="module")
@@ -145,6 +153,72 @@ def test_a_batch_skips_only_what_is_really_done(run, hands, tmp_path):
     assert skipped() == ["in/b.npy"]
     run("in/a.npy --output out/b.txt --overwrite")
     assert skipped(status=1) == ["in/a.npy"]
+
+
+def test_a_batch_never_replaces_a_file_that_it_did_not_make(run):
+    Path("in/a.srt").write_text("my labels")
+    for options in ("", "--overwrite"):
+        messages = run(f"in --format srt --output in {options}", 1)[1]
+        [error] = [line for line in messages if line.startswith("error: ")]
+        assert "a.srt: was not made by signtext" in error and "another --output" in error
+        assert Path("in/a.srt").read_text() == "my labels"
+    Path("in/b.srt").write_text("my corrections")
+    assert "edits of yours" in run("in/b.npy --format srt --output in --guess", 1)[1][-1]
+
+
+def test_a_batch_replaces_what_an_earlier_release_left_unfinished(run):
+    Path("in", LEDGER_FILE).write_text('\n{"version": 1, "output": "b.srt", "from": null}')
+    Path("in/b.srt").write_text("1")
+    run("in/b.npy --format srt --output in --overwrite")
+    assert len(pysubs2.load("in/b.srt")) == 2
+
+
+def test_its_own_subtitles_are_no_labels(run):
+    run("in/a.npy --guess -o in/a.srt")
+    run("in/b.npy --guess --format vtt --output in")
+    run("in --guess --format eaf --output in")
+    for kind in ("subtitles", "elan"):
+        with pytest.raises(InputError, match="has only text that `signtext translate` wrote"):
+            prepare_corpus(kind, Path("in"), Path("corpus"), Options())
+
+
+def test_partly_unclear_output_points_to_guess(run, translator, monkeypatch):
+    [one] = translator.translate("in/a.npy")
+    said = [replace(one, sure=sure) for sure in (False, True, False)]
+    monkeypatch.setattr(Translator, "stream", lambda *_, **__: iter(said))
+    hint = "in/a.npy: 2 of 3 segments are unclear; --guess shows the guesses"
+    assert run("in/a.npy")[1][-1] == hint
+    for option in ("--guess", "--format json"):
+        assert hint not in run(f"in/a.npy {option}")[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("in/a.npy -o x.mp4", ".srt, .vtt, .eaf, or give --format. Subtitles are not burnt"),
+        ("in/a.npy a.srt", "give --output a.srt"),
+        ("corpus", "signtext evaluate MODEL corpus"),
+    ],
+)
+def test_a_slip_is_told_what_to_type(run, arguments, advice):
+    write_corpus(Path("corpus"), CorpusInfo("own"), {})
+    shutil.copytree("in", "corpus/features")
+    result = CliRunner().invoke(app, ["translate", *arguments.split()])
+    assert result.exit_code == 2 and advice in " ".join(result.stderr.split())
+
+
+def test_inputs_that_lie_with_a_corpus_are_still_translated(run):
+    write_corpus(Path("in"), CorpusInfo("own"), {})
+    assert len(run("in --format json")[0].splitlines()) == 2
+
+
+def test_the_api_takes_one_sentence_and_one_path(translator, tmp_path):
+    assert translator.translate_glosses("WE WRITE") == translator.translate_glosses(["WE WRITE"])
+    (path := tmp_path / "a.mp4").write_bytes(b"video")
+    with path.open("rb") as file:
+        for wrong in (["a.mp4"], tmp_path.glob("*.mp4"), file, b"video"):
+            with pytest.raises(SigntextError, match="give one path"):
+                translator.translate(wrong)
 
 
 @pytest.mark.parametrize(

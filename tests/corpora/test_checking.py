@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from signtext.core.clip import Clip
-from signtext.corpora.checking import Needs, corpus_warnings, usable_clips
+from signtext.corpora.checking import Needs, corpus_warnings, score_warnings, usable_clips
 from signtext.corpora.manifest import Corpus, CorpusInfo
+from signtext.corpora.survey import survey
 
 ROWS = np.random.default_rng(0).random((50, 8), np.float32)
 
@@ -99,5 +100,20 @@ def test_warnings_of_leaks_and_too_little_data(tmp_path):
     dev = [Clip("d", text="New")]
     assert corpus_warnings(corpus(train, dev, dev)) == []
     test = [Clip("words", text="line 7"), Clip("footage", tmp_path / "a", 3, 4, "New")]
-    footage, words, little = corpus_warnings(corpus(train[:-1], dev, test))
+    footage, words, little = corpus_warnings(leaky := corpus(train[:-1], dev, test), split="test")
     assert footage.endswith("1 (footage)") and words.endswith("1 (words)") and "999" in little
+    assert "from video" in little and corpus_warnings(leaky) == [footage, little]
+    assert score_warnings(leaky, "dev") == [footage]
+    assert score_warnings(leaky, "test") == [footage, words]
+
+
+def test_check_warns_of_a_dev_too_small_to_calibrate_on(saved):
+    path = saved("good", ROWS)
+    clips = [Clip(str(at), text="Hi", features=path) for at in range(50)]
+
+    def warned(dev):
+        return [each for each in survey(corpus(clips, dev)).warnings if "[unclear]" in each]
+
+    assert not warned(clips)
+    unusable = [Clip("text only", text="Hi"), Clip("late", text="Hi", features=path, start=9)]
+    assert "dev has 49 of the 50" in warned(clips[1:] + unusable)[0]

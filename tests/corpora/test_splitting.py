@@ -47,3 +47,29 @@ def test_dev_is_carved_from_train_and_is_like_the_given_test():
     )
     splits = completed_splits(train + test, 0, [])
     assert [len(clips) for clips in splits.values()] == [90, 10, 1]
+
+
+def sides(splits):
+    return {clip.id: split for split, clips in splits.items() for clip in clips}
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 30), st.sampled_from([None, *"abcdefgh"])), min_size=1),
+    st.integers(1, 30),
+)
+def test_further_clips_move_no_earlier_one(pairs, count):
+    before = sides(completed_splits(entries(pairs[:count]), 0, []))
+    notes = []
+    splits = completed_splits(entries(pairs), 0, notes, before)
+    assert before.items() <= sides(splits).items() and apart(splits, "text")
+    assert apart(splits, "signer") or "on several sides" in notes[0] or not splits["dev"]
+    assert completed_splits(entries(pairs), 0, [], sides(splits)) == splits
+
+
+def test_dev_and_test_grow_with_the_corpus():
+    rows, before = entries((at, None) for at in range(200)), {}
+    for count in (1, 2, 3, 50, 200):
+        splits = completed_splits(rows[:count], 0, [], before)
+        before = sides(splits)
+        assert sum(map(bool, splits.values())) == min(count, 3)
+    assert [len(clips) for clips in splits.values()] == [160, 20, 20]

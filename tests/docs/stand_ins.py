@@ -70,7 +70,7 @@ def _(path, made):
     shutil.copytree(ROOT / "examples", path)
 
 
-@makes("clip.mp4", "lesson.mp4", "a.mp4", "b.mov")
+@makes("clip.mp4", "lesson.mp4", "new.mp4", "a.mp4", "b.mov")
 def _(path, made):
     made.film("sunday", path)
 

@@ -243,11 +243,13 @@ def test_the_tutorial_goes_from_subtitled_videos_to_a_translation(reader, tmp_pa
         return reader.run(Command([], [*arguments, *brief]), shorten=list)
 
     steps = [command.arguments for command in commands(TUTORIAL)]
-    assert [step[0] for step in steps] == ["prepare", "check", "train", "evaluate", "translate"]
-    *_, guess = [run(*step) for step in steps]
+    names = ["prepare", "check", "train", "evaluate", "translate", "translate"]
+    assert [step[0] for step in steps] == names
+    *_, guess, _ = [run(*step) for step in steps]
+    assert "[unclear]" in (tmp_path / "new.srt").read_text()
     assert (tmp_path / "corpus" / "preview.html").is_file() and (tmp_path / "report.html").is_file()
     assert '"chrf": 100.0' in run("evaluate", "model", "corpus", "--split", "train", "--json")
-    assert guess.strip() in SENTENCES.values() and run(*steps[-1][:-1]) == "[unclear]\n"
+    assert guess.strip() in SENTENCES.values() and run(*steps[-2][:-1]) == "[unclear]\n"
 
 
 def test_the_table_of_figures_has_what_the_released_outputs_score(reader):

@@ -7,16 +7,27 @@ from typing import Annotated, Literal
 
 import typer
 
+from signtext.corpora.languages import signed_code, written_code
 from signtext.corpora.layouts import LAYOUTS
 from signtext.corpora.readers import KINDS
 
 log = logging.getLogger(__name__)
 
 
-def _language(code: str | None) -> str | None:
-    if code is not None and not re.fullmatch("[a-zA-Z]{2,3}", code):
-        raise typer.BadParameter("give an ISO 639 code, such as ase, gsg or bfi, or en or de")
-    return code and code.lower()
+def _language(name: str, code: str, examples: str) -> str:
+    if not re.fullmatch("[a-z]{2,3}", code):
+        raise typer.BadParameter(f"give an ISO 639 code, such as {examples}")
+    if code != name.lower():
+        log.info("note: %s is kept as its ISO 639 code, %s", name, code)
+    return code
+
+
+def _sign_language(name: str | None) -> str | None:
+    return name and _language(name, signed_code(name), "ase (ASL), gsg (DGS) or bfi (BSL)")
+
+
+def _written_language(name: str | None) -> str | None:
+    return name and _language(name, written_code(name), "en (English) or de (German)")
 
 
 def _crop(text: str) -> tuple[int, int, int, int]:
@@ -104,10 +115,12 @@ def prepare(
     ] = None,
     name: Annotated[str | None, typer.Option(help="The corpus's name.")] = None,
     sign_language: Annotated[
-        str | None, typer.Option(metavar="CODE", callback=_language, help="ISO 639-3, such as ase.")
+        str | None,
+        typer.Option(metavar="CODE", callback=_sign_language, help="ISO 639-3, such as ase."),
     ] = None,
     written_language: Annotated[
-        str | None, typer.Option(metavar="CODE", callback=_language, help="ISO 639, such as en.")
+        str | None,
+        typer.Option(metavar="CODE", callback=_written_language, help="ISO 639, such as en."),
     ] = None,
     terms: Annotated[
         str | None, typer.Option(help="Its licence and credit, which models trained on it carry.")

@@ -2,6 +2,7 @@
 
 import math
 import string
+from collections.abc import Container
 from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
@@ -14,6 +15,8 @@ from signtext.corpora.strides import stride_warnings
 from signtext.models.ctc_search import steps_needed
 
 ENOUGH_SENTENCES = 1000
+FEWEST_DEV_CLIPS = 50
+"""That a model's confidence can be calibrated on."""
 _PUNCTUATION = string.punctuation + "¿¡«»„“”‘’…–—。、，！？"
 
 
@@ -112,32 +115,36 @@ def seen_in_training(corpus: Corpus, split: str) -> list[Clip]:
     return [clip for clip in corpus.splits[split] if sentence(clip) in known]
 
 
-def corpus_warnings(corpus: Corpus, typed: bool = False) -> list[str]:
-    """What makes scores mislead, or training fail. A model of `typed` glosses needs no media."""
-    train = corpus.splits["train"]
+def score_warnings(corpus: Corpus, split: str | None = None) -> list[str]:
+    """What makes any score mislead, and what makes those of `split` do so."""
 
     def footage(clip: Clip) -> tuple[object, ...]:
         file = clip.media or (clip.layout and clip.layout.key) or clip.features
         return str(file), clip.start, clip.end
 
-    trained_on = {footage(clip) for clip in train if clip.media or clip.features}
+    trained_on = {footage(clip) for clip in corpus.splits["train"] if clip.media or clip.features}
     warnings = stride_warnings(chain(*corpus.splits.values()))
-    for split in ("dev", "test"):
-        same = [clip.id for clip in corpus.splits[split] if footage(clip) in trained_on]
-        warnings += counted(f"{split} clips whose very footage is in train", same)
-    repeated = [clip.id for clip in seen_in_training(corpus, "test")]
-    warnings += counted("test sentences that also occur in train", repeated)
-    signed = (
-        0 if typed else sum(bool(clip.media or clip.features or clip.dictionary) for clip in train)
-    )
+    for held_out in ("dev", "test"):
+        same = [clip.id for clip in corpus.splits[held_out] if footage(clip) in trained_on]
+        warnings += counted(f"{held_out} clips whose very footage is in train", same)
+    if split == "test":
+        repeated = [clip.id for clip in seen_in_training(corpus, "test")]
+        warnings += counted("test sentences that also occur in train", repeated)
+    return warnings
+
+
+def corpus_warnings(corpus: Corpus, typed: bool = False, split: str | None = None) -> list[str]:
+    """Those, and what makes training fail. A model of `typed` glosses needs no media."""
+    train, warnings = corpus.splits["train"], score_warnings(corpus, split)
+    signed = 0 if typed else sum(map(_is_signed, train))
     if len(train) < ENOUGH_SENTENCES or 0 < signed < ENOUGH_SENTENCES:
         count = (
-            f"{signed:,} training clips with media or features"
+            f" video: {signed:,} training clips with media or features"
             if signed
-            else f"{len(train):,} training sentences"
+            else f": {len(train):,} training sentences"
         )
         warnings.append(
-            f"too little data to learn translation from: {count}. Under {ENOUGH_SENTENCES:,}, "
+            f"too little data to learn translation from{count}. Under {ENOUGH_SENTENCES:,}, "
             "expect a model to learn a small set of signs or sentences at best"
         )
     if train and not corpus.splits["dev"]:
@@ -145,3 +152,22 @@ def corpus_warnings(corpus: Corpus, typed: bool = False) -> list[str]:
             "there is no dev split, so training cannot stop early or calibrate a new model"
         )
     return warnings
+
+
+def calibration_warnings(corpus: Corpus, broken: Container[str]) -> list[str]:
+    """`broken` has the ids of dev clips that cannot be used."""
+    train = corpus.splits["train"]
+    dev = [clip for clip in corpus.splits["dev"] if clip.id not in broken]
+    video = any(map(_is_signed, train))
+    count = sum(map(_is_signed, dev)) if video else len(dev)
+    if not train or count >= FEWEST_DEV_CLIPS:
+        return []
+    return [
+        f"dev has {count} of the {FEWEST_DEV_CLIPS} usable clips that calibration needs, so a new "
+        f"model{' that reads video' if video else ''} is never sure: without --guess, every "
+        "translation is [unclear]"
+    ]
+
+
+def _is_signed(clip: Clip) -> bool:
+    return bool(clip.media or clip.features or clip.dictionary)

@@ -12,6 +12,7 @@ from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.dictionary import RATE, Dictionary
 from signtext.corpora.dictionary_table import build_dictionaries, read_entries, read_twins
 from signtext.corpora.joining import join
+from signtext.corpora.languages import signed_code
 from signtext.corpora.manifest import CorpusInfo, refuse_foreign_files, write_corpus
 from signtext.corpora.signed_text import Coverage, Line, sign_text, split_lines
 from signtext.features.store import FeatureStore
@@ -90,7 +91,7 @@ def compose_corpus(
     notes = (_COMPOSED_NOTE, _SHARED_NOTE) if shared and splits["test"] else (_COMPOSED_NOTE,)
     info = CorpusInfo(
         name=output.resolve().name,
-        sign_language=sign_language,
+        sign_language=signed_code(sign_language),
         written_language=language.language,
         terms=terms,
         composed=True,

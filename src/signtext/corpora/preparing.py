@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from signtext.core.errors import InputError
+from signtext.corpora.earlier_sides import earlier_sides
 from signtext.corpora.manifest import Corpus, refuse_foreign_files, write_corpus
 from signtext.corpora.readers import KINDS
 from signtext.corpora.reading import ARRAYS_FOLDER, Options, Reader
@@ -50,7 +51,9 @@ def prepare_corpus(kind: str, source: Path, output: Path, options: Options) -> P
     if options.split or reader.official_splits:
         splits = given_splits(entries)
     else:
-        splits = completed_splits(entries, options.seed, reading.notes)
+        clips = [entry.clip for entry in entries]
+        earlier = earlier_sides(output, clips, options.seed, reading.notes)
+        splits = completed_splits(entries, options.seed, reading.notes, earlier)
     stated = {name: value for name in _DESCRIBING if (value := getattr(options, name))}
     info = replace(reading.info, notes=tuple(reading.notes), **stated)
     # The manifest goes first: it marks the folder as ours, so an interrupted run can be repeated.

@@ -1,13 +1,17 @@
 """Seeded splits that keep a recording, and where possible a signer, on one side."""
 
 import random
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 
 from signtext.core.clip import SPLITS, Clip
 from signtext.corpora.reading import Entry
 
 HELD_OUT_SHARE = 0.1
 HELD_OUT_MOST = 2000
+TOO_FEW = "too few recordings"
+_DRAWN = re.compile(r"(?:dev|test|dev and test) drawn with seed (-?\d{1,100});")
 
 
 def given_splits(entries: list[Entry]) -> dict[str, list[Clip]]:
@@ -18,38 +22,70 @@ def given_splits(entries: list[Entry]) -> dict[str, list[Clip]]:
     return splits
 
 
-def completed_splits(entries: list[Entry], seed: int, notes: list[str]) -> dict[str, list[Clip]]:
-    """Draw dev from the training clips if it is not given, and test too if no split is."""
+def drawn_seed(notes: Iterable[str]) -> int | None:
+    """The seed of a split that was drawn here. A corpus's notes are all that records it."""
+    return next((int(found[1]) for found in map(_DRAWN.match, notes) if found), None)
+
+
+def completed_splits(
+    entries: list[Entry], seed: int, notes: list[str], earlier: Mapping[str, str] | None = None
+) -> dict[str, list[Clip]]:
+    """Draw dev from the training clips if it is not given, and test too if no split is.
+
+    A recording stays on the side that `earlier` gives any of its clips' ids.
+    """
     given = {entry.split for entry in entries}
     wanted = ["dev", "test"] if given == {None} else [] if "dev" in given else ["dev"]
     pool = [entry for entry in entries if entry.split in (None, "train")]
     if not wanted or not pool:
         return given_splits(entries)
+
+    def sides_of(group: list[Entry]) -> list[str]:
+        had = {earlier.get(entry.clip.id) for entry in group} if earlier else set()
+        return [split for split in ("train", *wanted) if split in had]
+
     signers = {entry.clip.signer for entry in pool} - {None}
     # Dev should be like test: if test has the training signers, none is given up for dev.
     shared = any(entry.split == "test" and entry.clip.signer in signers for entry in entries)
     groups, unit = _groups(pool, by_signer=True), "signer"
-    if not signers or shared or len(groups) <= len(wanted):
+    torn = any(len(sides_of(group)) > 1 for group in groups)
+    if not signers or shared or torn or len(groups) <= len(wanted):
         groups, unit = _groups(pool, by_signer=False), "recording"
-    random.Random(seed).shuffle(groups)
-    target = min(HELD_OUT_SHARE * len(pool), HELD_OUT_MOST)
-    moved: dict[str, str] = {}
-    made = wanted[: len(groups) - 1]
-    for done, split in enumerate(made):
-        taken, groups = _take(groups, target, leave=len(made) - done)
-        moved |= {entry.clip.id: split for group in taken for entry in group}
-    if made:
+    moved = {
+        entry.clip.id: sides[0] for group in groups if (sides := sides_of(group)) for entry in group
+    }
+    kept = len(moved)
+    new = [group for group in groups if group[0].clip.id not in moved]
+    random.Random(seed).shuffle(new)
+    _draw(new, wanted, min(HELD_OUT_SHARE * len(pool), HELD_OUT_MOST), moved)
+    splits = given_splits(
+        [Entry(entry.clip, moved.get(entry.clip.id, entry.split)) for entry in entries]
+    )
+    if made := [split for split in wanted if splits[split]]:
         apart = "" if unit == "signer" or not signers else ", but signers are on several sides"
         notes.append(
             f"{' and '.join(made)} drawn with seed {seed}; each {unit} is on one side{apart}"
         )
-    if missing := wanted[len(made) :]:
+    if missing := [split for split in ("train", *wanted) if not splits[split]]:
+        notes.append(f"{TOO_FEW} for a {' or '.join(missing)} split: each split needs its own")
+    if kept:
         notes.append(
-            f"too few recordings for a {' or '.join(missing)} split: each split needs its own"
+            f"each {unit} of the earlier corpus keeps its side; a new --output draws them afresh"
         )
-    return given_splits(
-        [Entry(entry.clip, moved.get(entry.clip.id, entry.split)) for entry in entries]
-    )
+    return splits
+
+
+def _draw(
+    groups: list[list[Entry]], wanted: list[str], target: float, moved: dict[str, str]
+) -> None:
+    """Add to `moved` the groups that bring each split up to about `target`, empty splits first."""
+    sizes = Counter(moved.values())
+    for_train = int(not sizes["train"])
+    empty = [split for split in wanted if not sizes[split]][: max(0, len(groups) - for_train)]
+    for done, split in enumerate([*empty, *filter(sizes.get, wanted)], 1):
+        leave = max(0, len(empty) - done) + for_train
+        taken, groups = _take(groups, sizes[split], target, leave)
+        moved |= {entry.clip.id: split for group in taken for entry in group}
 
 
 def _groups(entries: list[Entry], by_signer: bool) -> list[list[Entry]]:
@@ -72,15 +108,16 @@ def _groups(entries: list[Entry], by_signer: bool) -> list[list[Entry]]:
 
 
 def _take(
-    groups: list[list[Entry]], target: float, leave: int
+    groups: list[list[Entry]], size: int, target: float, leave: int
 ) -> tuple[list[list[Entry]], list[list[Entry]]]:
-    """Groups that come to about `target` clips, or else the smallest one; and the rest."""
-    taken, size = set[int](), 0
+    """Groups that bring `size` to about `target` clips, and never leave it 0; and the rest."""
+    taken = set[int]()
     for at, group in enumerate(groups):
         if size < target and size + len(group) <= 1.5 * target and len(groups) - len(taken) > leave:
             taken.add(at)
             size += len(group)
-    taken = taken or {min(range(len(groups)), key=lambda at: len(groups[at]))}
+    if not size:
+        taken = {min(range(len(groups)), key=lambda at: len(groups[at]))}
     return [groups[at] for at in taken], [
         group for at, group in enumerate(groups) if at not in taken
     ]

@@ -7,6 +7,7 @@ from signtext.core.clip import Clip
 from signtext.core.features import DEFAULT_FPS
 from signtext.corpora.checking import (
     Needs,
+    calibration_warnings,
     corpus_warnings,
     input_problems,
     seen_in_training,
@@ -62,11 +63,12 @@ def survey(corpus: Corpus) -> Survey:
         | token_counts(corpus, "gloss", "glosses", lambda clip: clip.glosses or ())
         | token_counts(corpus, "word", "words", lambda clip: words(clip.text))
     )
+    broken = {problem.clip for problem in problems if problem.split == "dev"}
     return Survey(
         {row: values for row, values in statistics.items() if any(values.values())},
         problems,
         [clip.id for clip in seen_in_training(corpus, "test")],
-        corpus_warnings(corpus),
+        corpus_warnings(corpus, split="test") + calibration_warnings(corpus, broken),
     )
 
 

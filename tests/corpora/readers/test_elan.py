@@ -1,3 +1,4 @@
+import numpy as np
 import pympi
 import pytest
 
@@ -64,3 +65,13 @@ def test_without_a_clear_choice_the_tiers_are_listed(tmp_path, prepare, options)
     ):
         prepare("elan", write_elan(tmp_path / "a.eaf", TIERS), **options)
     assert not (tmp_path / "corpus").exists()
+
+
+@pytest.mark.parametrize(("frames", "end", "last"), [(70, 2.8, 2.8), (45, 3.5, 3)])
+def test_a_sentence_ends_with_its_video_if_every_sign_starts_in_it(
+    tmp_path, prepare, frames, end, last
+):
+    np.save(tmp_path / "a.npy", np.ones((frames, 2, 21, 3)))
+    tiers = {"Translation": [(0, 3500, "I go.")], "Gloss": [(0, 900, "I"), (2000, 3000, "GO")]}
+    [clip] = prepare("elan", write_elan(tmp_path / "a.eaf", tiers)).splits["train"]
+    assert (clip.end, clip.gloss_spans[-1]) == (end, (2, last))

@@ -1,6 +1,7 @@
 import base64
 import io
 import re
+from pathlib import Path
 
 import av
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 from signtext.core.errors import InputError
 from signtext.corpora.survey import survey
+from signtext.runtime.ledger import Ledger
 
 SRT = (
     "1\n00:00:00,000 --> 00:00:01,000\nOne &lt;script&gt;\n\n"
@@ -69,3 +71,108 @@ def test_one_of_several_languages_must_be_chosen(files, prepare):
     assert (
         prepare("subtitles", source, written_language="en").splits["train"][0].text.endswith("too.")
     )
+
+
+def folder_of(files, *names):
+    """Each file of subtitles says its own name."""
+    cue = "1\n00:00:00,000 --> 00:00:01,000\n{}.\n"
+    return files({name: cue.format(name) * name.endswith(".srt") for name in names})
+
+
+def pairs(corpus, source):
+    clips = (clip for split in corpus.splits.values() for clip in split)
+    return {c.text[:-1]: c.media and c.media.relative_to(source).as_posix() for c in clips}
+
+
+def noted(corpus, words):
+    [note] = [note for note in corpus.info.notes if words in note]
+    return note.rpartition(": ")[2]
+
+
+def test_a_lone_file_does_not_take_a_lone_video_of_a_sibling_folder(files, prepare):
+    source = folder_of(files, "w1/intro.mp4", "w2/intro.srt", "w3/a.mp4", "w3/a.srt")
+    corpus = prepare("subtitles", source)
+    assert pairs(corpus, source) == {"w2/intro.srt": None, "w3/a.srt": "w3/a.mp4"}
+    assert noted(corpus, "without a video") == "1 (w2/intro.srt)"
+    assert noted(corpus, "without subtitles") == "1 (w1/intro.mp4)"
+    assert all(pairs(prepare("subtitles", source, media=source), source).values())
+
+
+def test_separate_trees_are_paired_with_a_note(files, prepare):
+    apart = {"subs/a.srt": "videos/a.mp4", "subs/b.srt": "videos/b.mp4"}
+    expected = apart | {"videos/c.srt": "videos/c.mp4"}
+    source = folder_of(files, *expected, *expected.values())
+    corpus = prepare("subtitles", source)
+    assert pairs(corpus, source) == expected
+    assert noted(corpus, "another folder").startswith("2 (subs/a.srt with videos/a.mp4, ")
+
+
+def test_every_video_that_is_left_out_is_named(files, prepare):
+    names = ("w1/a.srt", "w1/a.mp4", "w1/a.mov", "w1/a.npy", "w2/a.mp4")
+    corpus = prepare("subtitles", source := folder_of(files, *names))
+    assert noted(corpus, "without subtitles") == "1 (w2/a.mp4)"
+    assert noted(corpus, "took the subtitles") == "1 (w1/a.mov)"
+    assert pairs(prepare("subtitles", source / "w1/a.mov"), source) == {"w1/a.srt": "w1/a.mov"}
+
+
+def test_language_tags_are_read_as_people_write_them(files, prepare):
+    expected = {
+        "l15.eng.srt": "l15.mp4",
+        "l19.en.sdh.srt": "l19.mp4",
+        "talk.EN.srt": "talk.mp4",
+        "l18.English.srt": "l18.mp4",
+        "day1.ann.srt": "day1.ann.mp4",
+        "day2.ann.en.srt": "day2.ann.mp4",
+        "a.srt": "a.mp4",
+        "a.alt.srt": "a.alt.mp4",
+        "b.en.srt": "b.mp4",
+        "c.mov.srt": "c.mov",
+    }
+    others = ("l15.ger.srt", "b.en.forced.srt", "b.en.sdh.srt", "c.mp4")
+    source = folder_of(files, *expected, *expected.values(), *others)
+    assert pairs(prepare("subtitles", source, written_language="en"), source) == expected
+
+
+def test_another_language_is_noted_or_refused_with_advice_that_works(files, prepare):
+    source = folder_of(files, "a.de.srt", "b.en.srt")
+    assert "(1 de, 1 en)" in noted(prepare("subtitles", source), "mix languages")
+    with pytest.raises(InputError, match=r"only in de, not in en; rename a.de.srt to a.en.srt"):
+        prepare("subtitles", source / "a.de.srt", written_language="en")
+
+
+def test_what_translate_wrote_is_a_label_only_once_it_may_have_been_corrected(files, prepare):
+    source = folder_of(files, "w/a.srt", "b.srt", "b.en.srt", "edited.srt", "old.srt")
+    written = {name: (source / name).read_bytes() for name in ("w/a.srt", "b.srt")}
+    for name, content in (written | {"edited.srt": b"A guess.", "old.srt": None}).items():
+        Ledger(source).record(Path(name), None, content)
+    corpus = prepare("subtitles", source)
+    assert set(pairs(corpus, source)) == {"b.en.srt", "edited.srt", "old.srt"}
+    assert noted(corpus, "nobody has corrected") == "2 (b.srt, w/a.srt)"
+    assert noted(corpus, "edited since") == "1 (edited.srt)"
+    assert noted(corpus, "WARNING") == "1 (old.srt)"
+
+
+@pytest.mark.parametrize(
+    ("shift", "end", "note"), [(2.5, 4, "cut short"), (3.5, 5.5, "too far past the end")]
+)
+def test_a_sentence_that_is_mostly_in_its_video_ends_with_it(files, prepare, shift, end, note):
+    write_video((source := files({"a.srt": SRT})) / "a.mp4")
+    corpus = prepare("subtitles", source, shift=shift)
+    assert corpus.splits["train"][0].end == end and noted(corpus, note) == "1 (a-1)"
+    assert bool(survey(corpus).problems) == (end > 4)
+
+
+def test_added_videos_move_no_earlier_one_to_another_split(files, prepare):
+    def sides(count, **options):
+        names = (f"{at}.{suffix}" for at in range(count) for suffix in ("srt", "mp4"))
+        corpus = prepare("subtitles", folder_of(files, *names) if count else moved, **options)
+        return {clip.text: split for split, clips in corpus.splits.items() for clip in clips}
+
+    before = {}
+    for count, shift in ((1, 0), (5, 0), (12, 1), (30, 1)):
+        now = sides(count, shift=shift)
+        assert before.items() < now.items()
+        before = now
+    assert sorted(before.values()) == ["dev"] * 3 + ["test"] * 3 + ["train"] * 24
+    moved = files({}).rename(files({}).with_name("moved"))
+    assert sides(0) == before and sides(0, seed=1) != before

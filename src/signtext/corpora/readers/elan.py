@@ -7,9 +7,11 @@ from pathlib import Path
 
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
+from signtext.corpora.authorship import without_own_output
 from signtext.corpora.finding import MediaFinder, files_in, folder_of, media_and_features
 from signtext.corpora.manifest import CorpusInfo
 from signtext.corpora.matching import match_features
+from signtext.corpora.overruns import cut_overruns
 from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading, counted
 from signtext.formats.elan import Annotation, ElanFile, Tier, read_elan, tiers_named
 
@@ -20,7 +22,7 @@ _SENTENCE_PAUSE = 1.0
 
 def read(source: Path, output: Path, options: Options) -> Reading:
     reading = Reading(CorpusInfo(source.resolve().stem))
-    paths = files_in(source, (".eaf",))
+    paths = without_own_output(source, files_in(source, (".eaf",)), reading.notes)
     if not paths:
         raise InputError(source, "holds no .eaf file")
     finder = MediaFinder(source, options)
@@ -52,6 +54,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             reading.entries.append(Entry(clip, None, str(found or name), str(found or expected)))
     for what, names in remarks.items():
         reading.notes += counted(what, names)
+    cut_overruns(reading)
     if options.seeks_features:
         match_features(reading, source, options)
     return reading

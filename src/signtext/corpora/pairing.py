@@ -1,0 +1,168 @@
+"""Which subtitle file belongs to which video, and in which language."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from signtext.core.errors import InputError
+from signtext.corpora.authorship import without_own_output
+from signtext.corpora.finding import MEDIA_SUFFIXES, MediaFinder, files_in, folder_of, written_stem
+from signtext.corpora.languages import WRITTEN_CODES, written_code
+from signtext.corpora.reading import Options, Reading, counted
+from signtext.formats.subtitles import SUBTITLE_SUFFIXES
+
+_TAG = re.compile(r"(\w+?)(?:[-_][A-Za-z0-9]{2,4})?")
+_FLAGS = ("sdh", "cc", "default", "forced")
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    name: str
+    """The recording's path from the source, without suffixes."""
+    subtitles: Path
+    language: str
+    """Empty where the file's name does not say."""
+    video: Path | None
+
+
+def paired(source: Path, options: Options, reading: Reading) -> list[Pair]:
+    """One subtitle file a recording. What is assumed or left out goes in `reading`."""
+    root, finder = folder_of(source), MediaFinder(source, options)
+    recordings = _subtitle_files(source, finder, reading.notes)
+    finder.expect((stem.name, stem) for stem in recordings)
+    given = source if _is_video(source) and not options.media else None
+    videos: dict[Path, Path | None] = {}
+    chosen: dict[Path, tuple[Path, str]] = {}
+    for stem, by_language in recordings.items():
+        try:
+            videos[stem] = given or finder.locate(stem.name, next(iter(by_language.values())))
+            language = _language(stem, by_language, options.written_language)
+            chosen[stem] = by_language[language], language
+        except InputError as error:
+            reading.failures.append(error)
+    if not options.media:
+        videos |= dict.fromkeys(_strays(videos))
+    pairs = [
+        Pair(_shown(stem, root), path, language, videos[stem])
+        for stem, (path, language) in chosen.items()
+    ]
+    if source.is_dir():
+        reading.notes += _unused(finder, set(filter(None, videos.values())))
+    reading.notes += counted(
+        "subtitles without a video of the same name (see --media)",
+        [_shown(pair.subtitles, root) for pair in pairs if not pair.video],
+    )
+    reading.notes += counted(
+        "subtitles paired by name with a video in another folder",
+        [
+            f"{_shown(pair.subtitles, root)} with {_shown(pair.video, root)}"
+            for pair in pairs
+            if pair.video and not _side_by_side(pair.subtitles, pair.video)
+        ],
+    )
+    return pairs
+
+
+def _is_video(source: Path) -> bool:
+    return source.is_file() and source.suffix.lower() in filter(None, MEDIA_SUFFIXES)
+
+
+def _subtitle_files(
+    source: Path, finder: MediaFinder, notes: list[str]
+) -> dict[Path, dict[str, Path]]:
+    """For each recording (a path without tags), its subtitles by language, "" for none."""
+    if _is_video(source):
+        paths = [
+            path
+            for path in sorted(source.parent.iterdir())
+            if path.suffix.lower() in SUBTITLE_SUFFIXES
+            and _untagged(path.stem, finder)[0] in (source.stem, source.name)
+        ]
+    else:
+        paths = files_in(source, SUBTITLE_SUFFIXES)
+    if not paths:
+        raise InputError(source, "has no subtitles; put NAME.srt or NAME.vtt beside each video")
+
+    def unplain(path: Path) -> tuple[bool, int]:
+        """Forced subtitles hold only a few of the lines."""
+        return ".forced." in path.name.lower(), path.name.count(".")
+
+    found: dict[Path, dict[str, Path]] = defaultdict(dict)
+    for path in without_own_output(source, paths, notes):
+        stem, language = _untagged(path.stem, finder)
+        known = found[path.with_name(stem)]
+        known[language] = min(known.get(language, path), path, key=unplain)
+    return found
+
+
+def _untagged(stem: str, finder: MediaFinder) -> tuple[str, str]:
+    """`talk` and `en` for talk.English.sdh. What is part of a video's name is no tag."""
+    language = ""
+    while not finder.first(stem):
+        rest, _, tag = stem.rpartition(".")
+        if not rest.strip(".") or f".{tag.lower()}" in MEDIA_SUFFIXES:
+            break
+        if tag.lower() not in _FLAGS:
+            word = match[1] if (match := _TAG.fullmatch(tag)) else ""
+            if language or not (word.lower() in WRITTEN_CODES or re.fullmatch("[a-z]{2,3}", word)):
+                break
+            language = written_code(word)
+        stem = rest
+    return stem, language
+
+
+def _language(stem: Path, by_language: dict[str, Path], wanted: str | None) -> str:
+    if wanted and (wanted := written_code(wanted)) in by_language:
+        return wanted
+    if "" in by_language or (len(by_language) == 1 and not wanted):
+        return min(by_language)
+    languages = ", ".join(by_language)
+    if not wanted:
+        raise InputError(stem, f"has subtitles in {languages}; choose one with --written-language")
+    other = next(iter(by_language.values()))
+    raise InputError(
+        stem,
+        f"has subtitles only in {languages}, not in {wanted}; rename {other.name} to "
+        f"{stem.name}.{wanted}{other.suffix} if it is in {wanted}, or else move it away",
+    )
+
+
+def _strays(videos: dict[Path, Path | None]) -> list[Path]:
+    """Where subtitles lie beside their videos, a namesake in another folder is another video."""
+    found = {stem: video for stem, video in videos.items() if video}
+    apart = {stem: video for stem, video in found.items() if not _side_by_side(stem, video)}
+    with_own_videos = {stem.parent for stem in found if stem not in apart}
+    mostly_beside = 2 * len(apart) <= len(found)
+
+    def nested(stem: Path, video: Path) -> bool:
+        return video.parent in stem.parents or stem.parent in video.parents
+
+    return [
+        stem
+        for stem, video in apart.items()
+        if stem.parent in with_own_videos or (mostly_beside and not nested(stem, video))
+    ]
+
+
+def _side_by_side(one: Path, other: Path) -> bool:
+    return one.parent.samefile(other.parent)
+
+
+def _unused(finder: MediaFinder, used: set[Path]) -> list[str]:
+    def place(video: Path) -> tuple[Path, str]:
+        return video.parent, written_stem(video).casefold()
+
+    taken = set(map(place, used))
+    alone: list[str] = []
+    twins: list[str] = []
+    for video in finder.recordings():
+        if video not in used:
+            (twins if place(video) in taken else alone).append(_shown(video, finder.root))
+    return counted("videos without subtitles", alone) + counted(
+        "videos left out, as one of the same name beside them took the subtitles", twins
+    )
+
+
+def _shown(path: Path, root: Path) -> str:
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
