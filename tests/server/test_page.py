@@ -3,6 +3,8 @@
 import re
 import shutil
 
+import av
+import numpy as np
 import pysubs2
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -125,3 +127,20 @@ def test_doubt_is_shown_and_markup_stays_text(page, serve, npy, markup, tmp_path
     expect(page.locator("#saved")).to_contain_text("Saved 1 line")
     [kept] = read_corpus(tmp_path / "corrections").splits["train"]
     assert (kept.text, kept.glosses) == ("A magazine.", None)
+
+
+def test_a_video_that_the_browser_cannot_play_is_explained(page, serve, npy, tmp_path):
+    with av.open(path := tmp_path / "a.avi", "w") as file:
+        stream = file.add_stream("mpeg4", 10, width=64, height=64)
+        for _ in range(5):
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(np.zeros((64, 64, 3), np.uint8))))
+        file.mux(stream.encode())
+    page.goto(serve().url)
+    expect(page.locator("#choose")).to_be_enabled()
+    page.set_input_files("#file", path)
+    expect(page.locator("#status")).to_contain_text("Done")
+    expect(page.get_by_text("This browser cannot play")).to_be_visible()
+    page.set_input_files("#file", {"name": "a.npy", "mimeType": "", "buffer": npy})
+    expect(page.locator("#name")).to_have_text("a.npy")
+    expect(page.locator("#stage")).to_be_visible()
+    expect(page.get_by_text("This browser cannot play")).to_be_hidden()

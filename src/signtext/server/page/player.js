@@ -54,6 +54,7 @@ export class Player {
 
   #showPicture(shown) {
     this.#video.hidden = $("overlay-choice").hidden = !shown;
+    $("undecoded").hidden = shown || !this.#video.hasAttribute("src");
     this.show();
   }
 
