@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from signtext.corpora.checking import FEWEST_DEV_CLIPS
 from signtext.corpora.manifest import Corpus
 from signtext.evaluation.running import Run, run_over
 from signtext.translation.confidence import chance_of_right, evidence
@@ -14,7 +15,6 @@ from signtext.translation.model import Model
 
 log = logging.getLogger(__name__)
 
-FEWEST_CLIPS = 50
 RIGHT_WHEN_SURE = 0.9
 RIGHT_FROM_CHRF = 60.0
 _LEAST_SURE = 0.75
@@ -39,8 +39,8 @@ def calibrate(model: Model, corpora: Sequence[Corpus], store: Path | None) -> Ca
         if reading.signs != ()
     ]
     readings = [reading for reading, _ in judged]
-    if len(readings) < FEWEST_CLIPS:
-        log.warning("warning: with under %d dev clips, the model is never sure", FEWEST_CLIPS)
+    if len(readings) < FEWEST_DEV_CLIPS:
+        log.warning("warning: with under %d dev clips, the model is never sure", FEWEST_DEV_CLIPS)
         return None
     if not runs[0].uses_input():
         log.warning("warning: the model does no better than with swapped inputs, so is never sure")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from signtext.core.clip import Clip
 from signtext.core.errors import SigntextError
-from signtext.corpora.checking import corpus_warnings, seen_in_training
+from signtext.corpora.checking import score_warnings, seen_in_training
 from signtext.corpora.manifest import Corpus
 from signtext.evaluation.baseline import against_baseline, baseline_notes, require_common_side
 from signtext.evaluation.calibration import right_readings
@@ -58,7 +58,7 @@ def evaluate(
     if baseline:
         require_common_side(model, baseline.model)
     if corpus.splits["train"]:
-        for warning in corpus_warnings(corpus, typed=not model.description.front_end):
+        for warning in score_warnings(corpus, split):
             log.warning("warning: %s", warning)
     if sweep_on_test := bool(beams) and split == "test":
         log.warning("warning: %s", SWEEP_ON_TEST)

@@ -9,7 +9,7 @@ from signtext.translation.description import Calibration
 from signtext.translation.stage import Reading
 
 UNCALIBRATED = (
-    "this model's confidence could not be checked, as it had under 50 dev clips or did no better "
+    "this model's confidence could not be checked, as it had too few dev clips or did no better "
     "on them than with swapped inputs"
 )
 UNFAMILIAR = "the signing is unlike what this model was taught"

@@ -72,6 +72,7 @@ class Transcriber:
 
             kind = AttendingTranslator
         translator = kind(self._folder, self._device, self._options.raw)
+        translator.finds_rivals = self._options.format == "json"
         self._on_load()
         return translator
 

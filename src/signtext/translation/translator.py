@@ -67,6 +67,9 @@ def _whole(chunks: Iterable[Features]) -> list[Features]:
 
 
 class Translator:
+    finds_rivals = True
+    """Whether a recogniser's segments get alternatives, each of which is another search."""
+
     def __init__(self, model: str | Path, device: str = "auto", raw: bool = False) -> None:
         """`raw` keeps the corpus's own form of the text, which is the one to score."""
         self.folder, self._raw = find_model(model), raw
@@ -155,7 +158,7 @@ class Translator:
     def sentence(self, raw: Features, name: str = "input") -> Segment | None:
         """Raw rows as one sentence; None if they hold no sign."""
         rows = TimedRows.of(self.description, raw, self.prepared(raw, name))
-        [reading] = self.model.read([rows.values], rivals=True)
+        [reading] = self.model.read([rows.values], rivals=self.finds_rivals)
         if reading.signs == ():
             return None
 
