@@ -95,6 +95,7 @@ def rows(data: Path, work: Path) -> list[Row]:
     videos = sorted((data / "wlasl/videos").glob("*.mp4"))
     python, poses = environment(work, "pose-format", PACKAGES), work / "poses"
     translator, holistic = signtext.load("asl", "cpu"), front_end("holistic")
+    translator.finds_rivals = False  # As `translate` does for subtitles, which hold none.
     rates = {video.stem: frame_rate(video) for video in videos}
 
     def subtitles(video: Path) -> str:
