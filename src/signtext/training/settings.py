@@ -153,8 +153,9 @@ class Recipe(StageRecipe):
     def learnt_with(self) -> dict[str, Any]:
         """What shapes its weights, by dotted key. Paths, being private, are left out."""
         stage: dict[str, Any] = {"search": True, "network": {"pretrained"}}
-        left_out = stage | {"cascade": stage, "backbone": {"weights"}}
-        return dotted(self.model_dump(exclude=left_out | {"card": True, "paraphrases": True}))
+        left_out: dict[str, Any] = stage | {"cascade": stage, "backbone": {"weights"}}
+        left_out |= {"card": True, "paraphrases": True}
+        return dotted(self.model_dump(exclude=left_out))
 
     @model_validator(mode="after")
     def _stages_fit(self) -> Self:
@@ -178,7 +179,7 @@ class Recipe(StageRecipe):
 
 
 def dotted(table: Mapping[str, Any], within: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         is_table = isinstance(value, dict)
         flat |= dotted(value, f"{within}{key}.") if is_table else {f"{within}{key}": value}
