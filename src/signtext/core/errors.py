@@ -27,3 +27,12 @@ class MissingExtraError(SigntextError):
             f'{feature} needs the "{extra}" extra: in your signtext checkout, '
             f'run pip install ".[{extra}]"'
         )
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).partition("\n")[0]
+
+
+def in_brief(error: BaseException) -> str:
+    """A library's own words, on one short line."""
+    return " ".join(str(error)[:200].split()) or type(error).__name__

@@ -61,7 +61,7 @@ def export_all(
             raise InputError(job.path, f"{problem}; extract it alone, to another --output")
         taken[real] = job.path
         if overwrite or not job.target.exists():
-            return replace(job, made_from=f"{content_digest(job.path)},{settings}")
+            return replace(job, made_from=_made_from(job, settings))
         return _kept(job, ledgers[job.target.parent], settings)
 
     def begun(job: _Export) -> _Export:
@@ -85,12 +85,16 @@ def export_all(
                 yield each
 
 
+def _made_from(job: _Export, settings: str) -> str:
+    return f"{content_digest(job.path)},{settings}"
+
+
 def _kept(job: _Export, ledger: Ledger, settings: str) -> Path | None:
     """The file that is there, if it is known to be the one that is asked for."""
     if job.name not in ledger:
         log.warning("%s exists and was kept; --overwrite replaces it", job.target)
         return None
-    if ledger.made_from(job.name) != f"{content_digest(job.path)},{settings}":
+    if ledger.made_from(job.name) != _made_from(job, settings):
         problem = "was not finished from this input with these options"
         raise InputError(job.target, f"{problem}; it was kept, and --overwrite replaces it")
     log.info("%s: already done, and %s was kept", job.path, job.target)

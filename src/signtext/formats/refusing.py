@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from signtext.core.errors import InputError, SigntextError
+from signtext.core.errors import InputError, SigntextError, in_brief
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
@@ -52,8 +52,7 @@ def parsing(path: Path, problem: str) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.filename:
             raise InputError(path, f"cannot be opened: {error.strerror}") from None
-        cause = " ".join(str(error)[:200].split()) or type(error).__name__
-        raise InputError(path, problem.format(cause)) from error
+        raise InputError(path, problem.format(in_brief(error))) from error
 
 
 def first_fault(error: "ValidationError") -> str:

@@ -79,10 +79,11 @@ def beam_search(
         [kept] = (~at_limit & (totals[:, 0] / penalty > to_beat[alive])).nonzero()
         if not len(kept):
             break
+        sentences = None
         if len(kept) < len(alive):
             kept = _moving_fewest(kept)
+            sentences = torch.from_numpy(kept).to(device)
         origins = kept[:, None] * logits.shape[1] + places[kept]
-        sentences = torch.from_numpy(kept).to(device) if len(kept) < len(alive) else None
         state = decoder.reorder(state, sentences, torch.from_numpy(origins.ravel()).to(device))
         prefixes = np.concatenate(
             [prefixes.reshape(-1, length)[origins], tokens[kept, :, None]], -1

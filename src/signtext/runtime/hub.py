@@ -9,7 +9,7 @@ from typing import Any
 
 from safetensors import SafetensorError
 
-from signtext.core.errors import SigntextError
+from signtext.core.errors import SigntextError, first_line, in_brief
 from signtext.runtime.extras import require
 
 
@@ -33,8 +33,7 @@ def snapshot(repository: str, revision: str | None, names: Sequence[str]) -> Pat
     except errors.LocalEntryNotFoundError:
         problem = "Hugging Face cannot be reached, and its cache holds no whole copy"
     except Exception as error:  # Its HTTP and storage clients each raise classes of their own.
-        cause = " ".join(str(error)[:200].split()) or type(error).__name__
-        problem = f"fetching it from Hugging Face failed ({cause})"
+        problem = f"fetching it from Hugging Face failed ({in_brief(error)})"
     raise SigntextError(problem)
 
 
@@ -50,8 +49,7 @@ def from_hub(auto: str, name: str, extra: str, **options: Any) -> Any:
     try:
         return getattr(transformers, auto).from_pretrained(name, trust_remote_code=False, **options)
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        cause = str(error).partition("\n")[0]
-        raise SigntextError(f"the model {name} cannot be loaded: {cause}") from None
+        raise SigntextError(f"the model {name} cannot be loaded: {first_line(error)}") from None
 
 
 def whole_model(auto: str, name: str, extra: str, **options: Any) -> tuple[Any, Any]:

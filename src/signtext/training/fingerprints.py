@@ -6,6 +6,7 @@ is set, and nothing here may change for a run that could be begun before.
 
 import hashlib
 import re
+import stat
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -67,6 +68,6 @@ def _stamp(path: Path) -> tuple[int, int]:
     """A folder's own time misses a frame that was written over later."""
     status = path.stat()
     settled = status.st_mtime_ns + _NANOSECONDS_TO_WRITE_A_FRAME
-    frames = filter(Path.exists, list_files(path) if path.is_dir() else ())
+    frames = filter(Path.exists, list_files(path) if stat.S_ISDIR(status.st_mode) else ())
     times = (frame.stat().st_mtime_ns for frame in frames)
     return status.st_size, max((t for t in times if t > settled), default=status.st_mtime_ns)

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, distributed, nn
 
-from signtext.core.errors import SigntextError
+from signtext.core.errors import SigntextError, first_line
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -47,7 +47,7 @@ def join(device: torch.device) -> torch.device:
         try:
             distributed.init_process_group(backend, timeout=_PATIENCE)
         except (ValueError, RuntimeError) as error:
-            cause = _first_line(error)
+            cause = first_line(error)
             raise SigntextError(f"the launcher's processes cannot meet: {cause}") from None
         atexit.register(distributed.destroy_process_group)
     if not leads():
@@ -140,9 +140,5 @@ def _needing_the_others() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        advice = f"start them all again to resume ({_first_line(error)})"
+        advice = f"start them all again to resume ({first_line(error)})"
         raise SigntextError(f"another process of this run has stopped; {advice}") from None
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0]

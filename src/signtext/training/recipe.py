@@ -9,6 +9,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from signtext.core.errors import InputError, SigntextError
+from signtext.formats.refusing import first_fault
 from signtext.models.backbones.settings import DEFAULT_BACKBONES
 from signtext.models.settings import Settings
 from signtext.training.settings import Recipe, StageRecipe, dotted
@@ -54,11 +55,11 @@ def load_recipe(
     try:
         recipe = Recipe.model_validate(values)
     except ValidationError as error:
-        fault = error.errors()[0]
-        key = ".".join(map(str, fault["loc"]))
-        problem = _unknown(key) if fault["type"] == "extra_forbidden" else fault["msg"]
-        problem = problem.removeprefix("Value error, ")
-        raise SigntextError(": ".join(filter(None, [f"recipe {name}", key, problem]))) from None
+        fault, problem = error.errors()[0], first_fault(error)
+        if fault["type"] == "extra_forbidden":
+            key = ".".join(map(str, fault["loc"]))
+            problem = f"{key}: {_unknown(key)}"
+        raise SigntextError(f"recipe {name}: {problem}") from None
     for section, stage in zip(("", "cascade."), recipe.stages, strict=False):
         for key, why in _without_effect(stage).items():
             if section + key in own:
