@@ -86,6 +86,12 @@ def prepare(
         float,
         typer.Option(metavar="SECONDS", help="subtitles: how far the signing lags behind them."),
     ] = 0.0,
+    keep_cues: Annotated[
+        bool,
+        typer.Option(
+            "--keep-cues", help="subtitles: make a clip of each cue, without joining any."
+        ),
+    ] = False,
     text_tier: Annotated[
         str | None, typer.Option(metavar="NAME", help="elan: the tier of sentences.")
     ] = None,
@@ -155,6 +161,7 @@ def prepare(
         original_timing=original_timing,
         keypoints=keypoints,
         shift=shift,
+        keep_cues=keep_cues,
         crop=None if crop is None else _crop(crop),
         text_tier=text_tier,
         gloss_tier=tuple(gloss_tier or ()),

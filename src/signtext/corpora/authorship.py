@@ -4,9 +4,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from signtext.core.accounting import counted
 from signtext.core.errors import InputError
 from signtext.corpora.finding import folder_of
-from signtext.corpora.reading import counted
 from signtext.runtime.ledger import Ledger
 
 _OURS = "that `signtext translate` wrote"

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
 
+from signtext.core.accounting import counted
 from signtext.core.clip import Clip
 from signtext.corpora.extents import Extent, commonest_width, measure
 from signtext.corpora.manifest import Corpus
-from signtext.corpora.reading import counted
 from signtext.corpora.strides import stride_warnings
 from signtext.models.ctc_search import steps_needed
 

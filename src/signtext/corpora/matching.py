@@ -8,12 +8,13 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from signtext.core.accounting import counted
 from signtext.core.clip import Clip, Layout, Source
 from signtext.core.errors import InputError
 from signtext.core.features import DEFAULT_FPS
 from signtext.corpora.finding import MediaFinder, folder_of, written_stem
 from signtext.corpora.layouts import CENTRED, LAYOUTS
-from signtext.corpora.reading import Options, Reading, counted
+from signtext.corpora.reading import Options, Reading
 from signtext.features.probing import duration, frame_rate
 from signtext.formats.lmdb_rows import data_file, stored_videos
 

@@ -4,10 +4,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from signtext.core.accounting import counted
 from signtext.core.clip import Clip, Source
 from signtext.core.errors import InputError
 from signtext.corpora.extents import END_TOLERANCE
-from signtext.corpora.reading import Reading, counted
+from signtext.corpora.reading import Reading
 from signtext.features.probing import duration
 
 

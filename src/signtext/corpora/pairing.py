@@ -5,11 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from signtext.core.accounting import counted
 from signtext.core.errors import InputError
 from signtext.corpora.authorship import without_own_output
 from signtext.corpora.finding import MEDIA_SUFFIXES, MediaFinder, files_in, folder_of, written_stem
 from signtext.corpora.languages import WRITTEN_CODES, written_code
-from signtext.corpora.reading import Options, Reading, counted
+from signtext.corpora.reading import Options, Reading
 from signtext.formats.subtitles import SUBTITLE_SUFFIXES
 
 _TAG = re.compile(r"(\w+?)(?:[-_][A-Za-z0-9]{2,4})?")

@@ -32,6 +32,7 @@ class Options:
     original_timing: bool = False
     keypoints: Path | None = None
     shift: float = 0.0
+    keep_cues: bool = False
     crop: Crop | None = None
     text_tier: str | None = None
     gloss_tier: tuple[str, ...] = ()
@@ -75,12 +76,6 @@ class Reader:
     """The options that it heeds, besides those that every kind takes."""
     official_splits: bool = False
     preview: bool = False
-
-
-def counted(what: str, names: list[str]) -> list[str]:
-    """A note that gives how many there are and the first few, if there are any."""
-    more = ", ..." if len(names) > 3 else ""
-    return [f"{what}: {len(names):,} ({', '.join(names[:3])}{more})"] if names else []
 
 
 def sentence_text(text: str) -> str | None:

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
+from signtext.core.accounting import counted
 from signtext.core.clip import Clip, Layout
 from signtext.core.errors import InputError
-from signtext.corpora.reading import counted
 from signtext.features.dense import skimmed
 
 _SLACK = 0.5

@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from pathlib import Path
 
+from signtext.core.accounting import counted
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.authorship import without_own_output
@@ -12,7 +13,7 @@ from signtext.corpora.finding import MediaFinder, files_in, folder_of, media_and
 from signtext.corpora.manifest import CorpusInfo
 from signtext.corpora.matching import match_features
 from signtext.corpora.overruns import cut_overruns
-from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading, counted
+from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading
 from signtext.formats.elan import Annotation, ElanFile, Tier, read_elan, tiers_named
 
 _TEXT_NAME = re.compile(r"trad(?:u|\b|_)|transl|(?:ü|ue)bersetz|vertal|sentence|\btext\b", re.I)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from signtext.core.accounting import counted
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.finding import split_in_name, split_named
@@ -20,7 +21,6 @@ from signtext.corpora.reading import (
     Options,
     Reader,
     Reading,
-    counted,
     gloss_sequence,
     sentence_text,
 )

@@ -3,6 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
+from signtext.core.accounting import counted
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.finding import media_and_features
@@ -10,7 +11,7 @@ from signtext.corpora.manifest import CorpusInfo
 from signtext.corpora.matching import match_features
 from signtext.corpora.overruns import cut_overruns
 from signtext.corpora.pairing import paired
-from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading, counted
+from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading
 from signtext.corpora.sentences import is_punctuated, merged, spoken
 from signtext.formats.subtitles import read_cues
 

@@ -5,6 +5,7 @@ from collections import Counter
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
+from signtext.core.accounting import counted
 from signtext.core.clip import Clip, Span
 from signtext.core.errors import InputError
 from signtext.corpora.finding import (
@@ -22,7 +23,6 @@ from signtext.corpora.reading import (
     Options,
     Reader,
     Reading,
-    counted,
     gloss_sequence,
     sentence_text,
 )
