@@ -43,8 +43,10 @@ class Source:
     end: float | None = None
     crop: Crop | None = None
     fps: float | None = None
-    """The rate of an input that has no timestamps: frames, OpenPose JSON or an array."""
+    """The rate of an input that has no timestamps. It overrides the one that a .pose states."""
     layout: Layout | None = field(default=None, kw_only=True)
+    landmark_order: str | None = field(default=None, kw_only=True, repr=False)
+    """The parts of an array of MediaPipe's landmarks, such as "pose,face,left,right"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,11 +70,15 @@ class Clip:
     """On a composed training line: where its signs are drawn from each time it is used."""
     layout: Layout | None = None
     """Of its features. Without one, they have a row for each frame, at `fps`."""
+    landmark_order: str | None = field(default=None, repr=False)
+    """Of its media, where that is an array whose geometry does not show it."""
 
     def source(self, dense: bool = False) -> Source | None:
         """The clip's part of its media or, for a model that reads them, of its dense features."""
         path = self.features if dense else self.media
         if path is None:
             return None
-        layout = self.layout if dense else None
-        return Source(path, self.start, self.end, self.crop, self.fps, layout=layout)
+        layout, order = (self.layout, None) if dense else (None, self.landmark_order)
+        return Source(
+            path, self.start, self.end, self.crop, self.fps, layout=layout, landmark_order=order
+        )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from pathlib import Path
 
-from signtext.core.clip import Source, Span
+from signtext.core.clip import Crop, Source, Span
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import FrontEndSettings
 from signtext.features.probing import duration, picture_size
@@ -22,10 +22,12 @@ MOST_ROWS = 8192
 """In one sentence: attention's cost grows with the square of its length."""
 
 
-def source_of(media: Media, fps: float | None) -> Source:
+def source_of(
+    media: Media, fps: float | None, crop: Crop | None = None, landmark_order: str | None = None
+) -> Source:
     if isinstance(media, str | Path):
-        return Source(Path(media), fps=fps)
-    return LiveSource(Path("frames"), fps=fps, frames=media)
+        return Source(Path(media), crop=crop, fps=fps, landmark_order=landmark_order)
+    return LiveSource(Path("frames"), crop=crop, fps=fps, frames=media)
 
 
 def front_end_of(model: Description) -> FrontEndSettings:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from rich.progress import Progress
 
-from signtext.core.clip import Source, Span
+from signtext.core.clip import Crop, Source, Span
 from signtext.core.errors import InputError
 from signtext.core.features import Features
 from signtext.core.segment import Segment
@@ -18,7 +18,7 @@ from signtext.runtime.progress import progress_bar
 from signtext.translation.batch import fingerprint
 from signtext.translation.builtin import find_model
 from signtext.translation.description import members_of, read_description
-from signtext.translation.inputs import Media, probe
+from signtext.translation.inputs import Media, probe, source_of
 
 if TYPE_CHECKING:
     from signtext.translation.translator import Translator
@@ -38,6 +38,11 @@ class Options:
     overwrite: bool = False
     raw: bool = False
     attention: Path | None = None
+    crop: Crop | None = None
+    landmark_order: str | None = None
+
+    def source(self, media: Media) -> Source:
+        return source_of(media, self.fps, self.crop, self.landmark_order)
 
 
 @dataclass(slots=True)
@@ -82,11 +87,12 @@ class Transcriber:
         options = self._options
         first, *others = members_of(self._folder)
         # Left out where they are unset, so that what an earlier release finished stays done.
-        unusual = [*map(fingerprint, others), *["raw"] * options.raw]
+        unusual: list[object] = [*map(fingerprint, others), *["raw"] * options.raw]
+        unusual += filter(None, (options.crop, options.landmark_order))
         return fingerprint(first, options.guess, options.fps, options.spans, *unusual)
 
     def probe(self, path: Path) -> float:
-        return probe(self.description, Source(path, fps=self._options.fps))
+        return probe(self.description, self._options.source(path))
 
     def transcribe(
         self,
@@ -109,7 +115,12 @@ class Transcriber:
 
         def segments() -> Iterator[Segment]:
             stream = translator.stream(
-                media, fps=options.fps, segments=options.spans, on_rows=on_rows
+                media,
+                fps=options.fps,
+                segments=options.spans,
+                on_rows=on_rows,
+                crop=options.crop,
+                landmark_order=options.landmark_order,
             )
             try:
                 for segment in stream:

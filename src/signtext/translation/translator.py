@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from signtext.core.clip import Source, Span
+from signtext.core.clip import Crop, Source, Span
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import Features, Floats, FrontEndSettings
 from signtext.core.segment import Gloss, Segment
@@ -94,9 +94,19 @@ class Translator:
         fps: float | None = None,
         segments: Timings | None = None,
         on_rows: OnRows | None = None,
+        crop: Crop | None = None,
+        landmark_order: str | None = None,
     ) -> list[Segment]:
         """Every segment of an input; none if nobody signs."""
-        return list(self.stream(media, fps=fps, segments=segments, on_rows=on_rows))
+        found = self.stream(
+            media,
+            fps=fps,
+            segments=segments,
+            on_rows=on_rows,
+            crop=crop,
+            landmark_order=landmark_order,
+        )
+        return list(found)
 
     def stream(
         self,
@@ -105,13 +115,17 @@ class Translator:
         fps: float | None = None,
         segments: Timings | None = None,
         on_rows: OnRows | None = None,
+        crop: Crop | None = None,
+        landmark_order: str | None = None,
     ) -> Iterator[Segment]:
         """Each segment as soon as it ends.
 
         `media` is a file or folder, a Camera, or an iterable of RGB arrays or of (seconds, array)
         pairs. `fps` is for inputs that record no rate. `segments` takes the place of pauses.
+        `crop` is the part of the picture to read: left, top, width and height in pixels.
+        `landmark_order` names the parts of an array of landmarks, as in "pose,face,left,right".
         """
-        source = source_of(media, fps)
+        source = source_of(media, fps, crop, landmark_order)
         check_kind(self.description, source)
         if isinstance(source, LiveSource):
             if segments is not None:
@@ -198,10 +212,17 @@ class Translator:
         return segments
 
     def align(
-        self, media: Media, glosses: Sequence[str] | str, *, fps: float | None = None
+        self,
+        media: Media,
+        glosses: Sequence[str] | str,
+        *,
+        fps: float | None = None,
+        crop: Crop | None = None,
+        landmark_order: str | None = None,
     ) -> Segment:
         """The whole input as one segment, in which each of these glosses has its time span."""
-        ids, source = gloss_ids(self.model, self._typed(glosses)), source_of(media, fps)
+        ids = gloss_ids(self.model, self._typed(glosses))
+        source = source_of(media, fps, crop, landmark_order)
         return aligned(self.model, self._one_sentence(source), ids, str(source.path))
 
     def attention(
@@ -210,6 +231,8 @@ class Translator:
         *,
         glosses: Sequence[str] | str = (),
         fps: float | None = None,
+        crop: Crop | None = None,
+        landmark_order: str | None = None,
     ) -> "AttentionMap | None":
         """Of a whole input as one sentence, or of glosses. None if the decoder wrote no word."""
         from signtext.translation.attention import attention_map
@@ -218,7 +241,7 @@ class Translator:
         if media is None:
             self._check_reads_glosses()
             return attention_map(self.model, self._typed(glosses))
-        source = source_of(media, fps)
+        source = source_of(media, fps, crop, landmark_order)
         found = attention_map(self.model, self._one_sentence(source))
         return found if not found or isinstance(source, LiveSource) else found.illustrated(source)
 
