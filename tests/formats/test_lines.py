@@ -38,3 +38,17 @@ def test_the_advice_on_encodings_fits_the_kind_of_file(tmp_path, encoding, name,
     (tmp_path / name).write_bytes("Grüße".encode(encoding))
     with pytest.raises(InputError, match=f"save it as UTF-8 .*{program}"):
         read_text(tmp_path / name)
+
+
+def test_accents_and_odd_spaces_read_as_in_the_clean_file(tmp_path):
+    path = tmp_path / "lines.txt"
+    path.write_text(
+        "\ufeffgru\u200b\u0308ße\xa0an\u202fdie Nach\xadbarn\u2060\nمی\u200cروم\n", "utf-8"
+    )
+    assert read_lines(path) == ["grüße an die Nachbarn", "می\u200cروم"]
+
+
+def test_stored_json_keeps_its_spelling(tmp_path):
+    line = '{"media": "gru\u0308n 9.00\u202fAM.mov"}\n'
+    (tmp_path / "train.jsonl").write_text(line, "utf-8")
+    assert read_text(tmp_path / "train.jsonl") == line

@@ -11,7 +11,7 @@ import numpy as np
 from signtext.core.clip import SPLITS, Source
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.dictionary import RATE, Dictionary, usable
-from signtext.corpora.finding import split_named
+from signtext.corpora.finding import Spellings, split_named
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
 from signtext.formats.tables import Row, read_table
@@ -45,7 +45,8 @@ def read_entries(path: Path) -> list[Entry]:
     if not rows:
         raise InputError(path, "has no rows under its header")
     has_splits = any(row["split"] for row in rows)
-    entries = list(dict.fromkeys(_entry(row, has_splits) for row in rows))
+    spellings = Spellings()
+    entries = list(dict.fromkeys(_entry(row, has_splits, spellings) for row in rows))
     # A recording filed under two glosses must not be on both sides of the split.
     trained = {entry.source for entry in entries if entry.split == "train"}
     kept = [entry for entry in entries if entry.split == "train" or entry.source not in trained]
@@ -87,7 +88,7 @@ def build_dictionaries(
     return SplitDictionary(splits, len(read) - len(hands), list(failures.values()))
 
 
-def _entry(row: Row, has_splits: bool) -> Entry:
+def _entry(row: Row, has_splits: bool, spellings: Spellings) -> Entry:
     for name in _REQUIRED:
         if not row[name]:
             raise row.error(f"has no {name}")
@@ -96,7 +97,7 @@ def _entry(row: Row, has_splits: bool) -> Entry:
     start, end, fps = row.seconds("start"), row.seconds("end"), row.rate("fps")
     if end is not None and end <= (start or 0):
         raise row.error(f"ends at {end} s, which is not after its start")
-    media = row.path.parent / row["media"].replace("\\", "/")
+    media = spellings.on_disk(row.path.parent, row["media"].replace("\\", "/"))
     source = Source(media, start, end, fps=fps)
     return Entry(gloss_token(row["gloss"]), source, split if has_splits else None)
 

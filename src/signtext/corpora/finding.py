@@ -2,17 +2,17 @@
 
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import Path, PurePath
 
 from signtext.core.errors import InputError
 from signtext.corpora.reading import ARRAYS_FOLDER, Options
 from signtext.formats.arrays import landmark_layout, open_array
+from signtext.formats.lines import clean_text
 from signtext.formats.media import IMAGE_SUFFIXES
 
 # Where several files share a name, the earlier kind is taken. "" is a folder of frames or JSON.
@@ -103,6 +103,27 @@ def files_in(source: Path, suffixes: Collection[str]) -> list[Path]:
     return [Path(path) for path, _, suffix in walk(source) if suffix in suffixes]
 
 
+class Spellings:
+    """Paths as the disk spells them, which may be with decomposed accents or no-break spaces."""
+
+    def __init__(self) -> None:
+        self._names = cache(_unclean_names)
+
+    def on_disk(self, folder: Path, written: str) -> Path:
+        if os.path.lexists(exact := folder / written):
+            return exact
+        for part in PurePath(written).parts:
+            there = os.path.lexists(folder / part)
+            folder /= part if there else self._names(folder).get(part, part)
+        return folder
+
+
+def _unclean_names(folder: Path) -> dict[str, str]:
+    with suppress(OSError):
+        return {clean_text(path.name): path.name for path in folder.iterdir()}
+    return {}
+
+
 class MediaFinder:
     """The recordings under a folder, by name. The folder is listed once, and only if need be."""
 
@@ -115,6 +136,7 @@ class MediaFinder:
         self.root = options.media or folder_of(source)
         self._stated, self._accept = options.media, accept
         self._namesakes: set[str] = set()
+        self._spellings = Spellings()
 
     @cached_property
     def by_stem(self) -> dict[str, list[str]]:
@@ -160,7 +182,8 @@ class MediaFinder:
             () if portable.startswith("//") else filter(None, (self._stated, named_in.parent))
         ):
             with suppress(OSError):
-                if (exact := folder / portable).is_file() or _entries(str(exact), True) is None:
+                exact = self._spellings.on_disk(folder, portable)
+                if exact.is_file() or _entries(str(exact), True) is None:
                     return exact
         path = _meant(written, named_in)
         stem = _key(written_stem(path))
@@ -199,7 +222,7 @@ def _meant(written: str, named_in: Path) -> Path:
 
 def _key(name: str) -> str:
     """Windows ignores letter case in names, and macOS stores their accents decomposed."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return clean_text(name).casefold()
 
 
 def media_and_features(path: Path | None) -> tuple[Path | None, Path | None]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from signtext.core.clip import Clip, Crop
 from signtext.core.errors import InputError
 from signtext.corpora.manifest import CorpusInfo
+from signtext.formats.lines import clean_text
 
 ARRAYS_FOLDER = "unpickled"
 FEATURE_OPTIONS = ("features", "layout", "window", "stride")
@@ -79,8 +80,8 @@ class Reader:
 
 
 def sentence_text(text: str) -> str | None:
-    return " ".join(text.split()) or None
+    return " ".join(clean_text(text).split()) or None
 
 
 def gloss_sequence(text: str) -> tuple[str, ...] | None:
-    return tuple(text.split()) or None
+    return tuple(clean_text(text).split()) or None

@@ -1,5 +1,7 @@
 """Text files, and those of one sentence a line, which are paired by line number."""
 
+import re
+import unicodedata
 from functools import partial
 from pathlib import Path
 
@@ -13,10 +15,24 @@ _IN_AN_EDITOR = "in a text editor, choose that encoding under Save As"
 _SAVING = dict.fromkeys((".csv", ".tsv"), 'in Excel, "CSV UTF-8"') | dict.fromkeys(
     (".srt", ".vtt"), "in your subtitle editor or a text editor, choose that encoding under Save As"
 )
+_NO_BREAK = re.compile(r"[\u00a0\u2007\u202f]")
+# The joiners U+200C and U+200D are not here: Persian and Indic scripts spell with them.
+_INVISIBLE = re.compile(r"[\u00ad\u200b\u2060\ufeff]")
+_STORED = (".json", ".jsonl")
+
+
+def clean_text(text: str) -> str:
+    """With composed accents, plain spaces for no-break ones, and no zero-width ones."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _NO_BREAK.sub(" ", _INVISIBLE.sub("", text)))
 
 
 def read_text(path: Path) -> str:
-    """A text file in UTF-8, with or without a byte order mark, whatever ends its lines."""
+    """A text file in UTF-8, with or without a byte order mark, whatever ends its lines.
+
+    It comes back as `clean_text`, except JSON, whose paths and keys must stay as they were stored.
+    """
     advice = f"save it as UTF-8 ({_SAVING.get(path.suffix.lower(), _IN_AN_EDITOR)})"
     lines: list[str] = []
     try:
@@ -32,7 +48,7 @@ def read_text(path: Path) -> str:
                 lines.append(line)
     except UnicodeDecodeError:
         raise InputError(path, f"is not UTF-8 text; {advice}") from None
-    return "".join(lines)
+    return "".join(lines if path.suffix.lower() in _STORED else map(clean_text, lines))
 
 
 def read_lines(path: Path) -> list[str]:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from signtext.core.errors import InputError
-from signtext.formats.lines import MAX_TEXT, read_text
+from signtext.formats.lines import MAX_TEXT, clean_text, read_text
 from signtext.formats.refusing import MAX_NUMBER, check_size, parsing
 
 Columns = Mapping[str, Sequence[str]] | Sequence[str]
@@ -238,4 +238,4 @@ def _as_text(value: object) -> str:
         value = value.total_seconds()
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return str(value).strip()
+    return clean_text(str(value)).strip()

@@ -77,3 +77,12 @@ def test_every_real_pose_and_feature_file(data, files, prepare):
 def test_refusals_name_the_cause(files, prepare, table, message):
     with pytest.raises(InputError, match=message):
         prepare("table", files({"t.csv": table, "one/x.mp4": "", "two/x.mp4": ""}))
+
+
+def test_text_is_cleaned_and_files_are_found_as_the_disk_spells_them(files, prepare):
+    name = "Mu\u0308nchen/gru\u0308n 9.00\u202fAM.mov"
+    table = f"file,text,glosses\n../{name},Scho\u0308n\xa0gru\u0308n\u200b.,GRU\u0308N \u200b"
+    source = files({"tables/t.csv": table, name: ""})
+    [clip] = prepare("table", source / "tables/t.csv", split="dev").splits["dev"]
+    assert (clip.text, clip.glosses) == ("Schön grün.", ("GRÜN",))
+    assert clip.media.samefile(source / name)
