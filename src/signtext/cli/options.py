@@ -1,14 +1,37 @@
 """Options that several commands share, and their checks."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from signtext.core.clip import Crop
+
+CropBox = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LEFT,TOP,WIDTH,HEIGHT", help="The signer's part of the frame, in pixels."
+    ),
+]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1 or mps.")]
 Fps = Annotated[
-    float | None, typer.Option(min=0.1, max=1000, help="Of a .npy, frames or OpenPose JSON: 25.")
+    float | None,
+    typer.Option(
+        min=0.1,
+        max=1000,
+        help="Of landmarks, features or frames. Overrides a .pose file's own; "
+        "25 where none is recorded.",
+    ),
+]
+LandmarkOrder = Annotated[
+    str | None,
+    typer.Option(
+        metavar="PARTS",
+        help="The parts of a MediaPipe .npy in order, as in pose,face,left,right. "
+        "By default, inferred.",
+    ),
 ]
 Model = Annotated[
     str,
@@ -26,6 +49,17 @@ RayWorkers = Annotated[
 Store = Annotated[
     Path | None, typer.Option(help="Where extracted landmarks are kept: CORPUS/features.")
 ]
+
+
+def parse_crop(text: str | None) -> Crop | None:
+    if text is None:
+        return None
+    if found := re.fullmatch(r"(\d+)[ ,]+(\d+)[ ,]+([1-9]\d*)[ ,]+([1-9]\d*)", text.strip()):
+        left, top, width, height = map(int, found.groups())
+        return left, top, width, height
+    raise typer.BadParameter(
+        "give LEFT,TOP,WIDTH,HEIGHT in pixels, such as 960,360,320,360", param_hint="--crop"
+    )
 
 
 def check_ray(ray: str | None, ray_workers: int | None) -> None:
