@@ -9,9 +9,6 @@ import numpy as np
 from signtext.core.features import Floats
 from signtext.formats.pictures import Picture
 
-# The trackers fill every core already, and OpenCV's own threads would spin between patches.
-cv2.setNumThreads(1)
-
 
 @dataclass(frozen=True, slots=True)
 class Region:

@@ -70,13 +70,7 @@ class Camera:
             raise InputError(str(self), "it stopped giving pictures; check its cable")
 
     def _open(self) -> cv2.VideoCapture:
-        # OpenCV would print a warning for each of its back ends that fails.
-        level = cv2.utils.logging.getLogLevel()
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-        try:
-            capture = cv2.VideoCapture(self.index)
-        finally:
-            cv2.utils.logging.setLogLevel(level)
+        capture = cv2.VideoCapture(self.index)
         if not capture.isOpened():
             problem = "cannot be opened: it is not there, is in use, or needs your permission"
             raise InputError(str(self), problem)
