@@ -7,8 +7,9 @@ from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
 from signtext.core.errors import SigntextError
-from signtext.metrics.protocols import PROTOCOLS, TOKENIZERS
+from signtext.metrics.protocols import PROTOCOLS
 from signtext.metrics.scoring import measure_text, score_glosses, score_text
+from signtext.metrics.tokenizers import find_tokenizer
 from signtext.metrics.wer import MAX_GLOSSES, alignments
 
 PIECES = [*"ab1.,-'(ß😀\0\t\n\xa0", " ", " ", " a", " b", " b a", "&amp;", "<skipped>"]
@@ -43,7 +44,7 @@ def test_chrf_plus_plus_equals_sacrebleus(pairs):
 @settings(max_examples=300)
 @given(lines)
 def test_tokenising_by_word_equals_13a(line):
-    assert TOKENIZERS["13a"](line) == Tokenizer13a()(line).split()
+    assert find_tokenizer("13a").for_bleu(line) == Tokenizer13a()(line).split()
 
 
 @given(glosses.filter(bool), glosses.filter(bool))

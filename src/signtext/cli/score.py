@@ -8,6 +8,15 @@ import typer
 
 log = logging.getLogger(__name__)
 
+Tokenize = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="What BLEU and ROUGE-L count: 13a, zh, char, intl, none, ja-mecab or ko-mecab.  "
+        "[default: zh for Chinese, char for other scripts without spaces, or else the protocol's]",
+    ),
+]
+
 
 def score(
     hypotheses: Annotated[Path, typer.Argument(metavar="HYP", help="One sentence a line.")],
@@ -23,6 +32,7 @@ def score(
         str | None, typer.Option(metavar="NAMES", help="Just these text metrics, as in bleu4,chrf.")
     ] = None,
     lowercase: Annotated[bool, typer.Option("--lowercase", help="Lowercase both sides.")] = False,
+    tokenize: Tokenize = None,
     final_period: Annotated[
         Literal["keep", "add", "remove"],
         typer.Option(help='Add or remove the " ." that ends PHOENIX lines, on both sides.'),
@@ -57,6 +67,7 @@ def score(
     from signtext.metrics.measurement import Measurement
     from signtext.metrics.protocols import PROTOCOLS
     from signtext.metrics.scoring import measure_glosses, measure_text
+    from signtext.metrics.tokenizers import TOKENIZERS
 
     protocol = protocol.lower()
     if protocol not in PROTOCOLS:
@@ -64,9 +75,11 @@ def score(
     names, known = (only or "").lower().replace(",", " ").split(), PROTOCOLS[protocol].metrics
     if not set(names) <= set(known):
         raise typer.BadParameter(f"{protocol} has {', '.join(known)}", param_hint="--only")
-    if glosses and (bertscore or only or final_period != "keep"):
+    if tokenize and tokenize.lower() not in TOKENIZERS:
+        raise typer.BadParameter(f"choose from {', '.join(TOKENIZERS)}", param_hint="--tokenize")
+    if glosses and (bertscore or only or tokenize or final_period != "keep"):
         raise typer.BadParameter(
-            "--bertscore, --only and --final-period are for text, not --glosses"
+            "--bertscore, --only, --tokenize and --final-period are for text, not --glosses"
         )
     if baseline and not resamples:
         raise typer.BadParameter("a test against --baseline needs some", param_hint="--resamples")
@@ -98,6 +111,7 @@ def score(
             protocol,
             only=names,
             lowercase=lowercase,
+            tokenize=tokenize,
             final_period=final_period,
             bertscore=scorer,
         )

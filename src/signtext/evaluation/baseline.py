@@ -30,7 +30,7 @@ def against_baseline(
     resamples: int,
 ) -> Baseline:
     first, *others = baseline.seeds.values() or [baseline.model]
-    run = run_over(first, corpus, split, store)
+    run = run_over(first, corpus, split, store, ours[0].tokenizer)
     shared = {clip.id for clip in ours[0].clips} & {clip.id for clip in run.clips}
     sides = [side for side in ours[0].sides if side in run.sides]
     if not (shared and sides):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from signtext.evaluation.result import Evaluation, Sentence
 from signtext.metrics.measurement import Measurement
 from signtext.metrics.scoring import measure_glosses, measure_text
+from signtext.text.languages import is_unspaced, word_count
 
 _LENGTH_LIMITS = (5, 10, 15, 20, 30)
 _LENGTH_NAMES = ("up to 5", "6 to 10", "11 to 15", "16 to 20", "21 to 30", "over 30")
@@ -49,14 +50,19 @@ class Breakdown:
         if self.texts:
             guessed, wanted = zip(*self.texts.values(), strict=True)
             shown = ("bleu4", "rouge_l", "chrf")
-            measurement = measure_text(guessed, wanted, evaluation.protocol, only=shown)
+            measurement = measure_text(
+                guessed, wanted, evaluation.protocol, only=shown, tokenize=evaluation.tokenizer
+            )
             self._sides.append(_Side(measurement, _rows(self.texts), shown, "chrf"))
         if glosses:
             found, true = zip(*glosses.values(), strict=True)
             measurement = measure_glosses(found, true, evaluation.protocol, evaluation.twins)
             self._sides.append(_Side(measurement, _rows(glosses), ("wer",), "wer"))
         self.group_metrics = [name for side in self._sides for name in side.group_metrics]
-        self.length_unit = "words" if self.texts else "glosses"
+        text_unit = (
+            "characters" if is_unspaced(text for _, text in self.texts.values()) else "words"
+        )
+        self.length_unit = text_unit if self.texts else "glosses"
 
     def by_sentence(self) -> dict[str, dict[int, float]]:
         """chrF and WER, each by the number of the sentence, where it was scored."""
@@ -90,7 +96,7 @@ class Breakdown:
             return None if sentence.reference_glosses is None else len(sentence.reference_glosses)
         if sentence.reference is None:
             return None
-        return sum(any(map(str.isalnum, word)) for word in sentence.reference.split())
+        return word_count(sentence.reference)
 
     def _group(self, name: str, numbers: list[int]) -> Group:
         values: dict[str, float] = {}

@@ -41,6 +41,7 @@ def evaluate(
     split: str = "dev",
     *,
     protocol: str | None = None,
+    tokenize: str | None = None,
     resamples: int = 1000,
     store: Path | None = None,
     baseline: System | None = None,
@@ -63,7 +64,7 @@ def evaluate(
     if sweep_on_test := bool(beams) and split == "test":
         log.warning("warning: %s", SWEEP_ON_TEST)
 
-    run = run_over(model, corpus, split, store)
+    run = run_over(model, corpus, split, store, tokenize)
     seeds = {name: run if seed is model else run.again(seed) for name, seed in system.seeds.items()}
     notes = _notes(run, model)
     main = run.sides[0]
@@ -123,6 +124,7 @@ def evaluate(
         written_language=info.written_language,
         details=_details(run, seeds),
         baseline=compared,
+        tokenizer=run.tokenizer,
     )
 
 

@@ -49,7 +49,7 @@ class Row(NamedTuple):
 
 def oracle_row(run: Run, paraphrases: Paraphrases) -> Row:
     found = paraphrases.of(run.written)
-    best = measure_oracle(run.written, found, run.wanted, run.info.protocol)
+    best = measure_oracle(run.written, found, run.wanted, run.info.protocol, run.tokenizer)
     name, plain = f"text, oracle with {paraphrases.label}", run.measure("text").values()
     beside = "; ".join(
         f"{LABELS[metric]} {value:.2f}, plain {plain[metric]:.2f}"
@@ -70,7 +70,9 @@ def rephrased_references_row(run: Run, paraphrases: Paraphrases) -> Row:
             f"{paraphrases.label} has no paraphrase of any of these references; "
             "name a rephraser, or a file made from this split's text"
         )
-    measured = measure_text(run.written, run.wanted, run.info.protocol, further_references=found)
+    measured = measure_text(
+        run.written, run.wanted, run.info.protocol, tokenize=run.tokenizer, further_references=found
+    )
     fields = {"references-rephrased-by": paraphrases.made_by, "paraphrases": _digest(found)}
     name = "text, rephrased references"
     note = (

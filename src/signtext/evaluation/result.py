@@ -55,3 +55,5 @@ class Evaluation:
     details: Mapping[str, Mapping[str, Reach]] = field(default_factory=dict)
     """The signed numbers, days and places that reach the text, by row and then by kind."""
     baseline: Baseline | None = None
+    tokenizer: str | None = None
+    """The one that the text was scored with. None follows the script of the references."""

@@ -14,6 +14,7 @@ from signtext.evaluation.truecasers import truecaser_name
 from signtext.features.store import FeatureStore
 from signtext.metrics.measurement import Measurement
 from signtext.metrics.scoring import measure_glosses, measure_text
+from signtext.metrics.tokenizers import choose_tokenizer
 from signtext.translation.model import Model
 from signtext.translation.stage import Input, Reading
 
@@ -36,6 +37,8 @@ class Run:
     """Of each clip's input, in rows or glosses."""
     reader: ClipReader
     truecaser: str | None
+    tokenizer: str
+    """Chosen once for the whole split, so that any part of it is scored alike."""
 
     @property
     def written(self) -> list[str]:
@@ -63,8 +66,8 @@ class Run:
     def measure(self, side: str, swapped: bool = False) -> Measurement:
         readings = _deranged(self.readings) if swapped else self.readings
         if side == "glosses":
-            return _measure(readings, self.clips, self.info, "wer")
-        return self.signed(_measure(readings, self.clips, self.info, None))
+            return _measure(readings, self.clips, self.info, self.tokenizer, "wer")
+        return self.signed(_measure(readings, self.clips, self.info, self.tokenizer, None))
 
     def signed(self, text: Measurement) -> Measurement:
         """A measurement of this run's text, with its truecaser in the signature."""
@@ -76,15 +79,18 @@ class Run:
         The other is of like length, since even misaligned features give a sentence's length away.
         """
         metric, better = ("wer", -1) if "glosses" in self.sides else ("rouge_l", 1)
-        own = _measure(self.readings, self.clips, self.info, metric)
+        own = _measure(self.readings, self.clips, self.info, self.tokenizer, metric)
         others = _from_like_lengths(self.readings, self.lengths)
-        compared = own.compare(_measure(others, self.clips, self.info, metric))
+        compared = own.compare(_measure(others, self.clips, self.info, self.tokenizer, metric))
         gain = better * (compared.system.values[metric] - compared.baseline.values[metric])
         return gain > 0 and compared.p_values[metric] < _SIGNIFICANCE
 
 
-def run_over(model: Model, corpus: Corpus, split: str, store: Path | None = None) -> Run:
+def run_over(
+    model: Model, corpus: Corpus, split: str, store: Path | None = None, tokenize: str | None = None
+) -> Run:
     description, clips = model.description, corpus.splits[split]
+    tokenizer = _tokenizer(clips, corpus.info, tokenize)
     has = {
         "text": description.writes and any(clip.text for clip in clips),
         "glosses": description.recognises and any(clip.glosses for clip in clips),
@@ -103,14 +109,22 @@ def run_over(model: Model, corpus: Corpus, split: str, store: Path | None = None
     sides = tuple(side for side in has if has[side])
     truecaser = truecaser_name(model, screened.clips)
     return Run(
-        corpus.info, screened.clips, readings, screened.left_out, sides, lengths, reader, truecaser
+        corpus.info,
+        screened.clips,
+        readings,
+        screened.left_out,
+        sides,
+        lengths,
+        reader,
+        truecaser,
+        tokenizer,
     )
 
 
 def score_of(
     readings: Sequence[Reading], clips: Sequence[Clip], info: CorpusInfo, metric: str
 ) -> float:
-    return _measure(readings, clips, info, metric).values()[metric]
+    return _measure(readings, clips, info, _tokenizer(clips, info), metric).values()[metric]
 
 
 def read_clips(
@@ -125,15 +139,25 @@ def read_clips(
     return readings, lengths
 
 
+def _tokenizer(clips: Sequence[Clip], info: CorpusInfo, asked: str | None = None) -> str:
+    references = [clip.text or "" for clip in clips]
+    return choose_tokenizer(references, info.protocol, info.written_language, asked)
+
+
 def _measure(
-    readings: Sequence[Reading], clips: Sequence[Clip], info: CorpusInfo, metric: str | None
+    readings: Sequence[Reading],
+    clips: Sequence[Clip],
+    info: CorpusInfo,
+    tokenizer: str,
+    metric: str | None,
 ) -> Measurement:
     if metric == "wer":
         found = [reading.glosses or () for reading in readings]
         signed = [clip.glosses or () for clip in clips]
         return measure_glosses(found, signed, info.protocol, info.twins)
     written = [reading.text or "" for reading in readings]
-    return measure_text(written, [clip.text or "" for clip in clips], info.protocol, only=metric)
+    wanted = [clip.text or "" for clip in clips]
+    return measure_text(written, wanted, info.protocol, only=metric, tokenize=tokenizer)
 
 
 def _deranged(readings: list[Reading]) -> list[Reading]:

@@ -6,12 +6,13 @@ from signtext.core.segment import UNCLEAR
 from signtext.metrics.phoenix import has_final_period
 from signtext.metrics.protocols import find_protocol
 from signtext.metrics.reduction import is_scored
+from signtext.text.languages import is_unspaced
 
 
 def period_caveat(
     hypotheses: Sequence[str], references: Sequence[str], protocol: str
 ) -> str | None:
-    if not find_protocol(protocol).phoenix:
+    if not find_protocol(protocol).phoenix or is_unspaced(references):
         return None
     for side, lines in (("references", references), ("hypotheses", hypotheses)):
         if not any(has_final_period(line.strip()) for line in lines):

@@ -9,6 +9,7 @@ from signtext.metrics.bleu import sentence_bleu
 from signtext.metrics.measurement import Measurement
 from signtext.metrics.protocols import find_protocol
 from signtext.metrics.scoring import measure_text
+from signtext.metrics.tokenizers import choose_tokenizer
 
 _METRICS = ("bleu4", "rbleu")
 
@@ -18,9 +19,11 @@ def measure_oracle(
     paraphrases: Sequence[Sequence[str]],
     references: Sequence[str],
     protocol: str = "sacrebleu",
+    tokenize: str | None = None,
 ) -> Measurement:
     """For each metric, the corpus score of each sentence's best wording; the first wins a tie."""
     names = [name for name in _METRICS if name in find_protocol(protocol).metrics]
+    tokenize = choose_tokenizer(references, protocol, asked=tokenize)
     wordings = [(first, *others) for first, others in zip(hypotheses, paraphrases, strict=True)]
     sizes = [len(each) for each in wordings]
     every = measure_text(
@@ -28,11 +31,12 @@ def measure_oracle(
         [line for line, size in zip(references, sizes, strict=True) for _ in range(size)],
         protocol,
         only=names,
+        tokenize=tokenize,
     )
     best = {}
     for name in names:
         scores = np.split(sentence_bleu(every.metrics[name]), np.cumsum(sizes)[:-1])
         chosen = [each[own.argmax()] for each, own in zip(wordings, scores, strict=True)]
-        best[name] = measure_text(chosen, references, protocol, only=name)
+        best[name] = measure_text(chosen, references, protocol, only=name, tokenize=tokenize)
     metrics = {name: best[name].metrics[name] for name in names}
     return replace(best["bleu4"], metrics=metrics).signed({"oracle": f"best-of-{max(sizes)}"})

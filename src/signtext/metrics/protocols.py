@@ -1,34 +1,11 @@
 """The named ways of scoring. Each is what one paper's code, or sacreBLEU, does."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
-
-from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
 from signtext.core.errors import SigntextError
 from signtext.metrics.chrf import ChrfVariant
 from signtext.metrics.rouge import RougeBeta
-
-_TOKENIZER_13A = Tokenizer13a()
-
-
-def _split_13a(line: str) -> list[str]:
-    # No rule of 13a looks across a space, so it need only see the words that hold a mark.
-    tokens = []
-    for word in line.split(" "):
-        if word.isalnum():
-            tokens.append(word)
-        else:
-            tokens += _TOKENIZER_13A(word).split()
-    return tokens
-
-
-TOKENIZERS: dict[str, Callable[[str], list[str]]] = {
-    "13a": _split_13a,
-    "whitespace": str.split,
-    "space": lambda line: line.split(" "),
-}
 
 _COMMON = ("bleu1", "bleu2", "bleu3", "bleu4", "rouge_l", "chrf")
 
@@ -38,6 +15,7 @@ class Protocol:
     metrics: tuple[str, ...]
     """Its scores of text."""
     tokenizer: Literal["13a", "whitespace", "space"] = "13a"
+    """For text with spaces between its words."""
     smooth: bool = True
     rouge_beta: RougeBeta = "1.2"
     chrf: ChrfVariant = "chrF2"

@@ -11,10 +11,11 @@ from signtext.metrics.bleu import bleu
 from signtext.metrics.chrf import chrf
 from signtext.metrics.measurement import Measurement, Metric, best_by_sentence, mean_metric
 from signtext.metrics.phoenix import FinalPeriod, clean_glosses, has_final_period, with_final_period
-from signtext.metrics.protocols import TOKENIZERS, Protocol, find_protocol
+from signtext.metrics.protocols import Protocol, find_protocol
 from signtext.metrics.reduction import content_words, is_scored
 from signtext.metrics.rouge import rouge_l
 from signtext.metrics.scores import Scores
+from signtext.metrics.tokenizers import Tokenizer, choose_tokenizer, find_tokenizer
 from signtext.metrics.wer import Twins, alignments, error_rates
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Scores", "measure_glosses", "measure_text", "score_glosses", "score_text"]
 
-# Raise this with any change that moves a score.
+# Raise this with any change that moves a score while the rest of its signature stays.
 _VERSION = 1
 
 
@@ -34,9 +35,15 @@ def score_text(
     *,
     only: str | Collection[str] | None = None,
     lowercase: bool = False,
+    tokenize: str | None = None,
 ) -> Scores:
-    """The protocol's scores or, more cheaply, `only` the named ones."""
-    measurement = measure_text(hypotheses, references, protocol, only=only, lowercase=lowercase)
+    """The protocol's scores or, more cheaply, `only` the named ones.
+
+    Unless `tokenize` names a tokeniser, it follows the script of the references.
+    """
+    measurement = measure_text(
+        hypotheses, references, protocol, only=only, lowercase=lowercase, tokenize=tokenize
+    )
     return measurement.scores(resamples)
 
 
@@ -58,6 +65,7 @@ def measure_text(
     *,
     only: str | Collection[str] | None = None,
     lowercase: bool = False,
+    tokenize: str | None = None,
     final_period: FinalPeriod = "keep",
     bertscore: "BertScorer | None" = None,
     further_references: Sequence[Sequence[str]] = (),
@@ -80,12 +88,13 @@ def measure_text(
 
     hypotheses, references = prepare(hypotheses), prepare(references)
     reference_sets = [references, *map(prepare, _as_sets(references, further_references))]
-    makers = _text_metrics(hypotheses, reference_sets, rules)
+    tokenize = choose_tokenizer(references, protocol, asked=tokenize)
+    makers = _text_metrics(hypotheses, reference_sets, rules, find_tokenizer(tokenize))
     metrics = {name: makers[name]() for name in names}
     counts = {"lines": len(references)}
     fields = {
         "case": "lower" if lowercase else "mixed",
-        "tok": rules.tokenizer,
+        "tok": tokenize,
         "smooth": "exp" if rules.smooth else "none",
         "rouge-beta": rules.rouge_beta,
         "chrf": rules.chrf,
@@ -147,13 +156,15 @@ def _as_sets(references: Sequence[str], further: Sequence[Sequence[str]]) -> lis
 
 
 def _text_metrics(
-    hypotheses: Sequence[str], references: Sequence[Sequence[str]], rules: Protocol
+    hypotheses: Sequence[str],
+    references: Sequence[Sequence[str]],
+    rules: Protocol,
+    tokenizer: Tokenizer,
 ) -> dict[str, Callable[[], Metric]]:
     """How to count each metric, so that only those asked for cost time."""
-    split = TOKENIZERS[rules.tokenizer]
 
     def bleus(guessed: Sequence[str], wanted: Iterable[Sequence[str]]) -> list[Metric]:
-        tokens, *sets = (list(map(split, lines)) for lines in (guessed, *wanted))
+        tokens, *sets = (list(map(tokenizer.for_bleu, lines)) for lines in (guessed, *wanted))
         return bleu(tokens, sets, rules.smooth)
 
     def chrfs(guessed: Sequence[str], wanted: Iterable[Sequence[str]]) -> Metric:
@@ -170,7 +181,10 @@ def _text_metrics(
         "bleu3": lambda: plain()[2],
         "bleu4": lambda: plain()[3],
         "rouge_l": lambda: best_by_sentence(
-            [rouge_l(hypotheses, lines, rules.rouge_beta) for lines in references]
+            [
+                rouge_l(hypotheses, lines, rules.rouge_beta, tokenizer.for_rouge)
+                for lines in references
+            ]
         ),
         "chrf": lambda: chrfs(hypotheses, references),
         "rbleu": rbleu,
