@@ -10,6 +10,7 @@ from beside.sides.timing import StepClock
 from signtext.text.subwords import PAD
 from signtext.training.checkpoint import Progress
 from signtext.training.examples import Examples
+from signtext.training.fingerprints import Fingerprint
 from signtext.training.loop import Loop
 from signtext.translation.stage import build_network, encoder_source
 
@@ -60,4 +61,6 @@ def timed_training(task, stage, schedule, device):
 
     with TemporaryDirectory(dir=task.folder) as folder:
         loop = Timed("timed", network, stage.training, _SEED, Path(folder, "run.safetensors"))
-        return clock.run(lambda: loop.run(Progress(""), examples_of(task, stage), None))
+        return clock.run(
+            lambda: loop.run(Progress(Fingerprint({}, "")), examples_of(task, stage), None)
+        )

@@ -13,7 +13,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from signtext.training.checkpoint import load_checkpoint
+from signtext.training.checkpoint import read_progress
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
 
@@ -123,7 +123,7 @@ def test_a_run_resumes_after_one_process_is_killed(launch, tmp_path):
     stall.unlink()
     running.communicate(timeout=120)
     assert running.returncode != 0
-    assert load_checkpoint(tmp_path / "model/checkpoints/translator.safetensors")[0].step == 20
+    assert read_progress(tmp_path / "model/checkpoints/translator.safetensors").step == 20
 
     assert "resuming at step 20" in ended(launch("torchrun", SETTINGS))
     weights = (load_file(tmp_path / name / "weights.safetensors") for name in ("model", "whole"))

@@ -9,9 +9,13 @@ import sacrebleu
 
 import signtext
 from signtext import SigntextError
+from signtext.core.clip import Clip
+from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
 from signtext.evaluation.systems import load_system
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train, train_seeds
+from signtext.translation.builtin import find_model
+from signtext.translation.description import read_description
 
 BRIEF = ["training.steps=2"]
 
@@ -74,3 +78,19 @@ def test_sacrebleu_gives_evaluates_score_for_the_files_that_it_writes(
 
     (tmp_path / "dev.hyp.txt").write_text("[unclear]\n" * len(ids))
     assert "--raw" in cli("score", tmp_path / "dev.hyp.txt", tmp_path / "dev.ref.txt").stderr
+
+
+@pytest.mark.parametrize(
+    ("languages", "asked"),
+    [
+        (("und", "en"), "with --sign-language ase\\."),
+        (("ase", "und"), "with --written-language en"),
+    ],
+)
+def test_fine_tuning_asks_for_a_language_that_the_corpus_does_not_state(languages, asked, tmp_path):
+    write_corpus(tmp_path / "signs", CorpusInfo("signs", *languages), {"train": [Clip("a")]})
+    asl = find_model("asl")
+    recipe = load_recipe("fine-tune", [], read_description(asl))
+    with pytest.raises(SigntextError, match=asked):
+        train(recipe, read_corpus(tmp_path / "signs"), tmp_path / "tuned", base=asl)
+    assert not (tmp_path / "tuned").exists()

@@ -1,6 +1,9 @@
 """Everything that a stage needs to go on exactly, in one safetensors file."""
 
+import json
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,9 +16,11 @@ from torch import Tensor
 
 from signtext.core.errors import InputError
 from signtext.runtime.atomic import write_bytes
+from signtext.training.fingerprints import Fingerprint
+from signtext.training.settings import Origin
 from signtext.translation.description import DevScoring
 
-_FORMAT_VERSION = "1"
+_FORMAT_VERSION = "2"
 
 Tensors = dict[str, dict[str, Tensor]]
 """Named groups of named tensors."""
@@ -23,7 +28,7 @@ Tensors = dict[str, dict[str, Tensor]]
 
 @dataclass(slots=True)
 class Progress:
-    fingerprint: str
+    fingerprint: Fingerprint
     """Of the settings and the data, so that no other run goes on from here."""
     step: int = 0
     position: tuple[int, int] = (0, 0)
@@ -32,8 +37,8 @@ class Progress:
     """Since the last dev scoring."""
     history: list[DevScoring] = field(default_factory=list)
     finished: bool = False
-    recipe: dict[str, Any] = field(default_factory=dict)
-    """Only to tell the user what has changed."""
+    origin: Origin | None = None
+    """None in format version 1."""
 
 
 _PROGRESS = TypeAdapter(Progress)
@@ -50,16 +55,33 @@ def save_checkpoint(path: Path, progress: Progress, groups: Tensors) -> None:
     write_bytes(path, save(flat, stored))
 
 
-def load_checkpoint(path: Path) -> tuple[Progress, Tensors]:
+def read_progress(path: Path) -> Progress:
+    with _opened(path) as stored:
+        metadata = stored.metadata() or {}
+    if (version := metadata.get("format_version")) not in ("1", _FORMAT_VERSION):
+        raise InputError(path, "is not a checkpoint that this release reads; upgrade")
+    progress = json.loads(metadata["progress"])
+    if version == "1":
+        progress["fingerprint"] = Fingerprint(
+            progress.pop("recipe", {}), progress["fingerprint"], 1
+        )
+    return _PROGRESS.validate_python(progress)
+
+
+def read_tensors(path: Path) -> Tensors:
+    """Copies, because Windows cannot replace a file while any part of it is mapped."""
     groups: Tensors = defaultdict(dict)
+    with _opened(path) as stored:
+        for key in stored.keys():  # noqa: SIM118
+            group, name = key.split("/", 1)
+            groups[group][name] = stored.get_tensor(key).clone()
+    return groups
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     try:
         with safe_open(path, "pt") as stored:
-            metadata = stored.metadata() or {}
-            if metadata.get("format_version") != _FORMAT_VERSION:
-                raise InputError(path, "is not a checkpoint that this release reads; upgrade")
-            for key in stored.keys():  # noqa: SIM118
-                group, name = key.split("/", 1)
-                groups[group][name] = stored.get_tensor(key)
+            yield stored
     except SafetensorError as error:
         raise InputError(path, f"is damaged ({error}); delete it to train afresh") from None
-    return _PROGRESS.validate_json(metadata["progress"]), groups

@@ -19,7 +19,7 @@ from signtext.features.store import FeatureStore
 from signtext.metrics.scoring import score_text
 from signtext.rephrasing.files import read_paraphrases
 from signtext.text.rules import RULES_FILE
-from signtext.training.settings import Recipe
+from signtext.training.settings import Recipe, StageRecipe
 from signtext.training.vocabularies import learn_vocabulary
 from signtext.translation.model import Model
 from signtext.translation.vocabulary import Vocabulary
@@ -46,6 +46,17 @@ class TrainingData:
     """The model to start from."""
     paraphrases: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """Of the training texts."""
+    base_digest: str = ""
+    """Of that model's weights."""
+
+    def reader_of(self, stage: int) -> ClipReader:
+        return ClipReader(None, self.reader.store) if stage else self.reader
+
+    def clips_of(self, stage: int) -> list[Clip]:
+        return self.pairs if stage else self.train
+
+    def dev_of(self, stage: StageRecipe) -> list[Clip]:
+        return [clip for clip in self.dev if clip.text or not stage.network.decoder_layers]
 
 
 def needs_of(recipe: Recipe, reader: ClipReader) -> Needs:

@@ -20,8 +20,10 @@ from signtext.training.data import TrainingData, needs_of, paraphrases_of, reade
 from signtext.training.lessons import as_lessons
 from signtext.training.settings import Recipe
 from signtext.training.vocabularies import grown_vocabulary
-from signtext.translation.description import members_of
+from signtext.translation.batch import fingerprint
+from signtext.translation.description import Description, members_of
 from signtext.translation.model import Model
+from signtext.translation.model_files import WEIGHTS_FILE
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +37,7 @@ def fine_tuning_data(
     old, info = base.description, corpus.info
     if members_of(folder) != [folder]:
         raise InputError(folder, "is an ensemble; give --from one of the models in it")
-    if clash := language_clash(old, info):
-        raise SigntextError(clash)
+    _check_languages(old, corpus)
     for warning in stride_warnings(chain(*corpus.splits.values())):
         log.warning("warning: %s", warning)
     reader = reader_for(recipe, old.front_end, store, base.backbone)
@@ -69,9 +70,26 @@ def fine_tuning_data(
     pairs = _with_replay(lessons, base, recipe.seed) if recipe.cascade else train
     info = _inherited(info, base)
     left_out = len(screened.left_out) + len(held_out.left_out)
-    return TrainingData(
-        info, train, pairs, dev, left_out, reader, vocabulary, rules, base, paraphrases
-    )
+    parts = train, pairs, dev, left_out, reader, vocabulary, rules, base, paraphrases
+    return TrainingData(info, *parts, base_digest=fingerprint(folder / WEIGHTS_FILE))
+
+
+def _check_languages(base: Description, corpus: Corpus) -> None:
+    """Signs of one name differ between languages, so merging them on a guess gives sure errors."""
+    if clash := language_clash(base, corpus.info):
+        raise SigntextError(clash)
+    asked = [("sign", base.sign_language, corpus.info.sign_language)]
+    asked += [("written", base.written_language, corpus.info.written_language)] * base.writes
+    unstated = [(kind, known) for kind, known, given in asked if given == "und" != known]
+    if unstated:
+        kinds = " or ".join(kind for kind, _ in unstated)
+        options = " ".join(f"--{kind}-language {known}" for kind, known in unstated)
+        raise InputError(
+            corpus.folder,
+            f"does not state its {kinds} language, and {base.name} translates {base.direction}. "
+            f"If the corpus does too, make it again with {options}. If it does not, train a new "
+            "model from a recipe, without --from",
+        )
 
 
 def _inherited(info: CorpusInfo, base: Model) -> CorpusInfo:

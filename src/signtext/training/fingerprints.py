@@ -1,67 +1,120 @@
 """What a checkpoint is known by, so that no other recipe or corpus goes on from it.
 
-Stored checkpoints hold these digests. So whatever came after the first release counts only where it
-is set, and nothing here may change for a run that could be begun before.
+A fingerprint must outlive the code that made it. So every name in it is written out here, a value
+that is not set is left out, and a setting that a stored one lacks is taken to have had its default.
 """
 
 import hashlib
-import re
+import json
 import stat
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from safetensors.torch import save
-
-from signtext.core.clip import Clip
+from signtext.core.clip import Clip, Layout
 from signtext.evaluation.inputs import ClipReader
 from signtext.formats.media import list_files
-from signtext.models.settings import Settings
 from signtext.training.data import TrainingData
 from signtext.training.settings import Recipe
-from signtext.translation.batch import fingerprint
+from signtext.translation.batch import fingerprint as content_hash
 
+VERSION = 2
 _NANOSECONDS_TO_WRITE_A_FRAME = 2 * 10**9
 
 
-def settings_of(
-    recipe: Recipe, index: int, data: TrainingData, reader: ClipReader, after: str
-) -> list[object]:
-    """All but the clips that shapes the weights of a recipe's `index`th stage."""
-    stage = recipe.stages[index]
-    writes = bool(stage.network.decoder_layers)
-    sections: list[Settings] = [stage.network, stage.training, *[recipe.subwords] * writes]
-    changed = [section.model_dump(exclude_defaults=True) for section in sections]
-    settings = [changed, recipe.seed, reader.reads]
-    if data.base:
-        weights = data.base.stages[index].network.state_dict()
-        copies = {name: tensor.clone() for name, tensor in weights.items()}
-        settings.append(hashlib.sha256(save(copies)).hexdigest())
-    elif (name := stage.network.pretrained) and Path(name).is_dir():
-        settings.append(fingerprint(Path(name)))
-    if backbone := reader.backbone:
-        settings += [backbone.digest(), recipe.backbone.trained_stages]
-    if writes and data.paraphrases:
-        settings.append(data.paraphrases)
-    if writes and data.vocabulary.writing and data.vocabulary.writing.spellings:
-        settings.append(data.vocabulary.writing.spellings)
-    if after:
-        settings.append(after)
-    return settings
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    settings: dict[str, Any]
+    """Those that shape the weights, by dotted key."""
+    inputs: str
+    """A digest of the clips, and of whatever else the network learns from."""
+    version: int = VERSION
+
+    def changes(self, recipe: Recipe) -> list[str]:
+        """In words, each of these settings that the recipe has otherwise."""
+        now = recipe.by_key
+        return [
+            f"{key} was {old}, now {now[key]}"
+            for key, old in self.settings.items()
+            if now.get(key, old) != old
+        ]
+
+    def covers(self, stored: "Fingerprint") -> bool:
+        defaults = Recipe().by_key
+        return self.inputs == stored.inputs and all(
+            value == stored.settings.get(key, defaults.get(key.removeprefix("cascade.")))
+            for key, value in self.settings.items()
+        )
 
 
-def fingerprint_of(settings: object, clips: Sequence[Clip], reader: ClipReader) -> str:
+def fingerprint_of(
+    recipe: Recipe, index: int, data: TrainingData, after: Fingerprint | None = None
+) -> Fingerprint:
+    """Of the `index`th stage. `after` is of the recogniser whose glosses it learns from."""
+    network, reader = recipe.stages[index].network, data.reader_of(index)
+    writes, within = bool(network.decoder_layers), "cascade." * index
+    sections = ["seed", f"{within}network.", f"{within}training."]
+    sections += ["subwords."] * writes + ["search."] * bool(after)
+    sections += ["backbone.trained_stages"] * bool(reader.backbone)
+    settings = {
+        key: value
+        for key, value in recipe.by_key.items()
+        if key.startswith(tuple(sections)) and key not in recipe.PATH_KEYS
+    }
+    reads, writing, pretrained = reader.reads, data.vocabulary.writing, network.pretrained
+    is_folder = pretrained and not data.base and Path(pretrained).is_dir()
+    inputs = {
+        "reads": reads and [reads.kind, float(reads.rate), reads.width],
+        "base": data.base_digest,
+        "pretrained": content_hash(Path(pretrained)) if is_folder else pretrained,
+        "backbone": reader.backbone and reader.backbone.digest(),
+        "paraphrases": writes and data.paraphrases,
+        "spellings": writes and writing and writing.spellings,
+        "after": after and after.inputs,
+        "clips": clips_digest(data.clips_of(index) + data.dev_of(recipe.stages[index]), reader),
+    }
+    digest = hashlib.sha256(_canonical({name: part for name, part in inputs.items() if part}))
+    return Fingerprint((after.settings if after else {}) | settings, digest.hexdigest())
+
+
+def clips_digest(clips: Sequence[Clip], reader: ClipReader) -> str:
     """Of the annotations, and of the sizes and times of the files, wherever they now lie."""
-    stamps: dict[Path, tuple[int, int]] = {}
-    digest = hashlib.sha256(repr(settings).encode())
-    for clip in clips:
-        path = reader.reads and (clip.dictionary or reader.source(clip).path)
-        if path and path not in stamps:
-            stamps[path] = _stamp(path)
-        placeless = repr(replace(clip, media=None, features=None, dictionary=None))
-        placeless = re.sub(r", layout=None\)$", ")", placeless)
-        digest.update(f"({placeless}, {path and stamps[path]})".encode())
+    digest = hashlib.sha256()
+    for clip, stamp in zip(clips, stamps(clips, reader), strict=True):
+        parts = {
+            "id": clip.id,
+            "start": clip.start,
+            "end": clip.end,
+            "text": clip.text,
+            "glosses": clip.glosses,
+            "gloss_spans": clip.gloss_spans,
+            "crop": clip.crop,
+            "fps": clip.fps,
+            "layout": clip.layout and _layout(clip.layout),
+            "landmark_order": clip.landmark_order,
+            "file": stamp,
+        }
+        digest.update(_canonical({name: part for name, part in parts.items() if part is not None}))
     return digest.hexdigest()
+
+
+def stamps(clips: Sequence[Clip], reader: ClipReader) -> list[tuple[int, int] | None]:
+    """The size and time of each clip's file."""
+    if reader.reads is None:
+        return [None] * len(clips)
+    stamp = cache(_stamp)
+    return [stamp(clip.dictionary or reader.source(clip).path) for clip in clips]
+
+
+def _layout(layout: Layout) -> list[object]:
+    windows = [layout.fps, layout.window, layout.stride, layout.offset]
+    return [*windows, layout.end_rule, layout.seconds, layout.key]
+
+
+def _canonical(value: object) -> bytes:
+    return json.dumps(value, sort_keys=True).encode()
 
 
 def _stamp(path: Path) -> tuple[int, int]:

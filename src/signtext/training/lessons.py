@@ -28,13 +28,18 @@ def _lesson(clip: Clip, base: Model, reader: ClipReader) -> Clip | str:
     rows = reader.rows(clip)
     [reading] = base.stages[0].run([rows.values])
     step = base.stages[0].network.settings.rows_per_step / rows.rate
-    spans = [(rows.start + s.start * step, rows.start + s.end * step) for s in reading.signs or ()]
+    # A backbone's row shows the middle of its window, and a span is in the video's own time.
+    delay = (
+        reader.backbone.settings.delay(reader.reads.rate) if reader.backbone and reader.reads else 0
+    )
+    start = rows.start + delay
+    spans = [(start + s.start * step, start + s.end * step) for s in reading.signs or ()]
     if not glosses and clip.text and lexicon:
         glosses = _from_text(clip.text, reading.glosses or (), lexicon)
     if not glosses:
         return "its signs cannot be told from its text; give its glosses (Signs, on the page)"
     if len(glosses) == 1:
-        spans = [(spans[0][0], spans[-1][1]) if spans else (rows.start, rows.end)]
+        spans = [(spans[0][0], spans[-1][1]) if spans else (start, rows.end + delay)]
     if len(spans) != len(glosses):
         return "the model finds more or fewer signs than it has glosses; record them one by one"
     return replace(clip, glosses=glosses, gloss_spans=tuple(spans))

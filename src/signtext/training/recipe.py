@@ -12,7 +12,7 @@ from signtext.core.errors import InputError, SigntextError
 from signtext.formats.refusing import first_fault
 from signtext.models.backbones.settings import DEFAULT_BACKBONES
 from signtext.models.settings import Settings
-from signtext.training.settings import Recipe, StageRecipe, dotted
+from signtext.training.settings import Recipe, StageRecipe, dotted, set_dotted
 from signtext.translation.description import Description
 
 PRESETS = Path(__file__).parent / "presets"
@@ -41,12 +41,16 @@ def load_recipe(
         raise SigntextError(f"no recipe {name!r}: give a TOML file or one of {', '.join(presets)}")
     values = _read(path, presets)
     own = {_apply(override, values) for override in overrides}
-    if name not in presets:
-        # A setting laid over a file may rightly leave others of its section idle.
-        changed = {key.rpartition(".")[0] for key in own}
-        own |= {key for key in dotted(_table(path)) if key.rpartition(".")[0] not in changed}
+    stated: dict[str, Any] = {"extends": name} if name in presets else dotted(_table(path))
+    extended = str(stated.get("extends", "")), str(stated.get("cascade.extends", ""))
+    given = own | stated.keys()
+    # A setting laid over a file may rightly leave others of its section idle.
+    changed = {key.rpartition(".")[0] for key in own}
+    own |= {key for key in stated if key.rpartition(".")[0] not in changed}
     if base is not None:
+        before = dotted(values)
         _adopt(base, values)
+        given |= dotted(values).keys() - before.keys()
     # A preset's own backbone may lie unused, so that `--set input=hands` works on any of them.
     asked = any(override.lstrip().startswith("backbone.") for override in overrides)
     asked |= isinstance(backbone := values.get("backbone"), dict) and "weights" in backbone
@@ -64,7 +68,7 @@ def load_recipe(
         for key, why in _without_effect(stage).items():
             if section + key in own:
                 raise SigntextError(f"recipe {name}: {section}{key} would have no effect, {why}")
-    return recipe
+    return recipe.coming_from(extended, given)
 
 
 def _without_effect(stage: StageRecipe) -> dict[str, str]:
@@ -122,7 +126,7 @@ def _adopt(base: Description, values: dict[str, Any]) -> None:
         values["backbone"] = values.get("backbone", {}) | base.backbone.model_dump()
     values["cascade"] = values.get("cascade", {}) if len(base.stages) > 1 else None
     for section, stage in zip([values, values["cascade"]], base.stages, strict=False):
-        section["network"] = stage.network
+        section["network"] = stage.network.model_dump()
         section["search"] = stage.search.model_dump() | section.get("search", {})
         if stage.search.back_weight:
             section.setdefault("training", {}).setdefault("backwards", 0.5)
@@ -137,10 +141,7 @@ def _apply(override: str, values: dict[str, Any]) -> str:
         raise SigntextError(f"--set {override}: write key=value, such as training.steps=500")
     if key not in _keys(Recipe):
         raise SigntextError(f"--set {key}: {_unknown(key)}")
-    *sections, last = key.split(".")
-    for section in sections:
-        values = values.setdefault(section, {})
-    values[last] = value
+    set_dotted(values, key, value)
     return key
 
 

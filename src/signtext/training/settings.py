@@ -1,8 +1,9 @@
 """Every choice that training makes, typed and strict."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import (
     Field,
@@ -10,6 +11,8 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    PrivateAttr,
+    ValidationError,
     model_validator,
 )
 
@@ -89,8 +92,8 @@ class StageRecipe(Settings):
 class SubwordSettings(Settings):
     kind: SubwordKind = "unigram"
     size: PositiveInt = 2000
-    respell_glosses: bool = Field(default=False, exclude=True)
-    """As the text spells them: KOENNEN as "können". A run is known by the spellings themselves."""
+    respell_glosses: bool = False
+    """As the text spells them: KOENNEN as "können"."""
 
 
 class BackboneRecipe(Settings):
@@ -115,7 +118,25 @@ class CardSettings(Settings):
     details: str = ""
 
 
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a recipe's settings came from. A run keeps this, to go on as it began.
+
+    Two recipes with the same settings are equal, wherever those came from.
+    """
+
+    presets: tuple[str, str] = field(default=("", ""), compare=False)
+    """The names of those that the recipe and its cascade extend."""
+    own: tuple[str, ...] = field(default=(), compare=False)
+    """The keys that the user set."""
+    inherited: dict[str, Any] = field(default_factory=dict, compare=False)
+    """The other settings, which come from presets and defaults."""
+
+
 class Recipe(StageRecipe):
+    PATH_KEYS: ClassVar = ("network.pretrained", "cascade.network.pretrained", "backbone.weights")
+    """Settings that may be paths. Those are private, and a run may move to another machine."""
+
     input: str = "hands"
     """A front end's name; cnn, i3d or swin, for a backbone; or "glosses"."""
     backbone: BackboneRecipe = BackboneRecipe()
@@ -131,6 +152,7 @@ class Recipe(StageRecipe):
     paraphrases: Path | None = None
     """A file from `signtext rephrase`. Each epoch draws a text or one of its paraphrases."""
     card: CardSettings = CardSettings()
+    _origin: Origin = PrivateAttr(Origin())
 
     @property
     def backbone_settings(self) -> BackboneSettings | None:
@@ -150,12 +172,43 @@ class Recipe(StageRecipe):
         return [self] if self.cascade is None else [self, self.cascade]
 
     @property
-    def learnt_with(self) -> dict[str, Any]:
-        """What shapes its weights, by dotted key. Paths, being private, are left out."""
-        stage: dict[str, Any] = {"search": True, "network": {"pretrained"}}
-        left_out: dict[str, Any] = stage | {"cascade": stage, "backbone": {"weights"}}
-        left_out |= {"card": True, "paraphrases": True}
+    def by_key(self) -> dict[str, Any]:
+        """Its settings by dotted key, less the card and the file of paraphrases."""
+        left_out = {"card", "paraphrases", *["cascade"] * (self.cascade is None)}
         return dotted(self.model_dump(exclude=left_out))
+
+    @property
+    def learnt_with(self) -> dict[str, Any]:
+        """The settings that shape its weights, less any paths."""
+        left_out = ("search.", "cascade.search.", *self.PATH_KEYS)
+        return {key: value for key, value in self.by_key.items() if not key.startswith(left_out)}
+
+    @property
+    def origin(self) -> Origin:
+        """A setting that a program changed after loading the recipe counts as the user's own."""
+        settings, loaded = self.by_key, self._origin.inherited
+        inherited = {key: value for key, value in loaded.items() if settings.get(key) == value}
+        return Origin(self._origin.presets, tuple(sorted(settings.keys() - inherited)), inherited)
+
+    def coming_from(self, presets: tuple[str, str], own: Collection[str]) -> Self:
+        inherited = {key: value for key, value in self.by_key.items() if key not in own}
+        copy = self.model_copy()
+        copy._origin = Origin(presets, (), inherited)
+        return copy
+
+    def as_begun(self, then: Origin) -> Self:
+        """The user's own settings, over those that the same presets gave when a run began."""
+        now = self.origin
+        if then.presets != now.presets:
+            return self
+        own = {key: value for key, value in self.by_key.items() if key in (*now.own, *then.own)}
+        values: dict[str, Any] = {"card": self.card, "paraphrases": self.paraphrases}
+        for key, value in (then.inherited | own).items():
+            set_dotted(values, key, value)
+        try:
+            return self.model_validate(values).coming_from(now.presets, now.own)
+        except ValidationError:
+            return self
 
     @model_validator(mode="after")
     def _stages_fit(self) -> Self:
@@ -176,6 +229,13 @@ class Recipe(StageRecipe):
             if stage.network.gloss_head != "none" or stage.network.rows_per_step > 1:
                 raise ValueError("a network that reads glosses has no gloss_head or rows_per_step")
         return self
+
+
+def set_dotted(table: dict[str, Any], key: str, value: object) -> None:
+    *sections, last = key.split(".")
+    for section in sections:
+        table = table.setdefault(section, {})
+    table[last] = value
 
 
 def dotted(table: Mapping[str, Any], within: str = "") -> dict[str, Any]:

@@ -8,18 +8,23 @@ from typing import Any
 import torch
 
 from signtext.core.errors import InputError
-from signtext.evaluation.inputs import ClipReader
 from signtext.evaluation.running import read_clips, score_of
 from signtext.models.embeddings import RowProjection
 from signtext.models.network import Network
 from signtext.models.pretrained import PretrainedDecoder
 from signtext.models.settings import SearchSettings
 from signtext.text.pretrained_subwords import PretrainedSubwords
-from signtext.training import processes
-from signtext.training.checkpoint import Progress, Tensors, load_checkpoint, save_checkpoint
+from signtext.training import checkpoint_v1, processes
+from signtext.training.checkpoint import (
+    Progress,
+    Tensors,
+    read_progress,
+    read_tensors,
+    save_checkpoint,
+)
 from signtext.training.data import TrainingData
 from signtext.training.examples import Examples
-from signtext.training.fingerprints import fingerprint_of, settings_of
+from signtext.training.fingerprints import Fingerprint, fingerprint_of
 from signtext.training.input_use import FEWEST_CLIPS, swap_test
 from signtext.training.loop import Loop
 from signtext.training.recognised import as_recognised
@@ -32,30 +37,49 @@ from signtext.translation.vocabulary import Vocabulary
 log = logging.getLogger(__name__)
 
 _CHANGES_NAMED = 4
+_NAMES = ("recogniser", "translator")
+
+
+def as_begun(recipe: Recipe, state: Path) -> Recipe:
+    """The recipe as it was when this run began, in case its preset has changed since."""
+    begun = [path for name in _NAMES if (path := _checkpoint(state, name)).exists()]
+    if not begun:
+        return recipe
+    progress = read_progress(begun[0])
+    earlier = recipe.as_begun(progress.origin or checkpoint_v1.origin_of(recipe))
+    if progress.fingerprint.changes(earlier):
+        return recipe
+    if changes := Fingerprint(earlier.by_key, "").changes(recipe):
+        note = "note: the preset has changed (%s); this run goes on as it began"
+        log.info(note, ", ".join(changes[:_CHANGES_NAMED]))
+    return earlier
+
+
+def _checkpoint(state: Path, name: str) -> Path:
+    return state / f"{name}.safetensors"
 
 
 class StageRun:
     def __init__(
-        self, recipe: Recipe, index: int, data: TrainingData, state: Path, after: str = ""
+        self,
+        recipe: Recipe,
+        index: int,
+        data: TrainingData,
+        state: Path,
+        after: Fingerprint | None = None,
     ) -> None:
         """`after` is the fingerprint of the recogniser whose glosses it will learn from."""
+        self._recipe, self._index = recipe, index
         self._stage, self._data, self._seed = recipe.stages[index], data, recipe.seed
-        self._reader = ClipReader(None, data.reader.store) if index else data.reader
-        self._clips = data.pairs if index else data.train
+        self._reader, self._clips = data.reader_of(index), data.clips_of(index)
         self._base = data.base and data.base.stages[index].network
-        writes = bool(self._stage.network.decoder_layers)
-        self._name = "translator" if writes else "recogniser"
-        self._dev = [clip for clip in data.dev if clip.text or not writes]
-        self._checkpoint = state / f"{self._name}.safetensors"
-        settings = settings_of(recipe, index, data, self._reader, after)
-        self._progress = Progress(
-            fingerprint_of(settings, [*self._clips, *self._dev], self._reader),
-            recipe=recipe.learnt_with,
-        )
+        self._name = _NAMES[bool(self._stage.network.decoder_layers)]
+        self._dev, self._checkpoint = data.dev_of(self._stage), _checkpoint(state, self._name)
+        self._progress = Progress(fingerprint_of(recipe, index, data, after), origin=recipe.origin)
         self._tensors: Tensors | None = None
 
     @property
-    def fingerprint(self) -> str:
+    def fingerprint(self) -> Fingerprint:
         return self._progress.fingerprint
 
     @property
@@ -70,25 +94,28 @@ class StageRun:
         """Whether this very stage was begun here before."""
         if not self._checkpoint.exists():
             return False
-        progress, tensors = load_checkpoint(self._checkpoint)
-        if progress.fingerprint == self._progress.fingerprint:
-            self._progress, self._tensors = progress, tensors
+        progress = read_progress(self._checkpoint)
+        if self._is_known_by(progress.fingerprint):
+            self._progress = replace(
+                progress, fingerprint=self.fingerprint, origin=self._progress.origin
+            )
+            self._tensors = read_tensors(self._checkpoint)
             done = "already trained" if progress.finished else f"resuming at step {progress.step}"
             log.info("%s: %s", self._name, done)
         elif not overwrite:
-            now = self._progress.recipe
-            changed = [
-                f"{key} was {old}, now {now[key]}"
-                for key, old in progress.recipe.items()
-                if now.get(key, old) != old
-            ]
+            changed = progress.fingerprint.changes(self._recipe)
             cause = ", ".join(changed[:_CHANGES_NAMED]) or "its clips or other inputs have changed"
             raise InputError(
                 self._checkpoint,
-                f"comes from another recipe or corpus{f' ({cause})' * bool(progress.recipe)}; "
+                f"comes from another recipe or corpus ({cause}); "
                 "choose another folder, or add --overwrite to train from the start",
             )
         return self._tensors is not None
+
+    def _is_known_by(self, stored: Fingerprint) -> bool:
+        if stored.version == 1:
+            return stored.inputs == checkpoint_v1.digest_of(self._recipe, self._index, self._data)
+        return self.fingerprint.covers(stored)
 
     def train(self, device: torch.device, recogniser: Stage | None = None) -> Stage:
         """With a recogniser, its glosses take the place of the true ones."""

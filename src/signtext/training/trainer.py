@@ -20,7 +20,7 @@ from signtext.training.card import describe, write_card
 from signtext.training.data import TrainingData, training_data
 from signtext.training.fine_tuning import fine_tuning_data
 from signtext.training.settings import Recipe
-from signtext.training.stage_run import StageRun
+from signtext.training.stage_run import StageRun, as_begun
 from signtext.translation.folder import load_model, move_model, save_description, save_parts
 from signtext.translation.model_files import DESCRIPTION_FILE, RUN_MARK
 
@@ -53,6 +53,7 @@ def train(
     with ExitStack() as holding:
         with processes.leader_first():
             _refuse_foreign_folder(output, overwrite)
+            recipe = as_begun(recipe, state)
             data = _data(recipe, corpus, output, base, store, chosen)
             if processes.leads():
                 holding.enter_context(_held(state))
@@ -115,7 +116,7 @@ def _begun(recipe: Recipe, data: TrainingData, output: Path, overwrite: bool) ->
     """Each stage, at its checkpoint if it has one."""
     runs = [StageRun(recipe, 0, data, output / _STATE_FOLDER)]
     if recipe.cascade:
-        after = f"{runs[0].fingerprint} {recipe.search}" * (recipe.cascade_glosses == "recognised")
+        after = runs[0].fingerprint if recipe.cascade_glosses == "recognised" else None
         runs.append(StageRun(recipe, 1, data, output / _STATE_FOLDER, after))
     resumed = [run.resume(overwrite) for run in runs]
     if (output / DESCRIPTION_FILE).exists() and not (overwrite or all(resumed)):
