@@ -1,6 +1,7 @@
 import pytest
 import torch
-from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
+from pydantic import TypeAdapter
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer, ByT5Tokenizer
 
 from signtext import SigntextError
 from signtext.models.network import Network, Sizes
@@ -46,3 +47,48 @@ def test_a_stored_configuration_cannot_name_code():
     assert config._attn_implementation == "eager" and not hasattr(config, "auto_map")
     with pytest.raises(SigntextError, match="one of t5"):
         Network(settings, Sizes(tokens=9, pretrained={"model_type": "mine"}))
+
+
+UNSPELT = ["Mañana el niño", "¿Qué? 5 m² …", "明天，不下雨。", "น้ำ {a}", "می\u200cروم"]
+
+
+def test_characters_that_it_lacks_join_its_vocabulary_and_are_stored():
+    plain = PretrainedSubwords.learn([TARGET], "google-t5/t5-small")
+    assert (
+        plain.tokeniser
+        == AutoTokenizer.from_pretrained("google-t5/t5-small").backend_tokenizer.to_str()
+    )
+    for lines in (UNSPELT[:1], UNSPELT):
+        grown = plain.extended(lines)
+        assert grown.kept[: len(plain)] == plain.kept and grown.extended(lines) == grown
+        stored = TypeAdapter(PretrainedSubwords)
+        loaded = stored.validate_json(stored.dump_json(grown))
+        for line in (TARGET, *lines):
+            assert loaded.decode(loaded.encode(line)[:-1]) == line
+
+
+def test_the_decoder_learns_to_write_added_characters():
+    name, line = "google-t5/t5-small", UNSPELT[0] + " ¿í?"
+    subwords = PretrainedSubwords.learn([line], name)
+    settings = NetworkSettings(decoder="pretrained", pretrained=name)
+    network = Network(settings, Sizes(tokens=len(subwords), pretrained=subwords.config)).eval()
+    network.decoder.load_published(settings, subwords.kept)
+    tokens = subwords.encode(line)
+    before, wanted = torch.tensor([[START, *tokens[:-1]]]), torch.tensor(tokens)
+    head = network.requires_grad_(False).decoder.language_model.lm_head.requires_grad_()
+    optimizer = torch.optim.Adam(head.parameters(), lr=1)
+    for _ in range(25):
+        logits = network.decoder(before, *network.read([tokens]))[0]
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(logits, wanted).backward()
+        optimizer.step()
+    assert subwords.decode(logits.argmax(-1).tolist()[:-1]) == line
+
+
+def test_byt5_and_gpt2_are_refused_with_what_to_use(tmp_path):
+    AutoConfig.for_model("t5").save_pretrained(tmp_path / "byt5")
+    ByT5Tokenizer().save_pretrained(tmp_path / "byt5")
+    AutoConfig.for_model("gpt2").save_pretrained(tmp_path / "gpt2")
+    for name, cause in (("byt5", "reads bytes"), ("gpt2", "not gpt2")):
+        with pytest.raises(SigntextError, match=f"{cause}.*google-t5/t5-small"):
+            PretrainedSubwords.learn([TARGET], str(tmp_path / name))

@@ -12,9 +12,8 @@ from signtext.core.errors import SigntextError
 from signtext.models.settings import NetworkSettings
 from signtext.runtime.extras import require
 from signtext.runtime.hub import whole_model
+from signtext.text.pretrained_subwords import decoder_family
 from signtext.text.subwords import END, PAD, START
-
-FAMILIES = ("t5", "mt5", "mbart", "bart")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,13 +38,18 @@ class PretrainedDecoder(nn.Module):
 
     @torch.no_grad()
     def load_published(self, settings: NetworkSettings, pieces: Sequence[int]) -> None:
-        """`pieces` holds the published id of each of our tokens."""
-        _, published = whole_model("AutoModelForSeq2SeqLM", settings.pretrained, "pretrained")
+        """`pieces` holds the id of each of our tokens. Added characters follow the published."""
+        tokenizer, published = whole_model(
+            "AutoModelForSeq2SeqLM", settings.pretrained, "pretrained"
+        )
         theirs, size = published.state_dict(), published.config.vocab_size
+        known = [piece for piece in pieces if piece < len(tokenizer)]
+        assert known == list(pieces[: len(known)])
         for name, ours in self.language_model.state_dict().items():
             weights = theirs[name]
             if weights.shape != ours.shape:
-                weights = weights.index_select(weights.shape.index(size), torch.tensor(pieces))
+                axis = weights.shape.index(size)
+                weights = _grown(weights.index_select(axis, torch.tensor(known)), axis, len(pieces))
             ours.copy_(weights)
         # States far smaller than its words would be drowned by what its first layer adds to them.
         words = torch.arange(len(pieces), device=self.word_size.device)
@@ -93,9 +97,18 @@ class PretrainedDecoder(nn.Module):
         )
 
 
+def _grown(table: Tensor, axis: int, size: int) -> Tensor:
+    """With new rows that are spread as the old ones are, so that each can be told apart."""
+    spread, mean = torch.std_mean(table, axis, keepdim=True)
+    shape = list(table.shape)
+    shape[axis] = size - shape[axis]
+    # The seed is fixed so that tied tables, which are filled in turn, get the same rows.
+    noise = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    return torch.cat([table, mean + spread * noise], axis)
+
+
 def _built(config: Mapping[str, Any], tokens: int) -> Any:
-    if (family := config.get("model_type")) not in FAMILIES:
-        raise SigntextError(f"a pretrained decoder is one of {', '.join(FAMILIES)}, not {family}")
+    family = decoder_family(config)
     transformers = require("transformers", "pretrained")
     kind = transformers.CONFIG_MAPPING[family]
     # A stored configuration gives sizes alone. Other keys could name code to fetch and run.
