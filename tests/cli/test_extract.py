@@ -25,14 +25,17 @@ def test_a_video_gives_a_file_and_bad_inputs_one_line_each(cli, data, tmp_path):
     assert np.load(tmp_path / "a.npy").shape == (28, 2, 21, 3)
 
 
-def test_an_existing_file_is_replaced_only_when_asked(cli, data, tmp_path):
+def test_a_users_file_is_never_replaced(cli, data, tmp_path):
     target = tmp_path / "wholebody.pose"
     target.write_text("mine")
     command = ("extract", "--features", "holistic", "--output", tmp_path)
     assert "was kept" in cli(*command, data / "formats/pose/wholebody.pose").stderr
     cli(*command, target, "--overwrite", status=1)
     assert target.read_text() == "mine"
-    cli(*command, data / "formats/pose/wholebody.pose", "--overwrite")
+    cli(*command, data / "formats/pose/wholebody.pose", "--overwrite", status=1)
+    assert target.read_text() == "mine"
+    target.unlink()
+    cli(*command, data / "formats/pose/wholebody.pose")
     pose = Pose.read(target.read_bytes())
     assert (pose.body.fps, pose.header.dimensions.width, len(pose.body.data)) == (12.5, 320, 18)
 

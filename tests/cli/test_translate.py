@@ -160,23 +160,80 @@ def test_a_batch_never_replaces_a_file_that_it_did_not_make(run):
     for options in ("", "--overwrite"):
         messages = run(f"in --format srt --output in {options}", 1)[1]
         [error] = [line for line in messages if line.startswith("error: ")]
-        assert "a.srt: was not made by signtext" in error and "another --output" in error
+        assert "a.srt: exists, and signtext has no record" in error and "another output" in error
         assert Path("in/a.srt").read_text() == "my labels"
     Path("in/b.srt").write_text("my corrections")
-    assert "edits of yours" in run("in/b.npy --format srt --output in --guess", 1)[1][-1]
+    assert "was edited" in run("in/b.npy --format srt --output in --guess", 1)[1][-1]
 
 
-def test_a_batch_replaces_what_an_earlier_release_left_unfinished(run):
+@pytest.mark.parametrize("options", ["", "--guess"])
+def test_a_batch_overwrites_only_what_is_still_as_it_was_written(run, options):
+    run("in --format srt --output out")
+    first, written = Path("out/a.srt"), Path("out/b.srt").read_bytes()
+    first.write_text(mine := first.read_text() + "My correction.\n")
+    Path("out/b.srt").write_bytes(written.replace(b"\n", b"\r\n"))
+    edited, stale = run("in --format srt --output out --fps 30", 1)[1]
+    assert "--overwrite" not in edited and "--overwrite replaces it" in stale
+    run(f"in --format srt --output out --overwrite {options}", 1)
+    assert first.read_text() == mine and b"\r" not in Path("out/b.srt").read_bytes()
+
+
+def test_a_file_that_a_ledger_lists_without_its_content_is_kept(run):
     Path("in", LEDGER_FILE).write_text('\n{"version": 1, "output": "b.srt", "from": null}')
-    Path("in/b.srt").write_text("1")
-    run("in/b.npy --format srt --output in --overwrite")
-    assert len(pysubs2.load("in/b.srt")) == 2
+    Path("in/b.srt").write_text("mine")
+    run("in/b.npy --format srt --output in --overwrite", 1)
+    assert Path("in/b.srt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("output", ["out/a.txt", "out/ --overwrite"])
+def test_a_file_saved_during_the_work_is_kept(run, monkeypatch, output):
+    def stream(*arguments, **options):
+        Path("out/a.txt").write_text("mine")
+        return original(*arguments, **options)
+
+    original = Translator.stream
+    Path("out").mkdir()
+    monkeypatch.setattr(Translator, "stream", stream)
+    text, _ = run(f"in/a.npy --output {output}", 1)
+    assert Path("out/a.txt").read_text() == "mine" and bool(text) == output.endswith(".txt")
+
+
+@pytest.mark.parametrize("format", ["txt", "json", "srt", "vtt", "eaf"])
+def test_one_output_gets_its_folder_and_a_ledger_only_if_it_could_become_labels(run, format):
+    run(f"in/a.npy --output new/er/x.{format}")
+    hidden = set() if format in ("txt", "json") else {LEDGER_FILE}
+    assert {path.name for path in Path("new/er").iterdir()} == {f"x.{format}", *hidden}
+
+
+def test_photos_beside_a_video_do_not_hide_it(run, data):
+    text, messages = run(str(data / "faults/photos-hide-videos/DCIM"))
+    assert text == "We.\n" and "photos" in messages[0] and ": 5 (" in messages[0]
+
+
+def test_a_crop_is_what_is_read(run, data):
+    video = data / "faults/photos-hide-videos/DCIM/IMG_0001.MOV"
+    assert run(f"{video} --crop 0,0,32,32")[0] == ""
+    run(f"{video} --crop 0,0,32", 2)
+
+
+@pytest.mark.parametrize("options", ["", "--guess"])
+def test_the_text_of_json_is_what_txt_prints(run, translator, monkeypatch, options):
+    [one] = translator.translate("in/a.npy")
+    said = [replace(one, sure=sure) for sure in (False, True)]
+    monkeypatch.setattr(Translator, "stream", lambda *_, **__: iter(said))
+    record = json.loads(run(f"in/a.npy --format json {options}")[0])
+    assert record["text"] == " ".join(run(f"in/a.npy {options}")[0].splitlines())
+    assert ("[unclear]" in record["text"]) == (not options)
+    assert record["segments"][0]["text"] == one.text
 
 
 def test_its_own_subtitles_are_no_labels(run):
     run("in/a.npy --guess -o in/a.srt")
     run("in/b.npy --guess --format vtt --output in")
     run("in --guess --format eaf --output in")
+    for path in map(Path, ("in/a.srt", "in/b.vtt", "in/a.eaf")):
+        path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
+    shutil.copy("in/a.srt", "in/a.en.srt")
     for kind in ("subtitles", "elan"):
         with pytest.raises(InputError, match="has only text that `signtext translate` wrote"):
             prepare_corpus(kind, Path("in"), Path("corpus"), Options())

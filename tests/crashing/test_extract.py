@@ -67,3 +67,6 @@ def test_a_changed_input_or_option_is_never_taken_for_done(tmp_path, monkeypatch
     assert "--overwrite" in run(status=1) and Path("a.npy").read_bytes() == first
     run("--overwrite")
     assert "already done" in run() and Path("a.npy").read_bytes() != first
+    Path("a.npy").write_bytes(b"my own")
+    assert "changed since" in run() and "--overwrite" not in run("--rate 10", 1)
+    assert "kept even with" in run("--overwrite", 1) and Path("a.npy").read_bytes() == b"my own"

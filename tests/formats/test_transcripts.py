@@ -42,7 +42,7 @@ def test_json_is_one_line_that_holds_the_guess():
     gloss = {"gloss": "WHALE", "start": 3661, "end": 3662, "confidence": 0.2}
     segment = {"start": 3661, "end": 3663.5, "text": "Whale.", "confidence": 0.2, "sure": False}
     segment |= {"glosses": [gloss], "alternatives": ["We."], "doubt": "why"}
-    assert json.loads(line) == {"input": name, "text": "Whale.", "segments": [segment]}
+    assert json.loads(line) == {"input": name, "text": "[unclear]", "segments": [segment]}
 
 
 @pytest.mark.parametrize("format", ["srt", "vtt"])

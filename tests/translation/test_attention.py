@@ -159,12 +159,15 @@ def test_files_are_numbered_by_line_and_never_overwritten_unasked(from_glosses, 
     lines.write_text("bö wind\n\nFROST\n")
     command = ["--model", from_glosses.folder, "--glosses", lines, "--raw", "--attention"]
     assert run(*command, out / "map.svg") == "bö wind\n\nfrost\n"
-    assert sorted(file.name for file in out.iterdir()) == ["map-1.svg", "map-3.svg"]
+    assert sorted(file.name for file in out.glob("map*")) == ["map-1.svg", "map-3.svg"]
     assert texts((out / "map-1.svg").read_text())[:5] == ["BOE", "WIND", "(end)", "bö", "wind"]
 
     (out / "map-3.svg").write_text("mine")
     assert not run(*command, out / "map.svg", status=1)
     assert (out / "map-3.svg").read_text() == "mine"
+    run(*command, out / "map.svg", "--overwrite", status=1)
+    assert (out / "map-3.svg").read_text() == "mine"
+    (out / "map-3.svg").unlink()
     run(*command, out / "map.svg", "--overwrite")
     assert "FROST" in texts((out / "map-3.svg").read_text())
     run(*command, out / "map.pdf", status=2)

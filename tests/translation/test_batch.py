@@ -14,12 +14,30 @@ from signtext.translation.batch import find_inputs, fingerprint, output_names
 def test_frames_and_openpose_are_one_input_and_other_folders_many(tmp_path):
     frames = [f"frames/{number}.png" for number in range(9)]
     others = ["10.mp4", "2.MOV", "2.jpg", "2.srt", "._2.MOV", "more/a.pose", "notes/a.txt"]
-    for name in [*frames, *others, "frames/source.mp4", "pose/a_01_keypoints.json"]:
+    for name in [*frames, *others, "pose/a_01_keypoints.json"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     found = find_inputs([tmp_path, tmp_path / "more/../10.mp4", tmp_path / "gone"])
     names = ["2.MOV", "10.mp4", "frames", "more/a.pose", "pose", "gone"]
     assert found == [tmp_path / name for name in names]
+
+
+@pytest.mark.parametrize("video", ["IMG_0001.MOV", "clips/a.mp4"])
+@pytest.mark.parametrize("photos", [1, 5, 300])
+def test_photos_hide_no_video_and_are_counted(tmp_path, caplog, video, photos):
+    (tmp_path / "clips").mkdir()
+    for name in (video, "talk.xyz", *(f"IMG_{at + 2:04}.JPG" for at in range(photos))):
+        (tmp_path / name).touch()
+    (tmp_path / "link").symlink_to("clips")
+    assert find_inputs([tmp_path]) == [tmp_path / video]
+    assert f"own): {photos} ({tmp_path / 'IMG_0002.JPG'}" in caplog.text
+    assert all(f": 1 ({tmp_path / name})" in caplog.text for name in ("talk.xyz", "link"))
+
+
+def test_photos_hide_no_landmarks(tmp_path):
+    for name in ("a.pose", *(f"{at}.jpg" for at in range(9))):
+        (tmp_path / name).touch()
+    assert tmp_path / "a.pose" in find_inputs([tmp_path])
 
 
 def test_namesakes_keep_what_tells_them_apart():

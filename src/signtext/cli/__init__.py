@@ -3,9 +3,12 @@
 import io
 import logging
 import sys
+from collections import Counter
 from contextlib import suppress
+from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from signtext.cli.align import align
 from signtext.cli.check import check
@@ -21,6 +24,23 @@ from signtext.cli.train import train
 from signtext.cli.translate import translate
 from signtext.core.errors import SigntextError
 from signtext.runtime.memory import spare_imports_from_collection
+from signtext.runtime.process import own_process
+
+
+class _Command(TyperCommand):
+    """Refuses a second value for an option that takes one, of which only the last would count."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if (
+                times > 1
+                and isinstance(option, TyperOption)
+                and not (option.multiple or option.is_flag)
+            ):
+                ctx.fail(f"{option.opts[0]} takes one value, but was given {times} times; keep one")
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     help="Translate sign language video into written language.",
@@ -32,10 +52,11 @@ app = typer.Typer(
 _USING = (translate, align, serve, models)
 _BUILDING = (prepare, check, compose, extract, rephrase, train, evaluate, score)
 for command in (*_USING, *_BUILDING):
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 def main() -> None:
+    own_process()
     spare_imports_from_collection()
     # Results are UTF-8 wherever they are piped, whatever the locale.
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from signtext.cli.options import Device, Fps, check_spared
+from signtext.cli.options import CropBox, Device, Fps, LandmarkOrder, check_spared, parse_crop
 
 
 class Format(StrEnum):
@@ -26,6 +26,8 @@ def align(
     ] = None,
     output: Annotated[Path | None, typer.Option(help="A file, in place of stdout.")] = None,
     fps: Fps = None,
+    crop: CropBox = None,
+    landmark_order: LandmarkOrder = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace an output that exists.")
     ] = False,
@@ -41,10 +43,18 @@ def align(
             raise typer.BadParameter(f"{target.suffix} is neither json nor eaf; give --format")
         check_spared([input], [target])
 
+    from signtext.formats.lines import clean_text
     from signtext.translation.jobs import Jobs
     from signtext.translation.transcribing import Options
 
-    options = Options((format or Format.json).value, guess=True, fps=fps, overwrite=overwrite)
+    options = Options(
+        (format or Format.json).value,
+        guess=True,
+        fps=fps,
+        overwrite=overwrite,
+        crop=parse_crop(crop),
+        landmark_order=landmark_order,
+    )
     jobs = Jobs(model, device, options)
-    jobs.align(input, glosses, target)
+    jobs.align(input, clean_text(glosses), target)
     raise typer.Exit(int(jobs.outputs.failed))

@@ -10,7 +10,18 @@ from typing import Annotated
 import typer
 
 from signtext import DEFAULT_MODEL
-from signtext.cli.options import Device, Fps, Model, Ray, RayWorkers, check_ray, check_spared
+from signtext.cli.options import (
+    CropBox,
+    Device,
+    Fps,
+    LandmarkOrder,
+    Model,
+    Ray,
+    RayWorkers,
+    check_ray,
+    check_spared,
+    parse_crop,
+)
 from signtext.core.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -48,6 +59,8 @@ def translate(
         ),
     ] = None,
     fps: Fps = None,
+    crop: CropBox = None,
+    landmark_order: LandmarkOrder = None,
     guess: Annotated[
         bool, typer.Option("--guess", help="Show the best guess in place of [unclear].")
     ] = False,
@@ -56,7 +69,7 @@ def translate(
     ] = False,
     segments: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Timings (SRT, VTT or ELAN) to use in place of pauses."),
+        typer.Option(metavar="FILE", help="Subtitles or an ELAN file, timed in place of pauses."),
     ] = None,
     tier: Annotated[
         str | None, typer.Option(help="The ELAN tier that --segments takes its timings from.")
@@ -76,7 +89,11 @@ def translate(
         ),
     ] = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace outputs that exist.")
+        bool,
+        typer.Option(
+            "--overwrite",
+            help="Replace the file that you name; in a folder, only unedited files of signtext's.",
+        ),
     ] = False,
     device: Device = "auto",
     ray: Ray = None,
@@ -88,6 +105,9 @@ def translate(
     _require(segments is not None or tier is None, "--tier goes with --segments")
     _require(ray is None or (inputs and not attention), "--ray takes INPUT..., and no --attention")
     check_ray(ray, ray_workers)
+    box = parse_crop(crop)
+    _require(glosses is None or crop is None, "--crop does not go with --glosses")
+    _require(inputs or landmark_order is None, "--landmark-order goes with INPUT...")
     if inputs and len(inputs) > 1 and output is None and _format_of(last := inputs[-1]):
         _require(os.path.lexists(last), f"{last}: no such file; to write it, give --output {last}")
 
@@ -125,7 +145,9 @@ def translate(
         _require(not (into_folder and target.is_file()), f"--output {target} is not a folder")
 
     spans = read_timings(segments, tier) if segments else None
-    options = Options(format.value, guess or raw, fps, spans, overwrite, raw, attention)
+    options = Options(
+        format.value, guess or raw, fps, spans, overwrite, raw, attention, box, landmark_order
+    )
     jobs = Jobs(model, device, options)
     if not jobs.may_draw():
         raise typer.Exit(1)
@@ -192,15 +214,15 @@ def _names_folder(output: str, inputs: list[Path]) -> bool:
 
 def _typed_lines(name: str) -> Iterable[list[str]]:
     """All at once, which is quickest, unless somebody is typing them."""
-    from signtext.formats.lines import read_lines
+    from signtext.formats.lines import clean_text, read_lines
 
     if name != "-":
         return [read_lines(Path(name))]
     if sys.stdin.isatty():
-        return ([line.rstrip("\n")] for line in sys.stdin)
+        return ([clean_text(line.rstrip("\n"))] for line in sys.stdin)
     try:
         with open(sys.stdin.fileno(), encoding="utf-8-sig", closefd=False) as stdin:
-            lines = [line.rstrip("\n") for line in stdin]
+            lines = [clean_text(line.rstrip("\n")) for line in stdin]
     except UnicodeDecodeError:
         raise InputError("stdin", "is not UTF-8 text") from None
     return [lines] if lines else []

@@ -6,6 +6,7 @@ from pathlib import Path
 from signtext.core.errors import InputError
 from signtext.evaluation.result import Evaluation
 from signtext.runtime.atomic import write_text
+from signtext.runtime.replacing import check_output
 
 _SUFFIXES = ("ids.txt", "hyp.txt", "ref.txt", "hyp.gloss", "ref.gloss")
 
@@ -13,13 +14,13 @@ _SUFFIXES = ("ids.txt", "hyp.txt", "ref.txt", "hyp.gloss", "ref.gloss")
 def refuse_taken(folder: Path, split: str) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(folder, "is not a folder; choose another")
-    for path in (folder / f"{split}.{suffix}" for suffix in _SUFFIXES):
-        if path.exists():
-            raise InputError(path, "exists; choose another folder, or remove it")
+    for suffix in _SUFFIXES:
+        check_output(folder / f"{split}.{suffix}", named=False)
 
 
 def write_sentences(result: Evaluation, folder: Path) -> None:
     """Of the sides that were scored."""
+    refuse_taken(folder, result.split)
 
     def write(suffix: str, lines: Sequence[str]) -> None:
         text = "".join(" ".join(line.splitlines()) + "\n" for line in lines)

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,8 +18,9 @@ from signtext.features.probing import picture_size
 from signtext.features.store import VERSION, content_digest
 from signtext.formats.media import media_kind
 from signtext.formats.poses import write_holistic_pose
-from signtext.runtime.atomic import atomic_path, swept
+from signtext.runtime.atomic import atomic_path, scratch_path, swept, writing
 from signtext.runtime.ledger import Ledger
+from signtext.runtime.replacing import Origin, check_output
 from signtext.runtime.workers import attempt
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,8 @@ class _Export:
     path: Path
     target: Path
     made_from: str | None = None
+    draft: Path = Path()
+    """Where it is written first, so that the ledger has its digest before it has its name."""
 
     @property
     def name(self) -> Path:
@@ -45,11 +48,13 @@ def export_all(
     *,
     rate: float | None = None,
     fps: float | None = None,
+    landmark_order: str | None = None,
     overwrite: bool = False,
 ) -> Iterator[Path | InputError]:
     """Each input's file, or why it has none, in order. Only what is not yet done is extracted."""
     reader = extraction.reader
     settings = f"{reader.key},v{VERSION},{export_rate(reader, rate):g},{fps or DEFAULT_FPS:g}"
+    settings += f",{landmark_order}" if landmark_order else ""
     jobs = [_Export(path, export_path(path, reader, folder)) for path in paths]
     ledgers = {each: Ledger(each) for each in dict.fromkeys(job.target.parent for job in jobs)}
     taken = {job.path.resolve(): job.path for job in jobs}
@@ -60,45 +65,62 @@ def export_all(
             problem = f"{job.target} is taken by {taken[real]}"
             raise InputError(job.path, f"{problem}; extract it alone, to another --output")
         taken[real] = job.path
-        if overwrite or not job.target.exists():
-            return replace(job, made_from=_made_from(job, settings))
-        return _kept(job, ledgers[job.target.parent], settings)
+        job = replace(job, made_from=f"{content_digest(job.path)},{settings}")
+        ledger = ledgers[job.target.parent]
+        if not overwrite and job.target.is_file() and ledger.made_from(job.name) == job.made_from:
+            since = ", which was changed since," * (ledger.origin(job.name) is Origin.EDITED)
+            log.info("%s: already done, and %s%s was kept", job.path, job.target, since)
+            return job.target
+        try:
+            _check(job, ledger, overwrite)
+        except InputError as error:
+            if overwrite or not job.target.is_file() or ledger.origin(job.name) != Origin.FOREIGN:
+                raise
+            log.warning("%s", error)
+            return None
+        return job
 
     def begun(job: _Export) -> _Export:
         job.target.parent.mkdir(parents=True, exist_ok=True)
-        ledgers[job.target.parent].begin(job.name, job.made_from)
-        return job
+        draft = drafts.enter_context(scratch_path(job.target.parent, job.target.suffix))
+        return replace(job, draft=draft)
 
     def write(reader: FrontEnd, job: _Export) -> None:
-        export(Source(job.path, fps=fps), reader, rate, job.target)
+        with writing(job.target):
+            source = Source(job.path, fps=fps, landmark_order=landmark_order)
+            export(source, reader, rate, job.draft)
+
+    def finish(job: _Export) -> Path:
+        ledger = ledgers[job.target.parent]
+        _check(job, ledger, overwrite)
+        ledger.begin(job.name, job.made_from, job.draft)
+        job.draft.replace(job.target)
+        ledger.record(job.name, job.made_from, job.target)
+        return job.target
 
     plans = [attempt(plan, job) for job in jobs]
     due = [each for each in plans if isinstance(each, _Export)]
     writes = list(dict.fromkeys(job.target.parent for job in due))
-    with swept(ledgers), closing(extraction.map(write, map(begun, due), writes)) as done:
+    results: dict[Path, Path | InputError] = {}
+    with (
+        swept(ledgers),
+        ExitStack() as drafts,
+        closing(extraction.map(write, map(begun, due), writes, ordered=False)) as done,
+    ):
         for each in plans:
             if isinstance(each, _Export):
-                if not (failure := next(done)[1]):
-                    ledgers[each.target.parent].record(each.name, each.made_from)
-                yield failure or each.target
+                while each.target not in results:
+                    job, failure = next(done)
+                    results[job.target] = failure or attempt(finish, job)
+                yield results.pop(each.target)
             elif each:
                 yield each
 
 
-def _made_from(job: _Export, settings: str) -> str:
-    return f"{content_digest(job.path)},{settings}"
-
-
-def _kept(job: _Export, ledger: Ledger, settings: str) -> Path | None:
-    """The file that is there, if it is known to be the one that is asked for."""
-    if job.name not in ledger:
-        log.warning("%s exists and was kept; --overwrite replaces it", job.target)
-        return None
-    if ledger.made_from(job.name) != _made_from(job, settings):
-        problem = "was not finished from this input with these options"
-        raise InputError(job.target, f"{problem}; it was kept, and --overwrite replaces it")
-    log.info("%s: already done, and %s was kept", job.path, job.target)
-    return job.target
+def _check(job: _Export, ledger: Ledger, overwrite: bool) -> None:
+    stale = ", but was not finished from this input with these options"
+    origin = ledger.origin(job.name)
+    check_output(job.target, named=False, overwrite=overwrite, origin=origin, because=stale)
 
 
 def export_path(media: Path, reader: FrontEnd, folder: Path | None) -> Path:

@@ -21,9 +21,13 @@ class Extraction:
     """Makes the same front end on a worker's device. Without it, workers get copies of `reader`."""
 
     def map(
-        self, task: Callable[[FrontEnd, T], None], items: Iterable[T], writes: Sequence[Path]
+        self,
+        task: Callable[[FrontEnd, T], None],
+        items: Iterable[T],
+        writes: Sequence[Path],
+        ordered: bool = True,
     ) -> Generator[tuple[T, InputError | None], None, None]:
-        """Each item in order, with why it failed if it did."""
+        """Each item, with why it failed if it did."""
         # Only what `load` names travels to a cluster.
         reader_on, abandoned = self.reader_on or partial(_itself, self.reader), False
 
@@ -42,7 +46,7 @@ class Extraction:
         threads = usable_cores() if self.reader.side_by_side else 1
         work = Work(load, threads, self.reader_on is not None, writes)
         try:
-            yield from self.workers.map(work, items, ordered=True)
+            yield from self.workers.map(work, items, ordered)
         finally:
             abandoned = True
 

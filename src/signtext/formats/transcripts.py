@@ -25,7 +25,9 @@ def render(
     guess: bool = False,
     saved_in: Path | None = None,
 ) -> str:
-    """One input's transcript. Except in JSON, what is not sure is `[unclear]` unless `guess`.
+    """One input's transcript. What is not sure is `[unclear]` unless `guess`.
+
+    Only JSON's `segments` always hold the guesses, each beside its `sure`.
 
     An ELAN file links to `input`: by its path where `saved_in` gives the folder that the file
     will be in, and otherwise as a file of that name beside it.
@@ -47,7 +49,7 @@ def render_pieces(
         case "txt":
             yield from (f"{segment.text}\n" for segment in shown)
         case "json":
-            yield _json_line(list(segments), input)
+            yield _json_line(list(segments), input, guess)
         case "srt":
             yield from srt_pieces(shown)
         case "vtt":
@@ -87,10 +89,11 @@ def _as_shown(segment: Segment, guess: bool) -> Segment:
     )
 
 
-def _json_line(segments: list[Segment], input: str) -> str:
+def _json_line(segments: list[Segment], input: str, guess: bool) -> str:
+    lines = (_as_shown(segment, guess).text for segment in segments)
     record = {
         "input": input,
-        "text": " ".join(segment.text for segment in segments if segment.text),
+        "text": " ".join(filter(None, lines)),
         "segments": [asdict(segment) for segment in segments],
     }
     line = json.dumps(record, ensure_ascii=False)

@@ -1,65 +1,88 @@
-"""Remembering what each file of an output folder was made from."""
+"""Remembering what each file of an output folder was made from, and what we wrote in it."""
 
-import hashlib
 import json
+from collections import defaultdict
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from signtext.runtime.atomic import writing
+from signtext.runtime.replacing import Origin, digest_of, digests_as_written
 
 LEDGER_FILE = ".signtext-done.jsonl"
 _VERSION = 1
 
 
+@dataclass(slots=True)
+class _Lines:
+    made_from: dict[str, str | None] = field(default_factory=dict)
+    digests: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def add(self, name: str, made_from: str | None, digest: str | None) -> None:
+        self.made_from[name] = made_from
+        if digest:
+            self.digests[name].add(digest)
+
+
 class Ledger:
-    """Lines are only added, and the last on a file counts."""
+    """Lines are only added, and are read only for a question.
+
+    The last line on a file says what it was made from. Every digest on it is of something that
+    we wrote, so a run that is killed between a line and its file disowns neither version.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self._path = folder / LEDGER_FILE
-        self._made_from: dict[str, str | None] = {}
-        self._digests: dict[str, str | None] = {}
-        for line in self._path.read_bytes().splitlines() if self._path.is_file() else ():
+        self.folder, self._path = folder, folder / LEDGER_FILE
+
+    @cached_property
+    def _lines(self) -> _Lines:
+        lines = _Lines()
+        for line in self._path.read_bytes().splitlines() if self.exists() else ():
             # A line that an interruption cut short vouches for nothing.
             with suppress(ValueError, KeyError, TypeError):
                 if (entry := json.loads(line))["version"] == _VERSION:
-                    self._made_from[entry["output"]] = entry["from"]
-                    self._digests[entry["output"]] = entry.get("sha256")
+                    lines.add(entry["output"], entry["from"], entry.get("sha256"))
+        return lines
 
-    def __contains__(self, name: Path) -> bool:
-        return name.as_posix() in self._made_from
+    def exists(self) -> bool:
+        return self._path.is_file()
 
     def made_from(self, name: Path) -> str | None:
-        return self._made_from.get(name.as_posix())
+        return self._lines.made_from.get(name.as_posix())
 
-    def edited(self, name: Path) -> bool | None:
-        """Whether a file differs from what was written; None if that was not recorded."""
-        path, written = self._path.parent / name, self._digests.get(name.as_posix())
-        if written is None or not path.is_file():
-            return None
-        try:
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest() != written
-        except OSError:
-            return None
+    def digests(self) -> set[str]:
+        """Of all that we wrote here, under any name."""
+        return set().union(*self._lines.digests.values())
 
-    def begin(self, name: Path, made_from: str | None, content: bytes | None = None) -> None:
+    def origin(self, name: Path) -> Origin:
+        path, written = self.folder / name, self._lines.digests.get(name.as_posix())
+        if name.as_posix() not in self._lines.made_from or not path.is_file():
+            return Origin.FOREIGN
+        with suppress(OSError):
+            # A power cut may leave a file empty, and then it holds nobody's work.
+            if not path.stat().st_size:
+                return Origin.OURS
+            if written:
+                return Origin.OURS if written & digests_as_written(path) else Origin.EDITED
+        return Origin.UNTOLD
+
+    def begin(self, name: Path, made_from: str | None, content: bytes | Path) -> None:
         """Before a file is written atomically; `record` it afterwards.
 
         A new file is vouched for ahead, so that no kill leaves it whole and unknown. One that is
-        being replaced is vouched for by nothing meanwhile.
+        being replaced by another result counts as unfinished meanwhile.
         """
-        if name in self and self.made_from(name) == made_from:
-            return
-        if (self._path.parent / name).exists():
-            self.record(name, None)
-        else:
-            self.record(name, made_from, content)
+        changes = (self.folder / name).exists() and self.made_from(name) != made_from
+        self.record(name, None if changes else made_from, content)
 
-    def record(self, name: Path, made_from: str | None, content: bytes | None = None) -> None:
+    def record(self, name: Path, made_from: str | None, content: bytes | Path) -> None:
         """Always a new line, since another run may have added one for this file meanwhile."""
+        digest = digest_of(content)
         entry = {"version": _VERSION, "output": name.as_posix(), "from": made_from}
-        if digest := None if content is None else hashlib.sha256(content).hexdigest():
-            entry["sha256"] = digest
-        with writing(self._path), self._path.open("a", encoding="utf-8") as file:
-            file.write(f"\n{json.dumps(entry)}")
-        self._made_from[name.as_posix()], self._digests[name.as_posix()] = made_from, digest
+        with writing(self._path):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with self._path.open("a", encoding="utf-8") as file:
+                file.write(f"\n{json.dumps(entry | {'sha256': digest})}")
+        if "_lines" in vars(self):
+            self._lines.add(name.as_posix(), made_from, digest)

@@ -4,6 +4,7 @@ A file goes only if it is still as we wrote it, or if the user typed its very na
 `--overwrite`. A name that we chose, as in a batch, never costs the user a file of their own.
 """
 
+import codecs
 import hashlib
 import os
 import re
@@ -14,6 +15,7 @@ from signtext.core.errors import InputError
 from signtext.runtime.atomic import write_text
 
 _SEAL = re.compile(rb"<!-- signtext sha256:([0-9a-f]{64}) -->")
+_BINARY = (".npy", ".pose", ".png")
 _LARGEST_TEXT_BYTES = 64 << 20
 _PAGE_HEAD_BYTES = 2048
 
@@ -73,27 +75,31 @@ def write_page(
 ) -> None:
     """The page ends in its own digest, so it needs no ledger beside it."""
     check_page(path, mark, named=named, overwrite=overwrite)
-    digest = hashlib.sha256(_plain(page.encode())).hexdigest()
+    digest = digest_of(_plain(page.encode()))
     write_text(path, f"{page.rstrip(chr(10))}\n<!-- signtext sha256:{digest} -->\n")
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
+def digest_of(content: bytes | Path) -> str:
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()
+    with content.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def digests_as_written(path: Path) -> set[str]:
     """Of a file, and of what it was if an editor or Git only saved it in their own way."""
-    digests = {file_digest(path)}
-    if path.stat().st_size <= _LARGEST_TEXT_BYTES:
+    digests = {digest_of(path)}
+    if path.suffix not in _BINARY and path.stat().st_size <= _LARGEST_TEXT_BYTES:
         text = _plain(path.read_bytes())
-        digests |= {hashlib.sha256(text + end).hexdigest() for end in (b"", b"\n", b"\n\n")}
+        digests |= {digest_of(text + end) for end in (b"", b"\n", b"\n\n")}
     return digests
 
 
 def _plain(content: bytes) -> bytes:
     """Without what nobody sees: a byte order mark, the kind of line end, and trailing blanks."""
-    lines = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\r\n", b"\n").splitlines()
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        content = content.decode("utf-16", "replace").encode()
+    lines = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\r\n", b"\n").splitlines()
     return b"\n".join(line.rstrip() for line in lines).rstrip()
 
 
@@ -103,6 +109,6 @@ def _page_origin(path: Path, mark: str) -> Origin:
             return Origin.FOREIGN
         content = head + file.read()
     if seal := _SEAL.search(content):
-        digest = hashlib.sha256(_plain(content.replace(seal[0], b""))).hexdigest()
+        digest = digest_of(_plain(content.replace(seal[0], b"")))
         return Origin.OURS if digest == seal[1].decode() else Origin.EDITED
     return Origin.OURS

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from signtext.core.clip import Source
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.segment import Segment
 from signtext.formats.media import media_kind
@@ -16,6 +15,7 @@ from signtext.runtime.atomic import sweep
 from signtext.runtime.cluster import Cluster
 from signtext.runtime.ledger import Ledger
 from signtext.runtime.locks import held
+from signtext.runtime.replacing import Origin
 from signtext.runtime.workers import HERE, Work, Workers
 from signtext.text.gloss_spelling import gloss_key
 from signtext.translation import attention_files
@@ -31,8 +31,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_STALE = "was not finished from this input with this model and these options"
-_FOREIGN = "was not made by signtext, so it is kept even with --overwrite; choose another --output"
+_STALE = ", but was not finished from this input with this model and these options"
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,15 +87,12 @@ class Jobs:
             ledger = Ledger(folder)
             for each in {target.parent for target in targets}:
                 sweep(each)
-            tasks = self._due(zip(inputs, targets, strict=True), folder, ledger)
+            tasks = self._due(zip(inputs, targets, strict=True), ledger)
             for task, transcript in self._transcripts(tasks, workers):
                 assert task.target is not None
                 name = task.target.relative_to(folder)
                 made_from = None if transcript.damage else task.made_from
-                content = transcript.text.encode()
-                ledger.begin(name, made_from, content)
-                if self.outputs.save(task.target, content):
-                    ledger.record(name, made_from, content)
+                self.outputs.renew(ledger, name, transcript.text.encode(), made_from)
                 self.outputs.fail(transcript.damage)
 
     def glosses(self, batches: Iterable[Sequence[str]], name: str, target: Path | None) -> None:
@@ -107,17 +103,25 @@ class Jobs:
     def align(self, path: Path, glosses: str, target: Path | None) -> None:
         if not self.outputs.may_write(target):
             return
-        segment = self.translator.align(path, glosses, fps=self._options.fps)
+        options = self._options
+        segment = self.translator.align(
+            path, glosses, fps=options.fps, crop=options.crop, landmark_order=options.landmark_order
+        )
         saved_in = target.parent if target else Path()
-        text = render_alignment(segment, self._options.format, input=str(path), saved_in=saved_in)
+        text = render_alignment(segment, options.format, input=str(path), saved_in=saved_in)
         self.outputs.deliver([text], target)
         if segment.doubt:
             log.warning("%s: not sure: %s.", path, segment.doubt)
 
     def may_draw(self) -> bool:
         path = self._options.attention
-        return path is None or all(
-            map(self.outputs.may_write, attention_files.names_at_stake(path))
+        if path is None:
+            return True
+        # Which numbered files are needed is known late, so --overwrite asks about each then.
+        numbered = [] if self._options.overwrite else attention_files.names_at_stake(path)[1:]
+        ledger = Ledger(path.parent)
+        return self.outputs.may_write(path) and all(
+            self.outputs.may_renew(ledger, Path(each.name)) for each in numbered
         )
 
     def transcribe(
@@ -136,15 +140,13 @@ class Jobs:
         if target:
             self.outputs.deliver([transcript.text], target)
         if self._options.attention:
-            source = Source(Path(str(media)), fps=self._options.fps)
+            source = self._options.source(Path(str(media)))
             maps = cast("AttendingTranslator", translator).maps
             pairs = zip(transcript.segments, maps, strict=True)
             self._draw("segment", [(s, map and map.illustrated(source)) for s, map in pairs])
         self.outputs.fail(transcript.damage)
 
-    def _due(
-        self, pairs: Iterable[tuple[Path, Path]], folder: Path, ledger: Ledger
-    ) -> Iterator[_Task]:
+    def _due(self, pairs: Iterable[tuple[Path, Path]], ledger: Ledger) -> Iterator[_Task]:
         for path, target in pairs:
             try:
                 media_kind(path)
@@ -152,15 +154,13 @@ class Jobs:
             except InputError as error:
                 self.outputs.fail(error)
                 continue
-            name, there = target.relative_to(folder), target.is_file()
-            if there and name not in ledger:
-                self.outputs.fail(InputError(target, _FOREIGN))
-            elif there and ledger.made_from(name) == made_from and not self._options.overwrite:
-                log.info("%s: already done, in %s", path, target)
-            else:
-                edits = " with edits of yours" if there and ledger.edited(name) else ""
-                if self.outputs.may_write(target, f"{edits}, but {_STALE}"):
-                    yield _Task(path, target, made_from)
+            name = target.relative_to(ledger.folder)
+            done = target.is_file() and ledger.made_from(name) == made_from
+            if done and not self._options.overwrite:
+                since = ", which was changed since" * (ledger.origin(name) is Origin.EDITED)
+                log.info("%s: already done, in %s%s", path, target, since)
+            elif self.outputs.may_renew(ledger, name, _STALE):
+                yield _Task(path, target, made_from)
 
     def _transcripts(
         self, tasks: Iterable[_Task], workers: Workers, ordered: bool = False
@@ -184,11 +184,15 @@ class Jobs:
         assert path is not None
         if not any(segment for segment, _ in said):
             log.warning("%s was not written: there is no text", path)
+        ledger = Ledger(path.parent)
         for number, (segment, map) in enumerate(said, 1):
             if segment and map:
-                file = attention_files.numbered(path, number) if len(said) > 1 else path
-                if self.outputs.may_write(file):
-                    self.outputs.save(file, attention_files.image(map, segment.sure, file))
+                image = attention_files.image(map, segment.sure, path)
+                if len(said) > 1:
+                    name = attention_files.numbered(Path(path.name), number)
+                    self.outputs.renew(ledger, name, image)
+                else:
+                    self.outputs.save(path, image)
             elif segment:
                 log.warning(
                     "%s %d has no attention map: the decoder wrote none of it", unit, number

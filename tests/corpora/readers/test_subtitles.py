@@ -9,7 +9,7 @@ import pytest
 
 from signtext.core.errors import InputError
 from signtext.corpora.survey import survey
-from signtext.runtime.ledger import Ledger
+from signtext.runtime.ledger import LEDGER_FILE, Ledger
 
 SRT = (
     "1\n00:00:00,000 --> 00:00:01,000\nOne &lt;script&gt;\n\n"
@@ -143,13 +143,14 @@ def test_another_language_is_noted_or_refused_with_advice_that_works(files, prep
 def test_what_translate_wrote_is_a_label_only_once_it_may_have_been_corrected(files, prepare):
     source = folder_of(files, "w/a.srt", "b.srt", "b.en.srt", "edited.srt", "old.srt")
     written = {name: (source / name).read_bytes() for name in ("w/a.srt", "b.srt")}
-    for name, content in (written | {"edited.srt": b"A guess.", "old.srt": None}).items():
+    (source / LEDGER_FILE).write_text('{"version": 1, "output": "old.srt", "from": null}')
+    for name, content in (written | {"edited.srt": b"A guess."}).items():
         Ledger(source).record(Path(name), None, content)
     corpus = prepare("subtitles", source)
-    assert set(pairs(corpus, source)) == {"b.en.srt", "edited.srt", "old.srt"}
+    assert set(pairs(corpus, source)) == {"b.en.srt", "edited.srt"}
     assert noted(corpus, "nobody has corrected") == "2 (b.srt, w/a.srt)"
     assert noted(corpus, "edited since") == "1 (edited.srt)"
-    assert noted(corpus, "WARNING") == "1 (old.srt)"
+    assert noted(corpus, "could tell edits") == "1 (old.srt)"
 
 
 @pytest.mark.parametrize(
