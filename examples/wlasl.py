@@ -148,7 +148,7 @@ def main() -> None:
         *("signtext", "compose", output / "dictionary.tsv"),
         *(output / "how2sign.txt", output / "wordnet.txt", "--train-text", output / "everyday.txt"),
         *("--twins", output / "twins.tsv", "--sign-language", "ase", "--terms", TERMS),
-        *("--output", output / "asl-corpus"),
+        *("--rules", "en", "--output", output / "asl-corpus"),
     ]
     print(shlex.join(map(str, command)))
 

@@ -1,4 +1,6 @@
+import re
 import shutil
+from collections import Counter
 from itertools import product
 
 import numpy as np
@@ -73,10 +75,71 @@ def test_without_test_clips_the_sharing_is_noted(tmp_path):
     assert corpus.splits["test"] and "share clips" in " ".join(corpus.info.notes)
 
 
-@pytest.mark.parametrize(("clips", "expected"), [(2, (2, 0, 0)), (3, (2, 1, 0)), (5, (3, 1, 1))])
-def test_without_splits_spare_clips_are_held_out(tmp_path, clips, expected):
-    made, _ = compose(tmp_path, write_inputs(tmp_path, ["train"] * clips, name_splits=False))
-    assert tuple(count / len(SIGNS) for count in made.clips.values()) == expected
+@pytest.mark.parametrize("clips", [2, 3, 5])
+def test_without_splits_only_the_clips_that_score_are_held_out(tmp_path, clips):
+    made, corpus = compose(tmp_path, write_inputs(tmp_path, ["train"] * clips, name_splits=False))
+    dev, test = ({g for c in corpus.splits[s] for g in c.glosses} for s in ("dev", "test"))
+    assert dev and test and sum(made.clips.values()) == clips * len(SIGNS)
+    stored = Dictionary.load(corpus.splits["train"][0].dictionary)
+    for gloss, trained in stored.clips_of.items():
+        held = (gloss in dev) + (gloss in test) if clips > 3 else gloss in dev | test
+        assert len(trained) == clips - held
+
+
+def test_every_clip_of_100_signs_trains_or_scores(tmp_path, data):
+    lines = (data / "how2sign/train_text.tsv").read_text("utf-8").splitlines()[1:6000]
+    text = "\n\n".join(line.rpartition("\t")[2] for line in lines)
+    (tmp_path / "text.txt").write_text(text, "utf-8")
+    words = [word for word, _ in Counter(re.findall("[a-z]+", text.lower())).most_common(100)]
+    rng, rows = np.random.default_rng(0), ["gloss,media"]
+    for at, word in enumerate(words):
+        for take in range(1 + at % 3):
+            np.save(tmp_path / f"{at}-{take}.npy", rng.normal(0.5, 0.04, (9, 2, 21, 3)))
+            rows.append(f"{word},{at}-{take}.npy")
+    (tmp_path / "signs.csv").write_text("\n".join(rows))
+    _, corpus = compose(tmp_path, (tmp_path / "signs.csv", [tmp_path / "text.txt"]))
+    scored = {g for split in ("dev", "test") for c in corpus.splits[split] for g in c.glosses}
+    stored = Dictionary.load(corpus.splits["train"][0].dictionary)
+    assert corpus.splits["dev"] and len(stored.glosses) == 100
+    assert len(stored.signs) + len(scored) == len(rows) - 1 == 199
+
+
+def test_where_no_sentence_can_be_held_out_single_signs_are(tmp_path):
+    table, texts = write_inputs(tmp_path, ["train"], name_splits=False, extra=["cat,again.npy,"])
+    np.save(tmp_path / "again.npy", np.load(tmp_path / "red0.npy")[:, :, ::-1])
+    made, corpus = compose(tmp_path, (table, texts))
+    assert [clip.glosses for clip in corpus.splits["dev"]] == [("CAT",)]
+    assert made.clips == {"train": len(SIGNS), "dev": 1, "test": 0}
+
+
+@pytest.mark.parametrize("stated", [False, True])
+def test_a_copy_of_a_training_clip_never_scores(tmp_path, stated):
+    inputs = write_inputs(tmp_path, name_splits=stated)
+    for sign, copy in product(SIGNS, "12"):
+        shutil.copy(tmp_path / f"{sign}0.npy", tmp_path / f"{sign}{copy}.npy")
+    made, corpus = compose(tmp_path, inputs)
+    assert not corpus.splits["dev"] and not corpus.splits["test"]
+    assert ("copies of training clips: 9" in " ".join(made.unused)) == stated
+
+
+def test_stated_clips_that_no_sentence_uses_are_named(tmp_path):
+    made, _ = compose(tmp_path, write_inputs(tmp_path, ["train", "dev"]), held_out=1)
+    (note,) = made.unused
+    assert f"no held-out sentence has: {2 * len(SIGNS) - sum(made.clips.values())} (" in note
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Ich mag die Katze. Die Hand ist warm.", "Dat is de man.", "Han er i bad.", "我喜欢猫。"],
+)
+def test_the_language_is_asked_for_unless_every_text_is_english(tmp_path, text):
+    inputs = write_inputs(tmp_path)
+    (tmp_path / "more.txt").write_text(text, "utf-8")
+    with pytest.raises(InputError, match=r"more\.txt.*which language.*--rules"):
+        compose(tmp_path, inputs, train_texts=[tmp_path / "more.txt"])
+    assert not (tmp_path / "corpus").exists()
+    _, corpus = compose(tmp_path, inputs, train_texts=[tmp_path / "more.txt"], rules="en")
+    assert (corpus.info.written_language, corpus.info.sign_language) == ("en", "und")
 
 
 def test_a_training_recording_is_never_held_out(tmp_path):

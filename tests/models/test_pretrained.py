@@ -92,3 +92,13 @@ def test_byt5_and_gpt2_are_refused_with_what_to_use(tmp_path):
     for name, cause in (("byt5", "reads bytes"), ("gpt2", "not gpt2")):
         with pytest.raises(SigntextError, match=f"{cause}.*google-t5/t5-small"):
             PretrainedSubwords.learn([TARGET], str(tmp_path / name))
+
+
+def test_tokens_that_follow_the_pieces_keep_their_ids(tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained("google-t5/t5-small")
+    tokenizer.add_tokens(["de_DE", "es_XX"])
+    tokenizer.save_pretrained(tmp_path)
+    AutoConfig.for_model("t5").save_pretrained(tmp_path)
+    grown = PretrainedSubwords.learn(["es_XX niño"], str(tmp_path))
+    assert len(tokenizer) - 1 in grown.kept and grown.kept[-1] == len(tokenizer)
+    assert grown.decode(grown.encode("es_XX niño")[:-1]) == "es_XX niño"

@@ -16,7 +16,13 @@ def compose(
     train_text: Annotated[
         list[Path] | None, Option(help="More text, for training only. May be repeated.")
     ] = None,
-    rules: Annotated[str, Option(help="A built-in language's code, or a rules file.")] = "en",
+    rules: Annotated[
+        str | None,
+        Option(
+            help="A built-in language's code, or a rules file. Needed unless the text is plainly "
+            "English."
+        ),
+    ] = None,
     twins: Annotated[
         Path | None, Option(help="A table of gloss and twin: two names of one sign, for scoring.")
     ] = None,
@@ -42,6 +48,8 @@ def compose(
     )
     print(f"Signs with a training clip: {made.signs:,}")
     print(f"Clips: {_counts(made.clips)}; {made.handless:,} showed no hand")
+    for note in made.unused:
+        print(note)
     print(f"Written sentences: {made.coverage.outcomes.total():,}")
     for outcome, count in sorted(made.coverage.outcomes.items()):
         print(f"{count:9,} {outcome}")
@@ -51,9 +59,11 @@ def compose(
     print(*made.info.notes, sep="\n")
     if held_out and not made.lines["dev"]:
         log.warning(
-            "warning: dev is empty. It needs sentences of four or more signs that each have a dev "
-            "clip or, in a table without splits, three clips"
+            "warning: dev is empty, so a model of this corpus is never sure. Record a second clip "
+            "of some signs and, if the table has splits, mark it dev"
         )
+    if made.info.sign_language == "und":
+        log.warning("note: the sign language is recorded as unknown; --sign-language names it")
     for failure in made.failures:
         log.error("error: %s", failure)
     if made.failures:

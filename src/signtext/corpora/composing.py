@@ -11,14 +11,16 @@ from signtext.core.clip import Clip
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.dictionary import RATE, Dictionary
 from signtext.corpora.dictionary_table import build_dictionaries, read_entries, read_twins
+from signtext.corpora.holding_out import divide
 from signtext.corpora.joining import join
 from signtext.corpora.languages import signed_code
 from signtext.corpora.manifest import CorpusInfo, refuse_foreign_files, write_corpus
-from signtext.corpora.signed_text import Coverage, Line, sign_text, split_lines
+from signtext.corpora.signed_text import Coverage, Line, sign_text
 from signtext.features.store import FeatureStore
 from signtext.formats.arrays import save_array
 from signtext.formats.lines import read_text
 from signtext.runtime.atomic import write_text
+from signtext.text.english import is_english
 from signtext.text.lexicon import Lexicon
 from signtext.text.rules import RULES_FILE, load_rules, rules_path
 
@@ -27,7 +29,6 @@ log = logging.getLogger(__name__)
 DICTIONARY_FILE = "dictionary.safetensors"
 _HELD_OUT_FOLDER = "held-out"
 _COMPOSED_NOTE = "Sentences are composed from isolated signs; they are not fluent signing."
-_SHARED_NOTE = "Dev and test have different sentences but share clips, none of them in training."
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,8 @@ class Composed:
     handless: int
     failures: list[SigntextError]
     coverage: Coverage
+    unused: list[str]
+    """Notes on the clips that neither train nor score."""
 
 
 def compose_corpus(
@@ -49,28 +52,31 @@ def compose_corpus(
     output: Path,
     *,
     train_texts: Sequence[Path] = (),
-    rules: str | Path = "en",
+    rules: str | Path | None = None,
     twins: Path | None = None,
     sign_language: str = "und",
     terms: str = "not stated",
     seed: int = 0,
     held_out: int = 400,
 ) -> Composed:
-    """Write the corpus to `output`. No sentence of `train_texts` is held out."""
+    """Write the corpus to `output`. No sentence of `train_texts` is held out.
+
+    `rules` may be left out only where the text is plainly English.
+    """
     # Whatever can be refused is, before the slow reading of the clips.
+    written = [(path, read_text(path)) for path in (*texts, *train_texts)]
+    rules = rules or _inferred_rules(written)
     _refuse_to_overwrite(output, rules_path(rules))
     language = load_rules(rules)
     pairs = read_twins(twins) if twins else ()
-    written = [(path, read_text(path)) for path in (*texts, *train_texts)]
     entries = read_entries(table)
 
     clip_rng, line_rng, join_rng = np.random.default_rng(seed).spawn(3)
     built = build_dictionaries(entries, FeatureStore.of_corpus(output), clip_rng)
-    dictionaries = dict(built.splits)
-    if not dictionaries["train"].signs:
+    if not built.splits["train"].signs:
         cause = f"; the first failure was {built.failures[0]}" if built.failures else ""
         raise InputError(table, f"has no training clip that shows a hand{cause}")
-    lexicon = Lexicon(dictionaries["train"].glosses, language)
+    lexicon = Lexicon(built.splits["train"].glosses, language)
 
     coverage = Coverage()
     lines: list[Line] = []
@@ -83,19 +89,16 @@ def compose_corpus(
         cause = f"it most often lacks: {lacking}" if lacking else "write whole sentences"
         raise SigntextError(f"the dictionary can sign no sentence of the text; {cause}")
 
-    shared = not dictionaries["test"].signs
-    if shared:
-        dictionaries["test"] = dictionaries["dev"]
-    signable = {split: dictionaries[split].clips_of for split in ("dev", "test")}
-    splits = split_lines(lines, signable, held_out, line_rng)
-    notes = (_COMPOSED_NOTE, _SHARED_NOTE) if shared and splits["test"] else (_COMPOSED_NOTE,)
+    stated = entries[0].split is not None
+    division = divide(lines, built.splits, lexicon, stated=stated, size=held_out, rng=line_rng)
+    splits, dictionaries = division.lines, division.dictionaries
     info = CorpusInfo(
         name=output.resolve().name,
         sign_language=signed_code(sign_language),
         written_language=language.language,
         terms=terms,
         composed=True,
-        notes=notes,
+        notes=(_COMPOSED_NOTE, *division.notes),
         twins=pairs,
     )
 
@@ -103,7 +106,7 @@ def compose_corpus(
     # A run that is cut short leaves an empty corpus, never old lines over new landmarks.
     write_corpus(output, info, {})
     folder = output / _HELD_OUT_FOLDER
-    for split in signable:
+    for split in ("dev", "test"):
         for stale in folder.glob(f"{split}-[0-9][0-9][0-9][0-9]*.npy"):
             stale.unlink()
         clips[split] = [
@@ -116,12 +119,24 @@ def compose_corpus(
     return Composed(
         info,
         lines={split: len(kept) for split, kept in clips.items()},
-        clips={split: len(dictionary.signs) for split, dictionary in built.splits.items()},
+        clips=division.clips,
         signs=len(lexicon.glosses),
         handless=built.handless,
         failures=built.failures,
         coverage=coverage,
+        unused=division.unused.notes(),
     )
+
+
+def _inferred_rules(written: Sequence[tuple[Path, str]]) -> str:
+    for path, text in written:
+        if text.strip() and not is_english(text):
+            raise InputError(
+                path,
+                "which language is it in? For English, pass --rules en. For another, pass --rules "
+                f"a file of its rules, which can start as a copy of {rules_path('en')}",
+            )
+    return "en"
 
 
 def _refuse_to_overwrite(output: Path, rules: Path) -> None:

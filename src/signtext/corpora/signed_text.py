@@ -13,7 +13,7 @@ from signtext.text.words import written_words
 FEWEST_SIGNS = 2
 MOST_SIGNS = 12
 FEWEST_HELD_OUT_SIGNS = 4
-_LARGEST_HELD_OUT_SHARE = 0.1
+LARGEST_HELD_OUT_SHARE = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +83,7 @@ def split_lines(
     signable: Mapping[str, Container[str]],
     size: int,
     rng: np.random.Generator,
+    fewest_signs: int = FEWEST_HELD_OUT_SIGNS,
 ) -> dict[str, list[Line]]:
     """Draw up to `size` lines for each split in `signable`, which names the signs it has clips of.
 
@@ -98,7 +99,7 @@ def split_lines(
     candidates = {
         line.text: line
         for line in reversed(lines)
-        if not line.train_only and len(line.signed.glosses) >= FEWEST_HELD_OUT_SIGNS
+        if not line.train_only and len(line.signed.glosses) >= fewest_signs
     }
     splits: dict[str, list[Line]] = {}
     taken: set[tuple[str, ...]] = set()
@@ -109,7 +110,7 @@ def split_lines(
             if all(gloss in signs for gloss in line.signed.glosses)
         ]
         # A small text keeps most of its lines for training, and dev leaves some for test.
-        share = min(int(len(lines) * _LARGEST_HELD_OUT_SHARE), len(eligible) // 2)
+        share = min(int(len(lines) * LARGEST_HELD_OUT_SHARE), len(eligible) // 2)
         wanted = min(size, max(1, share))
         splits[split] = []
         for at in rng.permutation(len(eligible)):
