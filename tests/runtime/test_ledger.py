@@ -55,3 +55,16 @@ def test_adding_a_line_reads_none(tmp_path, monkeypatch):
         patch.delattr(Path, "read_bytes")
         Ledger(tmp_path).record(Path("b.srt"), "2", b"b")
     assert Ledger(tmp_path).made_from(Path("b.srt")) == "2"
+
+
+def test_making_way_keeps_every_edit_and_nothing_else(tmp_path):
+    card, new = tmp_path / "README.md", tmp_path / "state/new"
+    new.parent.mkdir()
+    for text, edit in [("a", ""), ("b", " first"), ("c", " second"), ("d", ""), ("e", "")]:
+        new.write_text(text)
+        Ledger(new.parent).make_way(Path("../README.md"), new)
+        card.write_text(text + edit)
+    assert [path.read_text() for path in sorted(tmp_path.glob("*.kept-*.md"))] == [
+        "b first",
+        "c second",
+    ]

@@ -1,6 +1,9 @@
 """Remembering what each file of an output folder was made from, and what we wrote in it."""
 
+import itertools
 import json
+import logging
+import os
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,6 +12,8 @@ from pathlib import Path
 
 from signtext.runtime.atomic import writing
 from signtext.runtime.replacing import Origin, digest_of, digests_as_written
+
+log = logging.getLogger(__name__)
 
 LEDGER_FILE = ".signtext-done.jsonl"
 _VERSION = 1
@@ -66,6 +71,20 @@ class Ledger:
             if written:
                 return Origin.OURS if written & digests_as_written(path) else Origin.EDITED
         return Origin.UNTOLD
+
+    def make_way(self, name: Path, new: Path | None) -> None:
+        """Before a file is replaced by `new`, or removed, after work too long to end in a refusal.
+
+        One that is not as we wrote it stays, under another name.
+        """
+        path = Path(os.path.normpath(self.folder / name))
+        at_stake = path.is_file() and self.origin(name) is not Origin.OURS
+        if at_stake and not (new and digest_of(new) in digests_as_written(path)):
+            names = (path.with_stem(f"{path.stem}.kept-{n}") for n in itertools.count(1))
+            kept = path.rename(next(itertools.filterfalse(os.path.lexists, names)))
+            log.warning("%s may hold edits of yours, so it is kept as %s", path, kept.name)
+        if new is not None:
+            self.record(name, None, new)
 
     def begin(self, name: Path, made_from: str | None, content: bytes | Path) -> None:
         """Before a file is written atomically; `record` it afterwards.
