@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,10 @@ from hypothesis import settings
 
 # The tests' networks are too small to share between threads, which only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# What a test lets a corpus read is kept out of the user's own folder, in subprocesses too.
+_CONSENT = tempfile.TemporaryDirectory(prefix="signtext-consent-")
+os.environ["SIGNTEXT_CONSENT_DIR"] = _CONSENT.name
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

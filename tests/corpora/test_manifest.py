@@ -30,7 +30,7 @@ def test_every_field_survives_a_move(tmp_path):
 
     write_corpus(tmp_path / "old/c", INFO, {"dev": clips(tmp_path / "old")})
     new = (tmp_path / "old").rename(tmp_path / "new")
-    corpus = read_corpus(new / "c")
+    corpus = read_corpus(new / "c", allow_outside=[new / "v"])
     assert (corpus.info, corpus.splits) == (INFO, {"train": [], "dev": clips(new), "test": []})
 
 
@@ -54,8 +54,8 @@ def test_a_bad_line_is_named(tmp_path, line, message):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "corpus.json").write_text(json.dumps({"format_version": 2, "new": 1}))
-    with pytest.raises(InputError, match=r"format version 2 .* upgrade"):
+    (tmp_path / "corpus.json").write_text(json.dumps({"format_version": 3, "new": 1}))
+    with pytest.raises(InputError, match=r"format version 3 .* upgrade"):
         read_corpus(tmp_path)
 
 

@@ -76,7 +76,7 @@ def test_a_failed_save_leaves_the_corpus_as_it_was(serve, npy, folder, monkeypat
     def disk_full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(corrections, "write_corpus", disk_full)
+    monkeypatch.setattr(corrections, "write_lines", disk_full)
     assert [save(client, media, LINE)[0] for media in (npy, npy + b"other")] == [507, 507]
     assert sorted(folder.rglob("*")) == before
 

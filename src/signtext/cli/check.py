@@ -5,19 +5,28 @@ from typing import Annotated
 
 import typer
 
+AllowOutside = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="DIR",
+        help="Let the corpus read files there, outside its folder. Remembered; may be repeated.",
+    ),
+]
+
 
 def check(
     corpus: Annotated[
         Path, typer.Argument(metavar="CORPUS", help="A folder from `prepare` or `compose`.")
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    allow_outside: AllowOutside = None,
 ) -> None:
     """Print a corpus's statistics and each clip's problems. Exits 1 if a clip is broken."""
     from signtext.corpora.counting import as_table
     from signtext.corpora.manifest import read_corpus
     from signtext.corpora.survey import survey
 
-    read = read_corpus(corpus)
+    read = read_corpus(corpus, allow_outside or ())
     found = survey(read)
     if as_json:
         print(json.dumps(asdict(found), ensure_ascii=False))

@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from signtext.cli.check import AllowOutside
 from signtext.cli.options import Device, Store
+from signtext.cli.score import Tokenize
 from signtext.core.errors import SigntextError
 
 _WIDEST_BEAM = 100
@@ -25,6 +27,7 @@ def evaluate(
     corpus: Annotated[Path, typer.Argument(help="A folder from prepare or compose.")],
     split: Annotated[Split, typer.Option(help="Keep test for a finished recipe.")] = Split.dev,
     protocol: Annotated[str | None, typer.Option(help="By default, the corpus's own.")] = None,
+    tokenize: Tokenize = None,
     resamples: Annotated[
         int, typer.Option(min=0, max=100_000, help="For 95% intervals; 0 gives none.")
     ] = 1000,
@@ -71,6 +74,11 @@ def evaluate(
     ] = None,
     store: Store = None,
     device: Device = "auto",
+    overwrite: Annotated[
+        bool,
+        typer.Option("--overwrite", help="Replace a --report file that is not an unedited report."),
+    ] = False,
+    allow_outside: AllowOutside = None,
 ) -> None:
     """Score a model on a corpus, and again with its inputs swapped between clips."""
     if report is not None and report.suffix.lower() not in (".html", ".htm"):
@@ -93,12 +101,14 @@ def evaluate(
     from signtext.evaluation import evaluating, printing, sentence_files
     from signtext.evaluation.attention_maps import attention_maps
     from signtext.evaluation.rephrased import KEPT_FOLDER, Paraphrases
-    from signtext.evaluation.report import write_report
+    from signtext.evaluation.report import check_report, write_report
     from signtext.evaluation.systems import System, load_system
     from signtext.evaluation.truecasers import with_truecaser
     from signtext.rephrasing.rephraser import Rephraser
 
-    clips = read_corpus(corpus)
+    if report is not None:
+        check_report(report, overwrite)
+    clips = read_corpus(corpus, allow_outside or ())
     if output:
         sentence_files.refuse_taken(output, split.value)
 
@@ -124,6 +134,7 @@ def evaluate(
         clips,
         split.value,
         protocol=protocol,
+        tokenize=tokenize,
         resamples=resamples,
         store=store,
         baseline=load(baseline) if baseline else None,
@@ -136,7 +147,7 @@ def evaluate(
         sentence_files.write_sentences(result, output)
     if report is not None:
         maps = attention_maps(system.model, clips, result, store)
-        write_report(printing.for_report(result), report, maps)
+        write_report(printing.for_report(result), report, maps, overwrite)
 
 
 def _widths(typed: str) -> list[int]:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from signtext.cli.options import Device, Ray, RayWorkers, check_ray
+from signtext.cli.check import AllowOutside
+from signtext.cli.options import Device, Fps, Ray, RayWorkers, check_ray
 from signtext.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,10 +39,7 @@ def extract(
             min=0.1, max=1000, help="Frames read a second: 12.5, or 25 for a backbone or a .npy."
         ),
     ] = None,
-    fps: Annotated[
-        float | None,
-        typer.Option(min=0.1, max=1000, help="Of a folder of frames or of OpenPose JSON: 25."),
-    ] = None,
+    fps: Fps = None,
     backbone: Annotated[
         str | None,
         typer.Option(
@@ -64,10 +62,11 @@ def extract(
     ] = None,
     device: Device = "auto",
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace a video's earlier file.")
+        bool, typer.Option("--overwrite", help="Redo files that are still as signtext wrote them.")
     ] = False,
     ray: Ray = None,
     ray_workers: RayWorkers = None,
+    allow_outside: AllowOutside = None,
 ) -> None:
     """Extract features: a corpus's into a feature store, a video's into a .npy or .pose file."""
     check_ray(ray, ray_workers)
@@ -113,7 +112,9 @@ def extract(
             log.warning("a .npy does not record its rate: translate it with --fps %g", rows)
         for corpus in corpora:
             try:
-                summary, whole = _fill_store(corpus, extraction, rate or reader.rate, output)
+                summary, whole = _fill_store(
+                    corpus, extraction, rate or reader.rate, output, allow_outside or []
+                )
                 print(summary, file=stdout, flush=True)
                 failed |= not whole
             except InputError as error:
@@ -163,18 +164,24 @@ def _expanded(path: Path) -> list[Path]:
     from signtext.translation.batch import find_inputs
 
     inside = [] if _is_corpus(path) else find_inputs([path])
-    return [each for each in inside if each.suffix.lower() not in (".npy", ".pose")] or [path]
+    return [
+        each for each in inside if each.suffix.lower() not in (".npy", ".pose", ".parquet")
+    ] or [path]
 
 
 def _fill_store(
-    corpus: Path, extraction: "Extraction", rate: float, output: Path | None
+    corpus: Path,
+    extraction: "Extraction",
+    rate: float,
+    output: Path | None,
+    allow_outside: list[Path],
 ) -> tuple[str, bool]:
     """A line that says how it went, and whether no clip failed."""
     from signtext.corpora.manifest import read_corpus
     from signtext.features.store import FeatureStore
     from signtext.runtime.locks import held
 
-    clips = [clip for split in read_corpus(corpus).splits.values() for clip in split]
+    clips = [clip for split in read_corpus(corpus, allow_outside).splits.values() for clip in split]
     sources = [(clip.id, source) for clip in clips if (source := clip.source())]
     if not sources:
         raise InputError(corpus, "none of its clips has media; prepare it with its videos")

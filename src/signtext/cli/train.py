@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from signtext.cli.check import AllowOutside
 from signtext.cli.options import Device, Store
 
 
@@ -34,6 +35,7 @@ def train(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace what another run left in the folder.")
     ] = False,
+    allow_outside: AllowOutside = None,
 ) -> None:
     """Train a model. Run the same command again to resume."""
     if recipe is None and base is None:
@@ -48,7 +50,9 @@ def train(
     chosen = load_recipe(
         recipe or FINE_TUNE, settings or (), read_description(start) if start else None
     )
-    main, *others = map(read_corpus, [corpus, *(calibrate_on or ())])
+    main, *others = (
+        read_corpus(each, allow_outside or ()) for each in [corpus, *(calibrate_on or ())]
+    )
 
     from signtext.training import trainer
 

@@ -10,9 +10,11 @@ from typing import Literal
 from signtext.core.accounting import counted
 from signtext.core.clip import Clip
 from signtext.corpora.extents import Extent, commonest_width, measure
+from signtext.corpora.footage import leak_warnings
 from signtext.corpora.manifest import Corpus
 from signtext.corpora.strides import stride_warnings
 from signtext.models.ctc_search import steps_needed
+from signtext.text.languages import text_words
 
 ENOUGH_SENTENCES = 1000
 FEWEST_DEV_CLIPS = 50
@@ -102,7 +104,8 @@ def input_problems(clips: list[Clip], extents: dict[str, Extent], needs: Needs) 
 
 def words(text: str | None) -> list[str]:
     """Lowercase words without the punctuation around them."""
-    return [word for token in (text or "").lower().split() if (word := token.strip(_PUNCTUATION))]
+    tokens = text_words((text or "").lower())
+    return [token.strip(_PUNCTUATION) for token in tokens if any(map(str.isalnum, token))]
 
 
 def seen_in_training(corpus: Corpus, split: str) -> list[Clip]:
@@ -117,16 +120,7 @@ def seen_in_training(corpus: Corpus, split: str) -> list[Clip]:
 
 def score_warnings(corpus: Corpus, split: str | None = None) -> list[str]:
     """What makes any score mislead, and what makes those of `split` do so."""
-
-    def footage(clip: Clip) -> tuple[object, ...]:
-        file = clip.media or (clip.layout and clip.layout.key) or clip.features
-        return str(file), clip.start, clip.end
-
-    trained_on = {footage(clip) for clip in corpus.splits["train"] if clip.media or clip.features}
-    warnings = stride_warnings(chain(*corpus.splits.values()))
-    for held_out in ("dev", "test"):
-        same = [clip.id for clip in corpus.splits[held_out] if footage(clip) in trained_on]
-        warnings += counted(f"{held_out} clips whose very footage is in train", same)
+    warnings = stride_warnings(chain(*corpus.splits.values())) + leak_warnings(corpus.splits)
     if split == "test":
         repeated = [clip.id for clip in seen_in_training(corpus, "test")]
         warnings += counted("test sentences that also occur in train", repeated)

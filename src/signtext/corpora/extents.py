@@ -43,7 +43,7 @@ def measure(clips: list[Clip], dense: bool) -> dict[str, Extent]:
     by_file: dict[tuple[object, ...], list[Clip]] = {}
     for clip in clips:
         if path := clip.features if dense else clip.media:
-            file = (str(path), clip.crop, clip.fps, clip.layout if dense else None)
+            file = (str(path), clip.crop, clip.fps, clip.layout if dense else clip.landmark_order)
             by_file.setdefault(file, []).append(clip)
     extents: dict[str, Extent] = {}
     with progress_bar() as bar:
@@ -55,7 +55,14 @@ def measure(clips: list[Clip], dense: bool) -> dict[str, Extent]:
                 if dense:
                     extents |= _dense_extents(path, sharing)
                 else:
-                    extent = _media_extent(Source(path, crop=first.crop, fps=first.fps))
+                    extent = _media_extent(
+                        Source(
+                            path,
+                            crop=first.crop,
+                            fps=first.fps,
+                            landmark_order=first.landmark_order,
+                        )
+                    )
                     extents |= {clip.id: extent(clip) for clip in sharing}
             except (InputError, OSError) as error:
                 problem = str(error) if os.path.exists(path) else f"{path}: is missing"  # noqa: PTH110

@@ -1,12 +1,14 @@
 """A corpus on disk: corpus.json, and one file of JSON lines a split."""
 
+import hashlib
 import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, fields
-from functools import cache
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Required
 
@@ -16,15 +18,19 @@ from typing_extensions import TypedDict
 
 from signtext.core.clip import SPLITS, Clip, EndRule, Layout
 from signtext.core.errors import InputError, SigntextError
+from signtext.corpora import consent
 from signtext.formats.lines import MAX_LINE, read_text
 from signtext.formats.refusing import MAX_NUMBER, first_fault
 from signtext.runtime.atomic import atomic_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INFO_FILE = "corpus.json"
 _STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 _CLIP_FIELDS = tuple(field.name for field in fields(Clip))
 _PATH_FIELDS = ("media", "features", "dictionary")
+_READ_BY_NAME = ("features", "rules.toml")
+"""What commands look for in a corpus's folder, though no line names it."""
+_SEED_IN_VERSION_1 = re.compile(r"(?:dev|test|dev and test) drawn with seed (-?\d{1,100});")
 _NOT_UNICODE = re.compile("[\ud800-\udfff]")
 
 
@@ -44,6 +50,8 @@ class CorpusInfo:
     twins: tuple[tuple[str, str], ...] = ()
     """Pairs of glosses that are one sign. For scoring only."""
     format_version: int = FORMAT_VERSION
+    seed: int | None = None
+    """Of a split that `prepare` drew. None where the splits were given."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +60,20 @@ class Corpus:
     info: CorpusInfo
     splits: dict[str, list[Clip]]
     """Always train, dev and test; any may be empty. Paths are absolute."""
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of a split's file, and the clip that it is read as."""
+
+    text: str
+    clip: Clip
+
+    @cached_property
+    def digest(self) -> str:
+        """The same however an editor spaces the line, orders its keys or writes its numbers."""
+        canonical = json.dumps(json.loads(self.text, parse_int=float), sort_keys=True)
+        return hashlib.blake2b(canonical.encode(), digest_size=8).hexdigest()
 
 
 _Word = Annotated[str, Field(min_length=1)]
@@ -88,31 +110,47 @@ class _Line(TypedDict, total=False):
     fps: _Positive | None
     dictionary: _Path | None
     layout: _Layout | None
+    landmark_order: _Word | None
 
 
 _LINE: TypeAdapter[Any] = TypeAdapter(_Line)
 
 
-def read_corpus(folder: Path) -> Corpus:
-    info = _read_info(folder)
+def read_corpus(folder: Path, allow_outside: Iterable[Path] = ()) -> Corpus:
+    """Its files may lie outside its folder only where this user agreed, now or before."""
+    info = read_info(folder)
     folder = folder.resolve()
-    absolute = cache(lambda path: Path(os.path.normpath(os.path.join(folder, path))))  # noqa: PTH118
-    splits = {split: list(_read_split(folder / f"{split}.jsonl", absolute)) for split in SPLITS}
+    splits = {split: [line.clip for line in read_lines(folder, split)] for split in SPLITS}
+    consent.allow(folder, allow_outside)
+    links = {folder / name for name in _READ_BY_NAME if (folder / name).is_symlink()}
+    consent.require(folder, files_named(chain(*splits.values())) | links)
     return Corpus(folder, info, splits)
 
 
 def write_corpus(folder: Path, info: CorpusInfo, splits: Mapping[str, Sequence[Clip]]) -> None:
-    """Write all three splits. Replaces an earlier corpus in `folder`, and nothing else."""
+    """Write exactly these clips, in place of an earlier corpus in `folder` and of nothing else.
+
+    The caller vouches for their files, so this user's commands may read them.
+    """
     if unknown := set(splits) - set(SPLITS):
         raise ValueError(f"not splits: {sorted(unknown)}")
     refuse_foreign_files(folder)
-    relative = _relative_to(folder.resolve())
+    lines = {split: as_lines(folder, split, clips) for split, clips in splits.items()}
+    write_lines(folder, info, lines)
+    consent.allow(folder, (), files_named(line.clip for line in chain(*lines.values())))
+
+
+def files_named(clips: Iterable[Clip]) -> set[Path]:
+    return {path for clip in clips for name in _PATH_FIELDS if (path := getattr(clip, name))}
+
+
+def write_lines(folder: Path, info: CorpusInfo, splits: Mapping[str, Sequence[Line]]) -> None:
     # No file takes its name until all four are written.
     with ExitStack() as files:
         for split in SPLITS:
             partial = files.enter_context(atomic_path(folder / f"{split}.jsonl"))
             with partial.open("w", encoding="utf-8", newline="\n") as file:
-                file.writelines(_lines(split, splits.get(split, ()), relative))
+                file.writelines(f"{line.text}\n" for line in splits.get(split, ()))
         described = json.dumps(asdict(info), ensure_ascii=False, indent=2)
         partial = files.enter_context(atomic_path(folder / INFO_FILE))
         # A note may quote the name of a file that is not UTF-8.
@@ -126,7 +164,7 @@ def refuse_foreign_files(folder: Path, also: Iterable[str] = ()) -> None:
     names = (INFO_FILE, *(f"{split}.jsonl" for split in SPLITS), *also)
     if taken := [name for name in names if (folder / name).exists()]:
         try:
-            _read_info(folder)
+            read_info(folder)
         except InputError:
             problem = (
                 "would be replaced, and is not part of a signtext corpus; choose another folder"
@@ -134,7 +172,7 @@ def refuse_foreign_files(folder: Path, also: Iterable[str] = ()) -> None:
             raise InputError(folder / taken[0], problem) from None
 
 
-def _read_info(folder: Path) -> CorpusInfo:
+def read_info(folder: Path) -> CorpusInfo:
     path = folder / INFO_FILE
     if not path.is_file():
         raise InputError(folder, f"is not a corpus (no {INFO_FILE}); `signtext prepare` makes one")
@@ -152,12 +190,22 @@ def _read_info(folder: Path) -> CorpusInfo:
         )
         raise InputError(path, problem)
     try:
-        return TypeAdapter(CorpusInfo).validate_json(text)
+        info = TypeAdapter(CorpusInfo).validate_json(text)
     except ValidationError as error:
         raise InputError(path, first_fault(error)) from None
+    return info if version == FORMAT_VERSION else _from_version_1(info)
 
 
-def _read_split(path: Path, absolute: Callable[[str], Path]) -> Iterator[Clip]:
+def _from_version_1(info: CorpusInfo) -> CorpusInfo:
+    """It gave the seed in a note, and none where there were too few recordings to draw from."""
+    seeds = [int(found[1]) for found in map(_SEED_IN_VERSION_1.match, info.notes) if found]
+    seeds += [0 for note in info.notes if note.startswith("too few recordings")]
+    return replace(info, format_version=FORMAT_VERSION, seed=next(iter(seeds), None))
+
+
+def read_lines(folder: Path, split: str) -> Iterator[Line]:
+    """Their paths are unchecked: `read_corpus` is the way to clips whose files may be opened."""
+    path, absolute = folder / f"{split}.jsonl", _absolute_from(folder.resolve())
     if not path.is_file():
         raise InputError(path, "is missing; a split without clips is an empty file")
     lines = read_text(path).split("\n")
@@ -178,10 +226,13 @@ def _read_split(path: Path, absolute: Callable[[str], Path]) -> Iterator[Clip]:
         clip = Clip(**values)
         if fault := _fault(clip, seen):
             raise InputError(path, fault, number)
-        yield clip
+        yield Line(line.strip(), clip)
 
 
-def _lines(split: str, clips: Iterable[Clip], relative: Callable[[Path], str]) -> Iterator[str]:
+def as_lines(folder: Path, split: str, clips: Iterable[Clip]) -> list[Line]:
+    """Each with its paths as they will be read back."""
+    relative, absolute = cache(_relative_to(folder.resolve())), _absolute_from(folder.resolve())
+    lines = []
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=relative).encode
     seen: set[str] = set()
     layout = cache(
@@ -194,7 +245,12 @@ def _lines(split: str, clips: Iterable[Clip], relative: Callable[[Path], str]) -
         line = encode(known)
         if fault := _fault(clip, seen) or _unreadable(line):
             raise SigntextError(f"{split} clip {clip.id!r:.200}: {fault}")
-        yield line + "\n"
+        paths: dict[str, Any] = {
+            name: absolute(relative(known[name])) for name in _PATH_FIELDS if name in known
+        }
+        same = all(path == known[name] for name, path in paths.items())
+        lines.append(Line(line, clip if same else replace(clip, **paths)))
+    return lines
 
 
 def _unreadable(line: str) -> str | None:
@@ -213,6 +269,10 @@ def _fault(clip: Clip, seen: set[str]) -> str | None:
     if clip.gloss_spans is not None and len(clip.gloss_spans) != len(clip.glosses or ()):
         return f"{len(clip.gloss_spans)} gloss spans for {len(clip.glosses or ())} glosses"
     return None
+
+
+def _absolute_from(folder: Path) -> Callable[[str], Path]:
+    return cache(lambda path: Path(os.path.normpath(os.path.join(folder, path))))  # noqa: PTH118
 
 
 def _relative_to(folder: Path) -> Callable[[Path], str]:

@@ -11,7 +11,7 @@ from signtext.corpora.manifest import Corpus
 from signtext.formats.media import holds_pictures
 from signtext.formats.pictures import Picture, data_url, scaled
 from signtext.formats.video import read_pictures
-from signtext.runtime.atomic import write_text
+from signtext.runtime.replacing import write_page
 
 PAIRS = 10
 _FRAMES = 5
@@ -51,7 +51,7 @@ def write_preview(corpus: Corpus, path: Path) -> list[InputError]:
             f'<span dir="auto">{escape(clip.text or "")}</span><br><small>{escape(place)}</small>'
         )
         figures.append(f"<figure>{pictures}<figcaption>{caption}</figcaption></figure>\n")
-    write_text(path, _HEAD + "".join(figures))
+    write_page(path, _HEAD + "".join(figures), "<title>Corpus preview</title>", named=False)
     return list(errors.values())
 
 

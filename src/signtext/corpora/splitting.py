@@ -1,17 +1,15 @@
 """Seeded splits that keep a recording, and where possible a signer, on one side."""
 
 import random
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from signtext.core.clip import SPLITS, Clip
+from signtext.corpora.footage import inseparable
 from signtext.corpora.reading import Entry
 
 HELD_OUT_SHARE = 0.1
 HELD_OUT_MOST = 2000
-TOO_FEW = "too few recordings"
-_DRAWN = re.compile(r"(?:dev|test|dev and test) drawn with seed (-?\d{1,100});")
 
 
 def given_splits(entries: list[Entry]) -> dict[str, list[Clip]]:
@@ -20,11 +18,6 @@ def given_splits(entries: list[Entry]) -> dict[str, list[Clip]]:
     for entry in entries:
         splits[entry.split or "train"].append(entry.clip)
     return splits
-
-
-def drawn_seed(notes: Iterable[str]) -> int | None:
-    """The seed of a split that was drawn here. A corpus's notes are all that records it."""
-    return next((int(found[1]) for found in map(_DRAWN.match, notes) if found), None)
 
 
 def completed_splits(
@@ -47,10 +40,11 @@ def completed_splits(
     signers = {entry.clip.signer for entry in pool} - {None}
     # Dev should be like test: if test has the training signers, none is given up for dev.
     shared = any(entry.split == "test" and entry.clip.signer in signers for entry in entries)
-    groups, unit = _groups(pool, by_signer=True), "signer"
+    links = list(inseparable([entry.clip for entry in pool]))
+    groups, unit = _groups(pool, links, by_signer=True), "signer"
     torn = any(len(sides_of(group)) > 1 for group in groups)
     if not signers or shared or torn or len(groups) <= len(wanted):
-        groups, unit = _groups(pool, by_signer=False), "recording"
+        groups, unit = _groups(pool, links, by_signer=False), "recording"
     moved = {
         entry.clip.id: sides[0] for group in groups if (sides := sides_of(group)) for entry in group
     }
@@ -67,7 +61,9 @@ def completed_splits(
             f"{' and '.join(made)} drawn with seed {seed}; each {unit} is on one side{apart}"
         )
     if missing := [split for split in ("train", *wanted) if not splits[split]]:
-        notes.append(f"{TOO_FEW} for a {' or '.join(missing)} split: each split needs its own")
+        notes.append(
+            f"too few recordings for a {' or '.join(missing)} split: each split needs its own"
+        )
     if kept:
         notes.append(
             f"each {unit} of the earlier corpus keeps its side; a new --output draws them afresh"
@@ -88,8 +84,10 @@ def _draw(
         moved |= {entry.clip.id: split for group in taken for entry in group}
 
 
-def _groups(entries: list[Entry], by_signer: bool) -> list[list[Entry]]:
-    """Entries that are linked by a recording or a signer, in an order that ignores the rows'."""
+def _groups(
+    entries: list[Entry], links: list[tuple[int, int]], by_signer: bool
+) -> list[list[Entry]]:
+    """Entries that are linked by footage or a signer, in an order that ignores the rows'."""
     parent: dict[str, str] = {}
 
     def root(key: str) -> str:
@@ -98,6 +96,8 @@ def _groups(entries: list[Entry], by_signer: bool) -> list[list[Entry]]:
         return key
 
     recordings = [f"recording {entry.recording or entry.clip.id}" for entry in entries]
+    for one, other in links:
+        parent[root(recordings[one])] = root(recordings[other])
     for entry, recording in zip(entries, recordings, strict=True):
         if by_signer and entry.clip.signer:
             parent[root(recording)] = root(f"signer {entry.clip.signer}")

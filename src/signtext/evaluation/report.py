@@ -15,15 +15,24 @@ from signtext.evaluation.details import KINDS, Details, detail_finder
 from signtext.evaluation.result import Evaluation
 from signtext.formats.attention_images import as_svg
 from signtext.metrics.scores import LABELS, Scores
-from signtext.runtime.atomic import write_text
+from signtext.runtime.replacing import check_page, write_page
 
 if TYPE_CHECKING:
     from signtext.evaluation.attention_maps import Maps
 
 _PAGE = Path(__file__).with_name("page")
+_MARK = "img-src data:; style-src 'unsafe-inline'; script-src 'sha256-"
+"""In the head of every release's reports."""
 
 
-def write_report(evaluation: Evaluation, path: Path, maps: "Maps | None" = None) -> None:
+def check_report(path: Path, overwrite: bool = False) -> None:
+    """Refuses, before the work, to replace anything but an unedited report."""
+    check_page(path, _MARK, named=True, overwrite=overwrite)
+
+
+def write_report(
+    evaluation: Evaluation, path: Path, maps: "Maps | None" = None, overwrite: bool = False
+) -> None:
     breakdown = Breakdown(evaluation)
     finder = detail_finder(evaluation.written_language)
     details = {n: finder.compare(*pair) for n, pair in breakdown.texts.items()} if finder else {}
@@ -48,7 +57,7 @@ def write_report(evaluation: Evaluation, path: Path, maps: "Maps | None" = None)
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    write_text(path, page)
+    write_page(path, page, _MARK, named=True, overwrite=overwrite)
 
 
 def _by_metrics(evaluation: Evaluation) -> dict[tuple[str, ...], dict[str, Scores]]:

@@ -7,20 +7,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from filelock import FileLock
 from platformdirs import user_data_path
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from signtext.core.clip import Clip, Span
 from signtext.core.errors import InputError
-from signtext.corpora.manifest import (
-    INFO_FILE,
-    Corpus,
-    CorpusInfo,
-    read_corpus,
-    refuse_foreign_files,
-    write_corpus,
-)
+from signtext.corpora.earlier_sides import sides_of_footage
+from signtext.corpora.manifest import CorpusInfo, as_lines, write_lines
+from signtext.corpora.rewriting import CORRECTIONS_FOLDER, Earlier, changing, set_aside
 from signtext.runtime.atomic import atomic_path
 from signtext.text.words import gloss_token
 from signtext.translation.description import Description
@@ -84,12 +78,12 @@ class Corrections:
             model.written_language,
             terms="recordings that users chose to keep; ask the signers before sharing them",
         )
-        self._read()
+        self._described(Earlier.read(self.folder))
 
     def save(self, upload: Path, seconds: float, lines: tuple[Line, ...]) -> tuple[int, int]:
         """How many clips were saved, and how many there are now.
 
-        A line that was saved before, for the same recording, is replaced and not doubled.
+        A line that was saved before, for the same recording, is set aside and not doubled.
         """
         if (last := max(line.end for line in lines)) > seconds + _LAST_ROW_SECONDS or any(
             line.start >= seconds for line in lines
@@ -97,36 +91,44 @@ class Corrections:
             raise InputError(upload, f"it ends at {seconds:.2f} s, and a line at {last:.2f} s")
         with upload.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()[:24]
-        media = self.folder / "media" / f"{digest}{upload.suffix}"
+        media = self.folder / CORRECTIONS_FOLDER / f"{digest}{upload.suffix}"
         new = {clip.id: clip for clip in (_clip(media, line, seconds) for line in lines)}
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(self.folder / ".lock"):
-            corpus = self._read()
-            train = list(({clip.id: clip for clip in corpus.splits["train"]} | new).values())
-            kept_before = media.exists()
+        with changing(self.folder) as earlier:
+            info, kept_before = self._described(earlier), media.exists()
             try:
                 if not kept_before:
                     with atomic_path(media) as partial:
                         shutil.copyfile(upload, partial)
-                write_corpus(self.folder, corpus.info, corpus.splits | {"train": train})
+                split = _side(earlier, next(iter(new.values())))
+                before = {line.clip.id: line for line in earlier.lines[split]}
+                saved = {line.clip.id: line for line in as_lines(self.folder, split, new.values())}
+                changed = [id for id in saved if id in before and before[id] != saved[id]]
+                set_aside(self.folder, [before[id] for id in changed])
+                splits = earlier.lines | {split: list((before | saved).values())}
+                write_lines(self.folder, info, splits)
             except BaseException:
                 if not kept_before:
                     media.unlink(missing_ok=True)
                 raise
-        return len(new), len(train)
+        return len(new), len(splits[split])
 
-    def _read(self) -> Corpus:
-        refuse_foreign_files(self.folder)
-        if not (self.folder / INFO_FILE).exists():
-            return Corpus(self.folder, self._info, {"train": []})
-        corpus = read_corpus(self.folder)
+    def _described(self, earlier: Earlier) -> CorpusInfo:
+        if earlier.info is None:
+            return self._info
         found, wanted = (
-            f"{info.sign_language} to {info.written_language}" for info in (corpus.info, self._info)
+            f"{info.sign_language} to {info.written_language}"
+            for info in (earlier.info, self._info)
         )
         if found != wanted:
             problem = f"holds {found}, and the model {wanted}; choose another --corrections folder"
             raise InputError(self.folder, problem)
-        return corpus
+        return earlier.info
+
+
+def _side(earlier: Earlier, clip: Clip) -> str:
+    """Train, unless the recording is held out: a model must not learn what it is scored on."""
+    return sides_of_footage(earlier.placed(), [clip], earlier.barred()).get(clip.id, "train")
 
 
 def _clip(media: Path, line: Line, seconds: float) -> Clip:

@@ -15,7 +15,19 @@ from signtext.core.errors import InputError
 from signtext.formats.refusing import first_fault
 from signtext.server.limits import MEGABYTE, MOST_JSON_BYTES
 
-_SUFFIXES = (".npy", ".pose", ".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".mpg", ".ogv")
+_SUFFIXES = (
+    ".npy",
+    ".pose",
+    ".parquet",
+    ".mp4",
+    ".m4v",
+    ".mov",
+    ".webm",
+    ".mkv",
+    ".avi",
+    ".mpg",
+    ".ogv",
+)
 _LINGER_SECONDS = 10
 
 Model = TypeVar("Model", bound=BaseModel)

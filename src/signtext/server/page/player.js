@@ -29,7 +29,7 @@ export class Player {
     this.skeleton = new Skeleton();
     this.duration = this.#time = 0;
     URL.revokeObjectURL(this.#video.src);
-    const hasPicture = !/\.(npy|pose)$/i.test(file.name);
+    const hasPicture = !/\.(npy|pose|parquet)$/i.test(file.name);
     if (hasPicture) this.#video.src = URL.createObjectURL(file);
     else this.#video.removeAttribute("src");
     this.#video.load();

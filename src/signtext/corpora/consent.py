@@ -1,0 +1,151 @@
+"""Where a corpus may reach outside its folder. The user keeps this, so a corpus cannot bring it."""
+
+import hashlib
+import json
+import logging
+import os
+import shlex
+import stat
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from signtext.core.errors import InputError
+from signtext.runtime.atomic import write_text
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+_SHOWN = 10
+_unsaved: defaultdict[Path, set[str]] = defaultdict(set)
+"""What holds for this process alone, since the user's folder cannot be written."""
+
+
+def allow(corpus: Path, places: Iterable[Path], files: Iterable[Path] = ()) -> None:
+    """Let a corpus read all that lies in `places`, and `files` with what they link to."""
+    known = _allowed(corpus)
+    new = {form for place in places for form in (_absolute(place), os.path.realpath(place))}
+    covered, targets = _within({*known, *new, os.path.realpath(corpus)}), _follower()
+    for file in map(_absolute, files):
+        new.update(path for path in (file, *targets(file)) if not covered(path))
+    if new <= known:
+        return
+    record = _record(corpus)
+    stored = {"corpus": os.path.realpath(corpus), "places": sorted(known | new)}
+    try:
+        write_text(record, json.dumps({"format_version": FORMAT_VERSION} | stored, indent=1))
+    except OSError as error:
+        _unsaved[record] |= new
+        log.warning(
+            "warning: %s cannot be written (%s), so later commands need --allow-outside; "
+            "SIGNTEXT_CONSENT_DIR names another folder for it",
+            record.parent,
+            error.strerror,
+        )
+
+
+def forbidden(corpus: Path, files: Iterable[Path]) -> dict[Path, str]:
+    """The files that lead where this user has not agreed, each with where it leads."""
+    covered, targets = _within({*_allowed(corpus), os.path.realpath(corpus)}), _follower()
+    found = {}
+    for file in files:
+        # A path is not touched before it is allowed: to look at a network share is to log in.
+        if not covered(str(file)):
+            found[file] = str(file)
+        elif beyond := next((path for path in targets(str(file)) if not covered(path)), None):
+            found[file] = beyond
+    return found
+
+
+def require(corpus: Path, files: Collection[Path]) -> None:
+    """Raise unless this user agreed to all that the files lead to, or does so at the terminal."""
+    while outside := sorted(set(forbidden(corpus, files).values())):
+        folders = sorted({os.path.dirname(path) for path in outside})  # noqa: PTH120
+        if not _agrees(corpus, outside, folders):
+            shown = folders if len(folders) <= _SHOWN else _common(folders)
+            options = " ".join(f"--allow-outside {shlex.quote(_plain(each))}" for each in shown)
+            raise InputError(
+                corpus,
+                f"names files outside its folder ({len(outside):,}, such as "
+                f"{_plain(outside[0])}), which could show in its reports, features and models. "
+                "If they belong to it, agree once with: "
+                f"signtext check {shlex.quote(str(corpus))} {options}",
+            )
+        allow(corpus, map(Path, outside))
+
+
+def _agrees(corpus: Path, outside: list[str], folders: list[str]) -> bool:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    # Every folder is shown, so that one cannot hide among many files.
+    listed = outside if len(outside) <= _SHOWN else folders
+    sys.stderr.write(
+        f"{corpus} names files outside its folder ({len(outside):,}):\n"
+        + "".join(f"  {_plain(path)}\n" for path in listed)
+        + "They could show in its reports, features and models. Let it read them? [y/N] "
+    )
+    sys.stderr.flush()
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _common(folders: list[str]) -> list[str]:
+    drives = defaultdict(list)
+    for folder in folders:
+        drives[os.path.splitdrive(folder)[0]].append(folder)
+    return [os.path.commonpath(each) for each in drives.values()]
+
+
+def _plain(path: str) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in path)
+
+
+def _absolute(path: Path) -> str:
+    return os.path.abspath(path)  # noqa: PTH100
+
+
+def _within(places: set[str]) -> Callable[[str], bool]:
+    def covered(path: str) -> bool:
+        parent = os.path.dirname(path)  # noqa: PTH120
+        return path in places or (parent != path and of_folder(parent))
+
+    of_folder = cache(covered)
+    return covered
+
+
+def _follower() -> Callable[[str], Iterator[str]]:
+    """Gives where a path really is and, for a folder of frames, where the links in it lead."""
+    real_folder = cache(os.path.realpath)
+
+    def targets(path: str) -> Iterator[str]:
+        parent, name = os.path.split(path)
+        real = os.path.join(real_folder(parent), name)  # noqa: PTH118
+        try:
+            plain_file = stat.S_ISREG(os.lstat(real).st_mode)
+        except OSError:
+            plain_file = True
+        yield real if plain_file else os.path.realpath(real)
+        if not plain_file and os.path.isdir(real) and os.access(real, os.R_OK):  # noqa: PTH112
+            with os.scandir(real) as entries:
+                links = [entry.path for entry in entries if entry.is_symlink()]
+            yield from map(os.path.realpath, links)
+
+    return targets
+
+
+def _record(corpus: Path) -> Path:
+    folder = os.environ.get("SIGNTEXT_CONSENT_DIR") or user_data_path("signtext") / "consent"
+    name = hashlib.sha256(os.fsencode(os.path.realpath(corpus))).hexdigest()[:32]
+    return Path(folder, f"{name}.json")
+
+
+def _allowed(corpus: Path) -> set[str]:
+    record = _record(corpus)
+    try:
+        places = set(json.loads(record.read_bytes())["places"])
+    except (OSError, ValueError, KeyError, TypeError):
+        places = set()  # The user is asked again.
+    return places | _unsaved[record]
