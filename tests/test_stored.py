@@ -21,7 +21,11 @@ from signtext.training.trainer import train
 from signtext.translation.description import FORMAT_VERSION
 
 STORED = Path(__file__).parent / "stored"
-SAID = {1: ("im süden gibt es böen .", 0.9006), 2: ("Im Süden gibt es Böen.", 0.896)}
+SAID = {
+    1: ("im süden gibt es böen .", 0.9006),
+    2: ("Im Süden gibt es Böen.", 0.896),
+    3: ("Im Süden gibt es Böen.", 0.9006),
+}
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
@@ -32,8 +36,9 @@ def test_a_model_says_what_it_said(version):
     assert (segment.text, pytest.approx(segment.confidence, abs=1e-3)) == SAID[version]
 
 
-def test_a_model_that_lost_its_spellings_is_refused(tmp_path):
-    (shutil.copytree(STORED / "model-2", tmp_path / "copy") / "spellings.json").unlink()
+@pytest.mark.parametrize(("version", "name"), [(2, "spellings.json"), (3, "associations.json")])
+def test_a_model_that_lost_a_file_is_refused(tmp_path, version, name):
+    (shutil.copytree(STORED / f"model-{version}", tmp_path / "copy") / name).unlink()
     with pytest.raises(signtext.SigntextError, match="damaged"):
         signtext.load(tmp_path / "copy")
 

@@ -51,9 +51,9 @@ def calibrate(model: Model, corpora: Sequence[Corpus], store: Path | None) -> Ca
     weights = _fit_logistic(known, right)
     confidence = chance_of_right(known, weights)
     floor = float(np.quantile(familiarity, _UNFAMILIAR_SHARE))
-    familiar = familiarity >= floor
-    threshold = sure_threshold(confidence[familiar], right[familiar])
-    sure = right[familiar & (confidence >= (threshold or np.inf))]
+    eligible = (familiarity >= floor) & np.array([not reading.doubt for reading in readings])
+    threshold = sure_threshold(confidence[eligible], right[eligible])
+    sure = right[eligible & (confidence >= (threshold or np.inf))]
     return Calibration(
         weights=tuple(weights.tolist()),
         sure_from=threshold,

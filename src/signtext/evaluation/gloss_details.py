@@ -1,13 +1,11 @@
 """How many of the numbers, days and places that were signed reach a model's text."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from itertools import chain
 from statistics import fmean
 
-from signtext.evaluation.details import DetailFinder, whole_words, word_lists
-from signtext.text.gloss_spelling import spellings, spelt
+from signtext.text.details import GlossDetailFinder, word_lists
 
 _KINDS = {"numbers": "numbers", "days": "dates", "places": "names"}
 
@@ -51,32 +49,16 @@ def details_reached(
     lists = word_lists(language)
     if lists is None:
         return {}
-    finder = DetailFinder(lists)
-    as_words, same_place = (_rewriter(lists["glosses"][key]) for key in ("as_words", "same_place"))
-    listed = chain(*(lists[key] for key in ("numbers", "days", "months", "named_days", "names")))
-    spelling = spellings(set(chain(*glosses)), listed)
+    finder = GlossDetailFinder(lists, set(chain(*glosses)))
 
     def find(text: str) -> dict[str, set[str]]:
-        found, _ = finder.find(same_place(text))
+        found, _ = finder.find(text)
         return {kind: set(found[name]) for kind, name in _KINDS.items()}
 
     reached = {kind: Reach() for kind in (*_KINDS, "all")}
     for signs, hypothesis, reference in zip(glosses, hypotheses, references, strict=True):
-        words = spelt(signs, spelling).replace("-", " ")
-        # A date is signed with a plain number, which only digits make a day of.
-        sides = find(finder.in_digits(as_words(words))), find(hypothesis), find(reference)
+        sides = find(finder.as_text(signs)), find(hypothesis), find(reference)
         for kind in _KINDS:
             for total in (reached[kind], reached["all"]):
                 total.count(*(side[kind] for side in sides))
     return reached
-
-
-def _rewriter(rules: Iterable[Sequence[str]]) -> Callable[[str], str]:
-    compiled: list[tuple[re.Pattern[str], str]] = [(whole_words(old), new) for old, new in rules]
-
-    def rewrite(text: str) -> str:
-        for old, new in compiled:
-            text = old.sub(new, text)
-        return text
-
-    return rewrite

@@ -11,6 +11,7 @@ from signtext.corpora.twins import find_twins
 from signtext.models.prior import GlossPrior
 from signtext.text.display import Display
 from signtext.text.gloss_spelling import spellings, spelt
+from signtext.text.guard import learn_associations
 from signtext.text.lexicon import Lexicon, load_rules
 from signtext.text.package_truecasing import PackageTruecaser
 from signtext.text.pretrained_subwords import PretrainedSubwords
@@ -37,8 +38,18 @@ def learn_vocabulary(
     if recipe.stages[-1].network.decoder_layers:
         texts = [clip.text or "" for clip in clips]
         writing = _writing(recipe, info, texts, reworded, sentences * recipe.reads_glosses)
+        writing = replace(writing, language=info.written_language)
+        if glosses and not rules:
+            writing = _with_associations(writing, clips, glosses)
     lexicon = Lexicon(glosses, load_rules(rules)) if rules else None
     return Vocabulary(glosses, prior, writing, lexicon, tuple(sorted(twins)))
+
+
+def _with_associations(writing: Writing, clips: Sequence[Clip], glosses: Sequence[str]) -> Writing:
+    """With what the guard learns from these clips, beside what it knew."""
+    pairs = [(clip.glosses, clip.text) for clip in clips if clip.glosses and clip.text]
+    learnt, old = learn_associations(pairs, glosses, writing.language), writing.associations
+    return replace(writing, associations=old.extended(learnt) if old else learnt)
 
 
 def _writing(
@@ -80,5 +91,7 @@ def grown_vocabulary(
         subwords = writing.subwords.extended([*texts, *reworded, *map(writing.spell, sentences)])
         if isinstance(writing.truecaser, Truecaser) and isinstance(subwords, Subwords):
             writing = replace(writing, truecaser=writing.truecaser.extended(texts))
+        if writing.associations:
+            writing = _with_associations(writing, clips, glosses)
         grown = replace(grown, writing=replace(writing, subwords=subwords))
     return grown

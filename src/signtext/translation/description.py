@@ -16,8 +16,9 @@ from signtext.models.backbones.settings import BackboneSettings
 from signtext.models.settings import NetworkSettings, SearchSettings, Settings
 from signtext.translation.model_files import DESCRIPTION_FILE, check_files
 
-FORMAT_VERSION = 2
-"""Version 1 lacks some keys and files, whose defaults mean what it meant."""
+FORMAT_VERSION = 3
+"""Version 1 lacks some keys and files, whose defaults mean what it meant. Up to version 2, no
+associations between glosses and words were learnt."""
 
 _LANGUAGES = {
     "ase": "American Sign Language",
@@ -165,7 +166,7 @@ def read_description(folder: Path) -> Description:
     check_files(path.parent)
     try:
         stored = json.loads(path.read_bytes())
-        if isinstance(stored, dict) and stored.get("format_version") not in (1, FORMAT_VERSION):
+        if isinstance(stored, dict) and stored.get("format_version") not in (1, 2, FORMAT_VERSION):
             found = stored.get("format_version")
             raise InputError(
                 path, f"has format version {found!r:.20}, not {FORMAT_VERSION}; upgrade"

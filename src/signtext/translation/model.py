@@ -65,6 +65,8 @@ class Model:
                     text=said.text,
                     tokens=said.tokens,
                     text_probability=said.text_probability,
+                    bare=said.bare,
+                    doubt=said.doubt,
                     alternatives=alternatives or seen.alternatives,
                 )
             )

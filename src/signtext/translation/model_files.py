@@ -15,6 +15,7 @@ WRITING_FILES = (
     TRUECASING_FILE := "truecasing.json",
     SPELLINGS_FILE := "spellings.json",
     DISPLAY_FILE := "display.json",
+    ASSOCIATIONS_FILE := "associations.json",
 )
 MODEL_FILES = (DESCRIPTION_FILE, CARD_FILE, WEIGHTS_FILE, RULES_FILE, *WRITING_FILES)
 RUN_MARK = Path("checkpoints", "run.txt")

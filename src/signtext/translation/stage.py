@@ -46,6 +46,8 @@ class Reading:
     alternatives: tuple[str, ...] = ()
     bare: bool = False
     """No hypothesis kept to the glosses, so the text is their words alone."""
+    doubt: str | None = None
+    """Why the text cannot be trusted to say what the glosses do."""
     familiarity: float = 0.0
     """How like the training data the input is, up to 1."""
     crowding: float = 0.0
@@ -131,7 +133,7 @@ class Stage:
         return float(likeness.topk(min(_NEIGHBOURS, len(means))).values.mean())
 
     def _write(self, seen: Reading, beam: list[Hypothesis], item: Input) -> Reading:
-        writing, lexicon = self.vocabulary.writing, self.vocabulary.lexicon
+        vocabulary, writing = self.vocabulary, self.vocabulary.writing
         if not beam or writing is None:
             return seen
         if not len(item):
@@ -139,19 +141,23 @@ class Stage:
         texts: dict[str, Hypothesis] = {}
         for hypothesis in beam:
             texts.setdefault(writing.decode(hypothesis.tokens), hypothesis)
-        if lexicon is not None and isinstance(item, tuple):
-            faithful = {text: texts[text] for text in texts if lexicon.keeps_meaning(text, item)}
-            # Bare words are clumsy, but a fluent sentence that says something else does harm.
-            if not faithful:
+        kept, doubt = list(texts), None
+        glosses = item if isinstance(item, tuple) else seen.glosses
+        if glosses and vocabulary.glosses:
+            scores = {text: hypothesis.score for text, hypothesis in texts.items()}
+            kept, doubt = vocabulary.guard.choose(scores, glosses)
+            if unknown := [gloss for gloss in glosses if gloss not in vocabulary.ids]:
+                doubt = f"unknown glosses: {' '.join(unknown)}"
+            if not kept:
                 chance = max(hypothesis.per_token for hypothesis in texts.values())
-                words = self.vocabulary.bare_words(item)
-                return replace(seen, text=words, text_probability=chance, bare=True)
-            texts = faithful
-        best, *others = texts
+                words = vocabulary.bare_words(glosses)
+                return replace(seen, text=words, text_probability=chance, bare=True, doubt=doubt)
+        best, *others = kept
         return replace(
             seen,
             text=best,
             tokens=texts[best].tokens,
             text_probability=texts[best].per_token,
             alternatives=tuple(others[:_ALTERNATIVES]),
+            doubt=doubt,
         )

@@ -18,8 +18,8 @@ from signtext.runtime.devices import choose_device
 from signtext.translation.alignment import aligned, gloss_ids
 from signtext.translation.attention_files import check_attention
 from signtext.translation.builtin import find_model
-from signtext.translation.confidence import judge
-from signtext.translation.description import Description
+from signtext.translation.confidence import judge, without_recognition
+from signtext.translation.description import Calibration, Description
 from signtext.translation.diagnosis import Diagnosis
 from signtext.translation.folder import load_model
 from signtext.translation.inputs import (
@@ -187,29 +187,18 @@ class Translator:
         # Only a head that was taught spans knows where signs begin and end.
         if self.description.stages[0].network.gloss_head == "spans":
             start, end = glosses[0].start, glosses[-1].end
-        return replace(self._segment(reading), start=start, end=end, glosses=glosses)
+        segment = self._segment(reading, self.description.calibration)
+        return replace(segment, start=start, end=end, glosses=glosses)
 
     def translate_glosses(self, sentences: Iterable[Sequence[str] | str]) -> list[Segment]:
         """One segment, without times, for each sentence of typed glosses. A string is one."""
         self._check_reads_glosses()
         lines = [sentences] if isinstance(sentences, str) else sentences
         inputs = [self._typed(line) for line in lines]
-        segments = []
-        for glosses, reading in zip(inputs, self.model.stages[-1].run(inputs), strict=True):
-            segment = self._segment(reading)
-            if self.description.front_end:
-                # The calibration weighs recognition, and typed glosses need none.
-                calibration, chance = self.description.calibration, reading.text_probability
-                least = calibration.sure_from if calibration else None
-                sure = least is not None and chance >= least and not reading.bare
-                doubt = None if sure else "the model has seen few sentences like this one"
-                segment = replace(segment, confidence=round(chance, 4), sure=sure, doubt=doubt)
-            if unknown := [gloss for gloss in glosses if gloss not in self.model.vocabulary.ids]:
-                segment = replace(
-                    segment, sure=False, doubt=f"unknown glosses: {' '.join(unknown)}"
-                )
-            segments.append(segment)
-        return segments
+        calibration = self.description.calibration
+        if calibration and self.description.front_end:
+            calibration = without_recognition(calibration)
+        return [self._segment(each, calibration) for each in self.model.stages[-1].run(inputs)]
 
     def align(
         self,
@@ -286,8 +275,8 @@ class Translator:
         for stage in self.model.stages[1:]:
             stage.run([self.description.glosses[:1]])
 
-    def _segment(self, reading: Reading) -> Segment:
-        confidence, doubt = judge(reading, self.description.calibration)
+    def _segment(self, reading: Reading, calibration: Calibration | None) -> Segment:
+        confidence, doubt = judge(reading, calibration)
         text = " ".join(reading.glosses or ()) if reading.text is None else reading.text
         alternatives, writing = reading.alternatives, self.model.vocabulary.writing
         if writing and writing.display and not self._raw:

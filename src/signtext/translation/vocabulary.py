@@ -7,12 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from signtext.models.prior import GlossPrior
+from signtext.text.associations import Associations
 from signtext.text.display import Display
 from signtext.text.gloss_spelling import gloss_key, spelt
+from signtext.text.guard import DetailGuard, Guard, RuleGuard
 from signtext.text.lexicon import Lexicon
 from signtext.text.package_truecasing import PackageTruecaser
 from signtext.text.pretrained_subwords import PretrainedSubwords
-from signtext.text.subwords import Subwords
+from signtext.text.subwords import UNKNOWN, Subwords
 from signtext.text.truecasing import Truecaser
 
 
@@ -24,6 +26,9 @@ class Writing:
     """Glosses as the text spells them, KOENNEN as "können", so that they share its pieces."""
     display: Display | None = None
     """For a corpus without capitals: how readers are shown its sentences."""
+    language: str = "und"
+    associations: Associations | None = None
+    """None for a model with no glosses, with rules, or from before format version 3."""
 
     def spell(self, glosses: Sequence[str]) -> str:
         return spelt(glosses, self.spellings)
@@ -66,6 +71,25 @@ class Vocabulary:
             twins.setdefault(ids[one], []).append(ids[other])
             twins.setdefault(ids[other], []).append(ids[one])
         return twins
+
+    @cached_property
+    def guard(self) -> Guard:
+        """For a model that has both glosses and text."""
+        assert self.writing is not None
+        if self.lexicon:
+            return RuleGuard(self.lexicon)
+        language, learnt = self.writing.language, self.writing.associations
+        return DetailGuard.of(self.glosses, language, learnt, self._by_spelling)
+
+    def _by_spelling(self) -> Associations:
+        """A gloss that is spelt as one whole piece is taken for that word of the text."""
+        assert self.writing is not None
+        words = {}
+        for gloss in self.glosses:
+            pieces = self.writing.encode_glosses([gloss])[:-1]
+            if len(pieces) == 1 and pieces[0] != UNKNOWN:
+                words[gloss] = self.writing.spell([gloss])
+        return Associations.by_spelling(words)
 
     def bare_words(self, glosses: Sequence[str]) -> str:
         """The glosses as text, in the order they were signed."""

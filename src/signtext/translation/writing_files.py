@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from signtext.runtime.atomic import write_bytes
+from signtext.text.associations import Associations
 from signtext.text.display import Display
 from signtext.text.package_truecasing import PackageTruecaser
 from signtext.text.pretrained_subwords import PretrainedSubwords
@@ -13,6 +14,7 @@ from signtext.text.subwords import Subwords
 from signtext.text.truecasing import Truecaser
 from signtext.translation.description import Description
 from signtext.translation.model_files import (
+    ASSOCIATIONS_FILE,
     DISPLAY_FILE,
     PRETRAINED_FILE,
     SPELLINGS_FILE,
@@ -34,6 +36,7 @@ def save_writing(folder: Path, writing: Writing) -> None:
         save(TRUECASING_FILE, writing.truecaser)
     save(SPELLINGS_FILE, writing.spellings)
     save(DISPLAY_FILE, writing.display)
+    save(ASSOCIATIONS_FILE, writing.associations)
 
 
 def load_writing(folder: Path, description: Description) -> Writing:
@@ -50,4 +53,6 @@ def load_writing(folder: Path, description: Description) -> Writing:
         else PackageTruecaser(),
         {} if first_version else load(SPELLINGS_FILE, dict[str, str]),
         None if first_version else load(DISPLAY_FILE, Display | None),
+        description.written_language,
+        None if description.format_version < 3 else load(ASSOCIATIONS_FILE, Associations | None),
     )
