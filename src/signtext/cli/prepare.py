@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from signtext.cli.options import CropBox, LandmarkOrder, parse_crop
 from signtext.corpora.languages import signed_code, written_code
 from signtext.corpora.layouts import LAYOUTS
 from signtext.corpora.readers import KINDS
@@ -30,15 +31,6 @@ def _written_language(name: str | None) -> str | None:
     return name and _language(name, written_code(name), "en (English) or de (German)")
 
 
-def _crop(text: str) -> tuple[int, int, int, int]:
-    if found := re.fullmatch(r"(\d+)[ ,]+(\d+)[ ,]+([1-9]\d*)[ ,]+([1-9]\d*)", text.strip()):
-        left, top, width, height = map(int, found.groups())
-        return left, top, width, height
-    raise typer.BadParameter(
-        "give LEFT,TOP,WIDTH,HEIGHT in pixels, such as 960,360,320,360", param_hint="--crop"
-    )
-
-
 def prepare(
     kind: Annotated[str, typer.Argument(metavar="KIND", help=f"One of {', '.join(KINDS.own)}.")],
     source: Annotated[
@@ -50,13 +42,15 @@ def prepare(
         typer.Option(metavar="DIR", help="Where the videos or features are, if not with SOURCE."),
     ] = None,
     split: Annotated[
-        Literal["train", "dev", "test"] | None, typer.Option(help="SOURCE is this one split.")
+        Literal["train", "dev", "test"] | None,
+        typer.Option(help="SOURCE is this one split; the folder's other splits stay."),
     ] = None,
     seed: Annotated[int, typer.Option(help="Chooses the split, where none is given.")] = 0,
     fps: Annotated[
         float | None,
         typer.Option(
-            help="Rate of frames, landmarks or feature rows. With --features: of the frames that "
+            help="Rate of frames, landmarks or feature rows, and of a table's frame numbers. "
+            "With --features: of the frames that "
             "they were made from, by default each video's own."
         ),
     ] = None,
@@ -76,10 +70,30 @@ def prepare(
         str | None,
         typer.Option(metavar="NAME", help=f"Cut features as a release did: {', '.join(LAYOUTS)}."),
     ] = None,
-    crop: Annotated[
+    crop: CropBox = None,
+    landmark_order: LandmarkOrder = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=HEADING[:UNIT]",
+            help="table: read a column as file, text, glosses, start, end, duration and so on; "
+            "a time's unit is seconds, ms, minutes or frames. May be repeated.",
+        ),
+    ] = None,
+    ignore_column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HEADING", help="table: a column not to read; may be repeated."),
+    ] = None,
+    sheet: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="table: a workbook's sheet to read; may be repeated."),
+    ] = None,
+    variant: Annotated[
         str | None,
         typer.Option(
-            metavar="LEFT,TOP,WIDTH,HEIGHT", help="The signer's part of the frame, in pixels."
+            metavar="NAME",
+            help="table, signjoey: which of a folder's sets to read, such as mini_cleaned for "
+            "mini_cleaned.train, .dev and .test.",
         ),
     ] = None,
     shift: Annotated[
@@ -131,6 +145,12 @@ def prepare(
     terms: Annotated[
         str | None, typer.Option(help="Its licence and credit, which models trained on it carry.")
     ] = None,
+    overwrite: Annotated[
+        bool,
+        typer.Option(
+            "--overwrite", help="Set aside an older corpus's lines that differ from the new ones."
+        ),
+    ] = False,
 ) -> None:
     """Turn a published corpus, or your own recordings, into a corpus folder."""
     from signtext.corpora.counting import as_table, clip_counts
@@ -162,7 +182,12 @@ def prepare(
         keypoints=keypoints,
         shift=shift,
         keep_cues=keep_cues,
-        crop=None if crop is None else _crop(crop),
+        crop=parse_crop(crop),
+        landmark_order=landmark_order,
+        column=tuple(column or ()),
+        ignore_column=tuple(ignore_column or ()),
+        sheet=tuple(sheet or ()),
+        variant=variant,
         text_tier=text_tier,
         gloss_tier=tuple(gloss_tier or ()),
         features=features,
@@ -175,7 +200,7 @@ def prepare(
             f"it does not apply to {kind}", param_hint=f"--{option.replace('_', '-')}"
         )
 
-    prepared = prepare_corpus(kind, source, output, options)
+    prepared = prepare_corpus(kind, source, output, options, overwrite=overwrite)
     for note in prepared.corpus.info.notes:
         log.warning("note: %s", note)
     for warning in stride_warnings(chain(*prepared.corpus.splits.values())):

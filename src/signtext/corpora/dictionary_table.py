@@ -8,18 +8,25 @@ from pathlib import Path
 
 import numpy as np
 
+from signtext.core.accounting import counted
 from signtext.core.clip import SPLITS, Source
 from signtext.core.errors import InputError, SigntextError
+from signtext.corpora.columns import Columns, unused_notes
 from signtext.corpora.dictionary import RATE, Dictionary, usable
 from signtext.corpora.finding import Spellings, split_named
+from signtext.corpora.table_times import TableTimes, Timed, assumed_rates
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
-from signtext.formats.tables import Row, read_table
+from signtext.formats.tables import Places, Row, find_tables, only_table, open_table
 from signtext.text.words import gloss_token
 
 log = logging.getLogger(__name__)
 
-_REQUIRED = {"gloss": ("sign", "word"), "media": ("file", "video", "path")}
+_REQUIRED = {
+    "gloss": ("sign", "word", "glosses"),
+    "media": ("file", "video", "path", "file name", "file path", "video file", "video path"),
+}
+_COLUMNS = Columns(_REQUIRED | {"split": (), "fps": ("frame rate",)})
 _ENOUGH_CLIPS = 3
 """A sign with this many recordings can spare one for dev, and with one more, one for test."""
 
@@ -41,12 +48,31 @@ class SplitDictionary:
 
 
 def read_entries(path: Path) -> list[Entry]:
-    rows = read_table(path, _REQUIRED, ("start", "end", "split", "fps"))
-    if not rows:
+    notes: list[str] = []
+    table = only_table(find_tables(path, _COLUMNS.places, _lacking, notes))
+    if not (rows := table.rows()):
         raise InputError(path, "has no rows under its header")
+    for row in rows:
+        for name in _REQUIRED:
+            if not row[name]:
+                raise row.error(f"has no {name}")
     has_splits = any(row["split"] for row in rows)
     spellings = Spellings()
-    entries = list(dict.fromkeys(_entry(row, has_splits, spellings) for row in rows))
+    files = [spellings.on_disk(path.parent, row["media"].replace("\\", "/")) for row in rows]
+    notes += _COLUMNS.account(table, shares_files=2 * len(set(files)) <= len(files))
+    timed = [Timed(row, file, row.rate("fps"), 1) for row, file in zip(rows, files, strict=True)]
+    spans = TableTimes(table, _COLUMNS).spans(timed)
+    lines: dict[Entry, int] = {}
+    repeats = []
+    for each, file, span in zip(timed, files, spans, strict=True):
+        entry = _entry(each.row, Source(file, *span, fps=each.fps), has_splits)
+        if lines.setdefault(entry, each.row.line) != each.row.line:
+            repeats.append(f"line {each.row.line}")
+    entries = list(lines)
+    notes += counted("rows left out, repeating an earlier one", repeats)
+    notes += assumed_rates((entry.source for entry in entries), _COLUMNS.rate_advice)
+    for note in notes:
+        log.warning("note: %s", note)
     # A recording filed under two glosses must not be on both sides of the split.
     trained = {entry.source for entry in entries if entry.split == "train"}
     kept = [entry for entry in entries if entry.split == "train" or entry.source not in trained]
@@ -56,7 +82,11 @@ def read_entries(path: Path) -> list[Entry]:
 
 
 def read_twins(path: Path) -> tuple[tuple[str, str], ...]:
-    rows = read_table(path, ("gloss", "twin"))
+    notes: list[str] = []
+    table = open_table(path, ("gloss", "twin"), (), notes)
+    for note in notes + unused_notes(table, table.unused()):
+        log.warning("note: %s", note)
+    rows = table.rows()
     for row in rows:
         if not (row["gloss"] and row["twin"]):
             raise row.error("needs both a gloss and its twin")
@@ -88,17 +118,19 @@ def build_dictionaries(
     return SplitDictionary(splits, len(read) - len(hands), list(failures.values()))
 
 
-def _entry(row: Row, has_splits: bool, spellings: Spellings) -> Entry:
-    for name in _REQUIRED:
-        if not row[name]:
-            raise row.error(f"has no {name}")
+def _lacking(places: Places) -> list[str]:
+    return [
+        " or ".join(map(repr, (name, *others[:2])))
+        for name, others in _REQUIRED.items()
+        if name not in places
+    ]
+
+
+def _entry(row: Row, source: Source, has_splits: bool) -> Entry:
     if not (split := split_named(row["split"] or "train")):
         raise row.error(f"split is {row['split']!r}; write train, dev or test")
-    start, end, fps = row.seconds("start"), row.seconds("end"), row.rate("fps")
-    if end is not None and end <= (start or 0):
-        raise row.error(f"ends at {end} s, which is not after its start")
-    media = spellings.on_disk(row.path.parent, row["media"].replace("\\", "/"))
-    source = Source(media, start, end, fps=fps)
+    if source.end is not None and source.end <= (source.start or 0):
+        raise row.error(f"ends at {source.end} s, which is not after its start")
     return Entry(gloss_token(row["gloss"]), source, split if has_splits else None)
 
 

@@ -2,11 +2,12 @@
 
 import os
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from pathlib import Path, PurePath
 
 from signtext.core.errors import InputError
@@ -14,6 +15,7 @@ from signtext.corpora.reading import ARRAYS_FOLDER, Options
 from signtext.formats.arrays import landmark_layout, open_array
 from signtext.formats.lines import clean_text
 from signtext.formats.media import IMAGE_SUFFIXES
+from signtext.formats.subtitles import SUBTITLE_SUFFIXES
 
 # Where several files share a name, the earlier kind is taken. "" is a folder of frames or JSON.
 VIDEO_SUFFIXES = (
@@ -42,6 +44,33 @@ def split_named(word: str) -> str | None:
 def split_in_name(path: Path) -> str | None:
     """The split that a name such as how2sign_realigned_val.csv speaks of."""
     return next(filter(None, map(split_named, reversed(re.split(r"[\W_]", path.name)))), None)
+
+
+def of_variant(source: Path, paths: list[Path], wanted: str) -> list[Path]:
+    """Of files such as a.train and a_cleaned.train, those of one name, or of one part of a name."""
+    names = variants(paths)
+    found = [name for name in names if _key(name) == _key(wanted)] or [
+        name for name in names if _key(wanted) in _key(name)
+    ]
+    if len(found) != 1:
+        raise InputError(source, f"--variant {wanted} is not one of its sets: {', '.join(names)}")
+    return names[found[0]]
+
+
+def variants(paths: Iterable[Path]) -> dict[str, list[Path]]:
+    """Files by what their names have besides the split."""
+    names = defaultdict(list)
+    for path in paths:
+        name = path.name if split_named(path.suffix[1:]) else path.stem
+        words = [word for word in re.split(r"[._ ]", name) if word]
+        words = ["-".join(filterfalse(split_named, word.split("-"))) for word in words]
+        names["_".join(filter(None, words)) or "plain"].append(path)
+    return dict(names)
+
+
+def variant_advice(paths: Iterable[Path]) -> str | None:
+    choices = [f"--variant {shlex.quote(name)}" for name in variants(paths)]
+    return f"choose one set with {' or '.join(choices)}" if len(choices) > 1 else None
 
 
 def folder_of(source: Path) -> Path:
@@ -92,7 +121,16 @@ def _entries(folder: str, may_be_frames: bool) -> list[os.DirEntry[str]] | None:
 
 
 def _is_corpus_file(entry: os.DirEntry[str]) -> bool:
-    suffixes = (*VIDEO_SUFFIXES, ".pose", ".npy", ".srt", ".vtt", ".eaf", ".csv", ".tsv", ".xlsx")
+    suffixes = (
+        *VIDEO_SUFFIXES,
+        ".pose",
+        ".npy",
+        *SUBTITLE_SUFFIXES,
+        ".eaf",
+        ".csv",
+        ".tsv",
+        ".xlsx",
+    )
     return entry.name.lower().endswith(suffixes) or entry.is_dir()
 
 
@@ -174,8 +212,11 @@ class MediaFinder:
             folders[_key(written_stem(path))].add(path.parent)
         self._namesakes = {stem for stem, parents in folders.items() if len(parents) > 1}
 
-    def locate(self, written: str, named_in: Path) -> Path | None:
-        """A path that someone wrote in a file, perhaps on another computer or without a suffix."""
+    def locate(self, written: str, named_in: Path, split: str | None = None) -> Path | None:
+        """A path that someone wrote in a file, perhaps on another computer or without a suffix.
+
+        Of namesakes, that in a folder named after `split` is taken.
+        """
         portable = written.replace("\\", "/")
         # Opening //host/share would reach out to the network on Windows.
         for folder in (
@@ -188,13 +229,19 @@ class MediaFinder:
         path = _meant(written, named_in)
         stem = _key(written_stem(path))
 
-        def likeness(found: Path) -> tuple[int, bool, int]:
+        def likeness(found: Path) -> tuple[int, bool, bool, int]:
             pairs = zip(
                 reversed(found.absolute().parent.parts), reversed(path.parent.parts), strict=False
             )
             folders = sum(takewhile(bool, (_key(a) == _key(b) for a, b in pairs)))
             suffix = "" if found.is_dir() else found.suffix.lower()
-            return folders, suffix == path.suffix.lower() != "", -MEDIA_SUFFIXES.index(suffix)
+            in_split = split is not None and split in map(split_named, found.parent.parts[-3:])
+            return (
+                folders,
+                in_split,
+                suffix == path.suffix.lower() != "",
+                -MEDIA_SUFFIXES.index(suffix),
+            )
 
         ranked = sorted(
             ((likeness(found), found) for found in map(Path, self.by_stem.get(stem, ()))),

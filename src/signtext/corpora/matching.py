@@ -15,6 +15,7 @@ from signtext.core.features import DEFAULT_FPS
 from signtext.corpora.finding import MediaFinder, folder_of, written_stem
 from signtext.corpora.layouts import CENTRED, LAYOUTS
 from signtext.corpora.reading import Options, Reading
+from signtext.corpora.strides import refuse_unfitting_stride
 from signtext.features.probing import duration, frame_rate
 from signtext.formats.lmdb_rows import data_file, stored_videos
 
@@ -31,7 +32,7 @@ class FeatureMatcher:
         self._lmdb = data_file(self._root)
         if not (self._lmdb or self._root.is_dir()):
             raise InputError(self._root, "is neither a folder of .npy files nor an LMDB")
-        self._probe, self._layout = cache(_probe), cache(self._new_layout)
+        self._probe, self._layout = cache(probe), cache(self._new_layout)
         self._unknown_rates: dict[Place, None] = {}
 
     def find(self, videos: Iterable[str], plain: bool = False) -> dict[str, Place]:
@@ -67,27 +68,36 @@ class FeatureMatcher:
             fps = fps or own or self._probe(excerpt)[0]
             if not fps:
                 self._unknown_rates[place] = None
+                return replace(clip, features=None)
         return replace(clip, features=path, layout=self._layout(fps, seconds, key))
 
     def report(self, reading: Reading, example: str) -> None:
-        """Note what was assumed, and refuse features of which no clip has any."""
+        """Note what was left out, and refuse features of which no clip has any."""
         clips = [entry.clip for entry in reading.entries]
         without = [clip.id for clip in clips if clip.features is None]
+        unknown = [key or path.name for path, key in self._unknown_rates]
+        if unknown and len(without) == len(clips):
+            raise InputError(
+                self._root,
+                f"the rows of {unknown[0]} cannot be timed without its video's frame rate; give "
+                "--media with the videos, or --fps if all had one rate",
+            )
         if clips and len(without) == len(clips):
             name = _name(example).rpartition("/")[2]
             wanted = f"the key {name}/0000001.np" if self._lmdb else f"{name}.npy"
             raise InputError(self._root, f"holds no features of these clips, such as {wanted}")
         reading.notes += counted("clips without features (see --features)", without)
         if any(clip.layout and (clip.start or clip.end) for clip in clips):
+            if not (self._options.stride or self._options.layout):
+                refuse_unfitting_stride(self._root, clips)
             layout = self._layout(None, None, None)
             reading.notes.append(
                 f"features are cut as windows of {layout.window} frames at stride {layout.stride} "
                 "(--window, --stride)"
             )
         reading.notes += counted(
-            f"features whose video is not there to give its frame rate, so {self._usual_fps:g} is "
-            "assumed (--media, --fps)",
-            [key or path.name for path, key in self._unknown_rates],
+            "features left out, having no video to give their frame rate (--media, --fps)",
+            unknown,
         )
 
     def _new_layout(self, fps: float | None, seconds: float | None, key: str | None) -> Layout:
@@ -115,9 +125,13 @@ def _name(written: str) -> str:
     return "/".join([*parts[:-1], written_stem(PurePosixPath(parts[-1]))])
 
 
-def _probe(media: Path | None) -> tuple[float | None, float | None]:
+def states_no_rate(path: Path) -> bool:
+    return path.suffix.lower() in (".npy", ".parquet") or path.is_dir()
+
+
+def probe(media: Path | None) -> tuple[float | None, float | None]:
     """The frame rate and the length of media that records them."""
-    if media and media.is_file() and media.suffix.lower() != ".npy":
+    if media and media.is_file() and not states_no_rate(media):
         with suppress(InputError):  # `check` says what is wrong with it.
             return frame_rate(media), round(duration(Source(media)), 3) or None
     return None, None

@@ -41,6 +41,11 @@ class Options:
     layout: str | None = None
     window: int | None = None
     stride: int | None = None
+    column: tuple[str, ...] = ()
+    ignore_column: tuple[str, ...] = ()
+    sheet: tuple[str, ...] = ()
+    variant: str | None = None
+    landmark_order: str | None = None
 
     @property
     def seeks_features(self) -> bool:

@@ -68,6 +68,19 @@ def stride_warnings(clips: Iterable[Clip]) -> list[str]:
     return warnings
 
 
+def refuse_unfitting_stride(source: Path, clips: list[Clip]) -> None:
+    """Where the user gave no stride, the usual one must fit most of the files."""
+    files = _files(clips)
+    misfits = [file for file in files if not file.fits(file.layout.stride)]
+    if 2 * len(misfits) > len(files):
+        stride = misfits[0].layout.stride
+        raise InputError(
+            source,
+            f"no --stride was given, and {stride} does not fit. {_evidence(misfits[0])}. "
+            f"{_fitting(misfits, stride)}. Give the extractor's --stride, and perhaps its --fps",
+        )
+
+
 def _files(clips: Iterable[Clip]) -> list[_File]:
     ends: dict[tuple[Path, Layout], float] = {}
     for clip in clips:
@@ -92,7 +105,7 @@ def _evidence(file: _File) -> str:
     )
 
 
-def _advice(misfits: list[_File], stated: int, others: int) -> str:
+def _fitting(misfits: list[_File], stated: int) -> str:
     # A last sentence ends before its video does, so the higher estimates are the better ones.
     implied = float(np.quantile([file.implied_stride for file in misfits], 0.75))
     near = (math.ceil(0.98 * implied), max(1, math.floor(implied)))
@@ -101,9 +114,12 @@ def _advice(misfits: list[_File], stated: int, others: int) -> str:
     fps = np.median([file.implied_fps for file in misfits])
     rate = f"about {fps:.0f} frames a second"
     if 2 * fitted[best] > len(misfits):
-        fit = f"Stride {best} would fit, as would {rate} at stride {stated}"
-    else:
-        fit = f"No whole stride fits; {rate} would"
+        return f"Stride {best} would fit, as would {rate} at stride {stated}"
+    return f"No whole stride fits; {rate} would"
+
+
+def _advice(misfits: list[_File], stated: int, others: int) -> str:
+    fit = _fitting(misfits, stated)
     if others > len(misfits):
         return f"{fit}. The other {others:,} fit, so see to these files, videos and sentences"
     return f"{fit}. Sentences get the wrong rows: prepare again with the right --stride or --fps"

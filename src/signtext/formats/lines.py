@@ -13,7 +13,8 @@ MAX_LINE = 1_000_000
 MAX_TEXT = 2000 * MB
 _IN_AN_EDITOR = "in a text editor, choose that encoding under Save As"
 _SAVING = dict.fromkeys((".csv", ".tsv"), 'in Excel, "CSV UTF-8"') | dict.fromkeys(
-    (".srt", ".vtt"), "in your subtitle editor or a text editor, choose that encoding under Save As"
+    (".srt", ".vtt", ".ass", ".ssa", ".sbv"),
+    "in your subtitle editor or a text editor, choose that encoding under Save As",
 )
 _NO_BREAK = re.compile(r"[\u00a0\u2007\u202f]")
 # The joiners U+200C and U+200D are not here: Persian and Indic scripts spell with them.

@@ -68,12 +68,12 @@ def test_each_video_is_cut_at_its_own_rate(files, prepare, kind):
     write_video(source / "c_2.mp4", 30, 1)
     features = write_features(source / "f", {"-a": 41, "b": 113, "c": 53, "d": 41}, kind)
     corpus = prepare("how2sign", source, features=features, stride=2)
-    assert cuts(corpus) == [(8, 31), (26, 85), (11, 40), (8, 31), None]
+    assert cuts(corpus) == [(8, 31), (26, 85), (11, 40), None, None]
     media = [clip.media and clip.media.name for clip in corpus.splits["train"]]
     assert media == ["-a.mp4", "b.mp4", None, None, None]
     notes = "\n".join(corpus.info.notes)
-    assert "24 is assumed (--media, --fps): 1 (d" in notes and "1 (gone_4)" in notes
-    assert not misfits(corpus) and len(usable_clips(corpus, "train", DENSE).clips) == 4
+    assert "frame rate (--media, --fps): 1 (d" in notes and "2 (d_3, gone_4)" in notes
+    assert not misfits(corpus) and len(usable_clips(corpus, "train", DENSE).clips) == 3
 
     resampled = prepare("how2sign", source, features=features, layout="cslr2")
     assert cuts(resampled)[:2] == [(9, 33)] * 2
@@ -116,7 +116,9 @@ def test_a_sentences_own_features_are_read_whole(files, prepare, tmp_path):
 
 def test_two_videos_of_one_lmdb_are_not_the_same_footage(files, prepare, tmp_path):
     features = write_features(tmp_path / "f", {"a": 60, "b": 60}, "lmdb")
-    corpus = prepare("how2sign", how2sign(files, ("a", 1, 2), ("b", 1, 2)), features=features)
+    corpus = prepare(
+        "how2sign", how2sign(files, ("a", 1, 2), ("b", 1, 2)), features=features, fps=24
+    )
     a, b = corpus.splits["train"]
     for other, leaks in ((a, True), (b, False)):
         split = replace(corpus, splits={"train": [a], "dev": [other], "test": []})
@@ -173,3 +175,15 @@ def test_prepare_and_check_name_the_stride_that_would_fit(files, tmp_path, cli):
         in json.loads(cli("check", tmp_path / "c", "--json").stdout)["warnings"][0]
     )
     assert "would fit" not in cli("prepare", "how2sign", source, *options, "--stride", 2).stderr
+
+
+def test_an_unknown_rate_or_stride_is_asked_for(files, prepare, tmp_path):
+    source = how2sign(files, ("a", 1, 20), ("a", 21, 59))
+    features = write_features(tmp_path / "f", {"a": 743})
+    with pytest.raises(InputError, match=r"without its video's frame rate.*--fps"):
+        prepare("how2sign", source, features=features, stride=2)
+    with pytest.raises(InputError, match=r"no --stride was given.*Stride 2 would fit"):
+        prepare("how2sign", source, features=features, fps=25)
+    with pytest.raises(InputError, match=r"states no frame rate.*give --fps"):
+        prepare("how2sign", source, media=features)
+    assert cuts(prepare("how2sign", source, features=features, fps=25, stride=2))[0] == (9, 245)

@@ -63,3 +63,11 @@ def test_ambiguous_tables_are_refused(files, prepare, tables, message):
     source = files({name: f"SENTENCE_NAME,SENTENCE\n{rows}" for name, rows in tables.items()})
     with pytest.raises(InputError, match=message):
         prepare("how2sign", source)
+
+
+def test_only_columns_that_the_release_lacks_are_named(files, prepare):
+    source = files({"test.csv": "VIDEO_ID,SENTENCE_NAME,SENTENCE,mood\nv,a,Hi,glad"})
+    assert prepare("how2sign", source).info.notes == ("columns of test.csv not read: 1 (mood)",)
+    files({"test.csv": "SENTENCE_NAME,SENTENCE,START_SEC,END_SEC\na,Hi,1,2"})
+    with pytest.raises(InputError, match="'START_SEC' is not the release's"):
+        prepare("how2sign", source)

@@ -65,7 +65,7 @@ def test_keypoints_and_features_named_like_clips_are_found(data, prepare):
     corpus = prepare(
         "phoenix14t", table.with_name("PHOENIX-2014-T.dev.corpus.csv"), media=data / "formats/i3d"
     )
-    assert survey(corpus).statistics["frames"] == {"dev": 119}
+    assert survey(corpus).statistics["frames"] == {"dev": 119, "test": 82}
 
 
 def test_recognised_glosses_replace_the_true_ones(data, prepare):

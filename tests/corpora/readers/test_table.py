@@ -1,4 +1,5 @@
 import numpy as np
+import openpyxl
 import pytest
 
 from signtext.core.errors import InputError
@@ -86,3 +87,72 @@ def test_text_is_cleaned_and_files_are_found_as_the_disk_spells_them(files, prep
     [clip] = prepare("table", source / "tables/t.csv", split="dev").splits["dev"]
     assert (clip.text, clip.glosses) == ("Schön grün.", ("GRÜN",))
     assert clip.media.samefile(source / name)
+
+
+def test_media_is_found_by_id(data, prepare):
+    source = data / "faults/table-id-gloss"
+    for given in (source, source / "dev.txt"):
+        clips = prepare("table", given, split="dev").splits["dev"]
+        assert [(clip.id, clip.media.name, clip.glosses) for clip in clips] == [
+            ("01_0001", "01_0001.npy", ("DOG", "SLEEP")),
+            ("01_0002", "01_0002.npy", ("TOMORROW", "RAIN")),
+        ]
+
+
+def texts(corpus):
+    return {split: [clip.text for clip in clips] for split, clips in corpus.splits.items()}
+
+
+@pytest.mark.parametrize("name", ["{}.csv", "isharah_{}.txt", "{}/labels.tsv"])
+def test_a_folder_of_one_table_a_split(files, prepare, name):
+    splits = ("train", "val", "test")
+    source = files(
+        {name.format(split): f"id|text\n1|In {split}." for split in splits}
+        | {f"{split}/1.mp4": "" for split in splits}
+    )
+    corpus = prepare("table", source)
+    assert texts(corpus) == {"train": ["In train."], "dev": ["In val."], "test": ["In test."]}
+    clips = [clip for clips in corpus.splits.values() for clip in clips]
+    assert tuple(clip.media.parent.name for clip in clips) == splits
+    assert len({clip.id for clip in clips}) == 3
+
+
+def test_two_tables_of_a_split_need_a_choice(files, prepare):
+    names = ("train.csv", "dev.csv", "train_clean.csv", "dev_clean.csv", "all.csv")
+    source = files({name: f"file,text\n{name}.mp4,{name}" for name in names})
+    with pytest.raises(InputError, match="--variant plain or --variant clean"):
+        prepare("table", source)
+    corpus = prepare("table", source, variant="clean")
+    assert texts(corpus) == {"train": ["train_clean.csv"], "dev": ["dev_clean.csv"], "test": []}
+    assert "tables not read: 3 (all.csv, dev.csv, train.csv)" in corpus.info.notes
+
+
+def workbook(path, *names):
+    book = openpyxl.Workbook()
+    book.active.append(["About these clips"])
+    for name in names:
+        sheet = book.create_sheet(name)
+        sheet.append(["file", "text"])
+        sheet.append([f"{name}.mp4", name])
+    book.save(path)
+    return path
+
+
+def test_sheets_may_be_the_splits(tmp_path, prepare):
+    corpus = prepare("table", workbook(tmp_path / "t.xlsx", "Train", "Val", "Test"))
+    assert texts(corpus) == {"train": ["Train"], "dev": ["Val"], "test": ["Test"]}
+    assert "sheets of t.xlsx not read, lacking the columns: 1 (Sheet)" in corpus.info.notes
+
+
+def test_other_sheets_need_a_choice(tmp_path, prepare):
+    path = workbook(tmp_path / "t.xlsx", "May", "June", "Old copy")
+    with pytest.raises(InputError, match="--sheet May --sheet June --sheet 'Old copy'"):
+        prepare("table", path)
+    corpus = prepare("table", path, sheet=("may", "June"), split="dev")
+    assert texts(corpus)["dev"] == ["May", "June"]
+    assert "sheets not read: 1 (Old copy)" in corpus.info.notes
+
+
+def test_rows_marked_test_are_not_trained_on(files, prepare):
+    with pytest.raises(InputError, match="line 3: the split is 'test', but"):
+        prepare("table", files({"t.csv": "file,text,split\na,b,train\nc,d,test"}), split="train")

@@ -35,6 +35,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
         optional=("VIDEO_NAME", "START", "END", "START_REALIGNED", "END_REALIGNED"),
         preferred=lambda row: ("START" if options.original_timing else "START_REALIGNED") in row,
         notes=reading.notes,
+        known=("VIDEO_ID", "SENTENCE_ID"),
     )
     # Features bear the names of their videos, and must not be taken for them.
     skipped = ".npy" if options.seeks_features else None
@@ -68,12 +69,26 @@ def read(source: Path, output: Path, options: Options) -> Reading:
                 path, place, start, end = finder.first(name), places.get(name), None, None
                 old_timing += realigned
             media, features = media_and_features(path)
-            clip = Clip(name, media, start, end, sentence_text(row["SENTENCE"]), features=features)
+            clip = Clip(
+                name,
+                media,
+                start,
+                end,
+                sentence_text(row["SENTENCE"]),
+                features=features,
+                landmark_order=options.landmark_order if media else None,
+            )
             if matcher:
                 clip = matcher.attached(clip, place, excerpts.get(video))
             if (clip.features and not clip.layout) or (
                 media and (media.suffix == ".npy" or media.is_dir())
             ):
+                if start is not None and not (options.fps or clip.layout):
+                    raise InputError(
+                        clip.features or media or source,
+                        "states no frame rate, and How2Sign's videos run at 24 to 60, so the "
+                        "frames of its sentences are not known; give --fps",
+                    )
                 clip, untimed = replace(clip, fps=options.fps or _USUAL_FPS), untimed + 1
             reading.entries.append(Entry(clip, split))
     if matcher:
@@ -91,4 +106,8 @@ def read(source: Path, output: Path, options: Options) -> Reading:
     return reading
 
 
-READER = Reader(read, ("media", "original_timing", "fps", *FEATURE_OPTIONS), official_splits=True)
+READER = Reader(
+    read,
+    ("media", "original_timing", "fps", "landmark_order", *FEATURE_OPTIONS),
+    official_splits=True,
+)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from signtext.core.accounting import counted
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.finding import MediaFinder, files_in, media_and_features
@@ -37,12 +38,13 @@ def read(source: Path, output: Path, options: Options) -> Reading:
         optional=("speaker",),
         preferred=lambda row: _is_complex(row) == options.complex_glosses,
         notes=reading.notes,
+        known=("video", "start", "end"),
     )
     if any(_is_complex(rows[0]) for rows in tables.values()):
         reading.notes.append("the training glosses are the complex ones")
     elif options.complex_glosses:
         raise InputError(source, "has no PHOENIX-2014-T.train-complex-annotation.corpus.csv")
-    recognised = _recognised(options.recognised_glosses)
+    recognised = _recognised(options.recognised_glosses, reading.notes)
     finder = MediaFinder(source, options)
     for split, rows in tables.items():
         replaced = _covers(recognised, rows)
@@ -72,8 +74,9 @@ def _is_complex(row: Row) -> bool:
     return "complex" in row.path.name.casefold()
 
 
-def _recognised(sources: Iterable[Path]) -> dict[str, tuple[str, ...]]:
+def _recognised(sources: Iterable[Path], notes: list[str]) -> dict[str, tuple[str, ...]]:
     glosses: dict[str, tuple[str, ...]] = {}
+    skipped = []
     for source in sources:
         for path in files_in(source, TABLE_SUFFIXES):
             try:
@@ -81,11 +84,14 @@ def _recognised(sources: Iterable[Path]) -> dict[str, tuple[str, ...]]:
             except HeaderError:
                 if path == source:
                     raise
+                if not path.name.casefold().endswith(".corpus.csv"):
+                    skipped.append(path.name)
                 continue
             for row in rows:
                 found = tuple(row["gloss"].split())
                 if glosses.setdefault(row["name"].rpartition("/")[2], found) != found:
                     raise row.error(f"{row['name']} was already given other glosses")
+    notes += counted("tables not read for recognised glosses, lacking name or gloss", skipped)
     return glosses
 
 

@@ -1,18 +1,28 @@
 """signjoey's pickles, and the keypoint pickles of TwoStream and MSKA."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
+from itertools import filterfalse
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from signtext.core.accounting import counted
+from signtext.core.accounting import Unused, counted
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
-from signtext.corpora.finding import split_in_name, split_named
+from signtext.core.features import DEFAULT_FPS
+from signtext.corpora.finding import (
+    MediaFinder,
+    of_variant,
+    split_in_name,
+    split_named,
+    variant_advice,
+    written_stem,
+)
 from signtext.corpora.manifest import CorpusInfo
 from signtext.corpora.readers import phoenix14t
 from signtext.corpora.reading import (
@@ -25,29 +35,25 @@ from signtext.corpora.reading import (
     sentence_text,
 )
 from signtext.formats.arrays import landmark_layout
+from signtext.formats.lines import MAX_LINE
 from signtext.formats.pickles import PickledArray, is_pickle, read_pickle
 from signtext.formats.refusing import MAX_NUMBER
 
 _Record = dict[str, Any]
+_FIELDS = {
+    "text": ("text", "translation", "sentence"),
+    "gloss": ("gloss", "glosses", "orth"),
+    "signer": ("signer", "speaker"),
+    "video": ("video_path",),
+    "split": ("split",),
+}
+_EXPECTED = ("name", "sign", "keypoints", "keypoint", "num_frames", "alignments")
 _PHOENIX_NAME = re.compile(r"\d\d[A-Z][a-z]+_\d{4}_[A-Z][a-z]+day_(heute|tagesschau)-\d+")
 
 
 def read(source: Path, output: Path, options: Options) -> Reading:
-    records: dict[str, _Record] = {}
-    for path in _pickles(source, options):
-        for name, record in _records(path, options):
-            known = records.setdefault(name, {})
-            for key, value in record.items():
-                if (
-                    key != "split"
-                    and key in known
-                    and not np.array_equal(known[key], value, equal_nan=not isinstance(value, str))
-                ):
-                    raise InputError(
-                        path,
-                        f"gives {name!r} a second, different {key}; prepare one corpus at a time",
-                    )
-                known.setdefault(key, value)
+    notes: list[str] = []
+    records = _merged(_pickles(source, options, notes), options, notes)
     annotated = {
         name: record for name, record in records.items() if record.keys() & {"text", "gloss"}
     }
@@ -57,11 +63,15 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             "has no text or glosses; give the annotation pickles, and keypoints with --keypoints",
         )
     phoenix = all(_PHOENIX_NAME.fullmatch(name.rpartition("/")[2]) for name in annotated)
-    reading = Reading(phoenix14t.INFO if phoenix else CorpusInfo(source.resolve().name))
+    reading = Reading(
+        phoenix14t.INFO if phoenix else CorpusInfo(source.resolve().name), notes=notes
+    )
     reading.notes += counted(
         "arrays left out, having no annotation", [name for name in records if name not in annotated]
     )
     file_names: Counter[str] = Counter()
+    finder = MediaFinder(source, options, lambda _, suffix: suffix != ".npy")
+    missing = []
 
     def stored(record: _Record, key: str, clip_id: str) -> Path | None:
         if key not in record:
@@ -81,9 +91,14 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             )
         prefix, _, rest = name.partition("/")
         clip_id = rest if rest and split_named(prefix) else name
+        media = stored(record, "keypoints", clip_id)
+        # Only the name is taken, so that a pickle cannot point outside the user's folder.
+        if not media and (video := record.get("video")):
+            media = finder.first(written_stem(PureWindowsPath(video)))
+            missing += [] if media else [video]
         clip = Clip(
             id=clip_id,
-            media=stored(record, "keypoints", clip_id),
+            media=media,
             features=stored(record, "features", clip_id),
             text=(phoenix14t.scored_text if phoenix else sentence_text)(record.get("text", "")),
             glosses=gloss_sequence(record.get("gloss", "")),
@@ -91,27 +106,73 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             fps=options.fps or (phoenix14t.FPS if phoenix else None),
         )
         reading.entries.append(Entry(clip, record["split"]))
+    notes += counted("videos not found (see --media)", missing)
+    if reading.arrays and not (options.fps or phoenix):
+        notes.append(f"the arrays state no frame rate, and are read at {DEFAULT_FPS:g} (--fps)")
     return reading
 
 
-def _pickles(source: Path, options: Options) -> list[Path]:
+def _pickles(source: Path, options: Options, notes: list[str]) -> list[Path]:
     paths = [source]
     if source.is_dir():
+        found = [path for path in sorted(source.iterdir()) if path.is_file() and is_pickle(path)]
+        named = [path for path in found if split_in_name(path)]
+        if options.variant:
+            points = list(filter(_holds_keypoints, named))
+            named = [*of_variant(source, named, options.variant), *points]
         paths = [
             path
-            for path in sorted(source.iterdir())
-            if path.is_file()
-            and (split_in_name(path) or "keypoint" in path.name.casefold())
-            and is_pickle(path)
+            for path in found
+            if (path in named and options.split in (None, split_in_name(path)))
+            or (_holds_keypoints(path) and not split_in_name(path))
         ]
         if not paths:
-            raise InputError(source, "holds no pickle with train, dev or test in its name")
+            wanted = options.split or "train, dev or test"
+            raise InputError(source, f"holds no pickle with {wanted} in its name")
+        stated = options.keypoints
+        skipped = [
+            path for path in found if not (path in paths or (stated and stated.samefile(path)))
+        ]
+        notes += counted("pickles not read", [path.name for path in skipped])
+    elif options.variant:
+        raise InputError(source, "is one file; --variant chooses among those of a folder")
     if options.keypoints and not any(map(options.keypoints.samefile, paths)):
         paths.append(options.keypoints)
     return paths
 
 
-def _records(path: Path, options: Options) -> Iterator[tuple[str, _Record]]:
+def _holds_keypoints(path: Path) -> bool:
+    return "keypoint" in path.name.casefold()
+
+
+def _merged(paths: list[Path], options: Options, notes: list[str]) -> dict[str, _Record]:
+    """What all the pickles say of each clip."""
+    records: dict[str, _Record] = {}
+    unread: dict[str, None] = {}
+    unused = Unused()
+    for path in paths:
+        for name, record in _records(path, options, unread, unused):
+            known = records.setdefault(name, {})
+            for key, value in record.items():
+                first = known.setdefault(key, value)
+                if first is value or np.array_equal(
+                    first, value, equal_nan=not isinstance(value, str)
+                ):
+                    continue
+                if key != "split":
+                    advice = variant_advice(filterfalse(_holds_keypoints, paths))
+                    problem = f"gives {name!r} a second, different {key}"
+                    raise InputError(path, f"{problem}; {advice or 'prepare one corpus at a time'}")
+                unused.add(f"clips of {value} that are in {first} too, and stay only there", name)
+    if unread:
+        notes.append(f"fields not read: {len(unread):,} ({', '.join(unread)[:1000]})")
+    notes += unused.notes()
+    return records
+
+
+def _records(
+    path: Path, options: Options, unread: dict[str, None], unused: Unused
+) -> Iterator[tuple[str, _Record]]:
     """signjoey stores a list of entries; TwoStream and MSKA store them by name."""
     content = read_pickle(path)
     if isinstance(content, list):
@@ -125,16 +186,23 @@ def _records(path: Path, options: Options) -> Iterator[tuple[str, _Record]]:
         name = entry.get("name", key)
         if not isinstance(name, str) or not name:
             raise InputError(path, f"entry {number} has no name")
-        record: _Record = {
-            field: str(value)
-            for field in ("text", "gloss", "signer")
-            if (isinstance(value := entry.get(field), str) and value)
-            or (isinstance(value, int) and abs(value) <= MAX_NUMBER)
-        }
-        if split := options.split or file_split or split_named(name.partition("/")[0]):
+        record: _Record = {}
+        used = set(_EXPECTED)
+        for field, keys in _FIELDS.items():
+            for found in [each for each in keys if each in entry][:1]:
+                used.add(found)
+                if text := _text(path, name, found, entry[found]):
+                    record[field] = text
+        unread |= {str(other)[:50]: None for other in entry if other not in used}
+        stated = split_named(record.pop("split", "")) or split_named(name.partition("/")[0])
+        if split := options.split or file_split or stated:
             record["split"] = split
         if (features := _array(path, name, entry.get("sign"))) is not None:
-            record["features"] = features
+            # Annotations without features keep the field, with a single number or row of zeros.
+            if features.size == 1 or (features.shape[0] == 1 and not features.any()):
+                unused.add("clips whose 'sign' is a placeholder, and not features", name)
+            else:
+                record["features"] = features
         if (
             points := _array(path, name, entry.get("keypoints", entry.get("keypoint")))
         ) is not None:
@@ -146,6 +214,22 @@ def _records(path: Path, options: Options) -> Iterator[tuple[str, _Record]]:
         yield name, record
 
 
+def _text(path: Path, name: str, field: str, value: object) -> str:
+    """Glosses, and sometimes words, come as a list. A gloss with spaces is still one gloss."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, str) or (isinstance(value, int | float) and abs(value) <= MAX_NUMBER):
+        return str(value)
+    if isinstance(value, list | tuple) and all(isinstance(part, str) for part in value):
+        if sum(map(len, value)) > MAX_LINE:
+            raise InputError(path, f"the {field} of {name!r} is past {MAX_LINE:,} characters")
+        if len(value) == 1 or all(len(part.split()) < 2 for part in value):
+            return " ".join(value)
+        if field in _FIELDS["gloss"]:
+            return " ".join("-".join(part.split()) for part in value)
+    raise InputError(path, f"the {field} of {name!r} is neither a text nor a list of its words")
+
+
 def _array(path: Path, name: str, value: object) -> NDArray[Any] | None:
     if value is None or (isinstance(value, str) and not value):
         return None
@@ -154,4 +238,4 @@ def _array(path: Path, name: str, value: object) -> NDArray[Any] | None:
     return value.values if value.values.size else None
 
 
-READER = Reader(read, ("keypoints", "fps"), official_splits=True)
+READER = Reader(read, ("keypoints", "fps", "media", "variant"), official_splits=True)

@@ -10,6 +10,8 @@ from signtext.corpora.readers import how2sign
 from signtext.corpora.reading import Entry, Options, Reader, Reading, gloss_sequence, sentence_text
 from signtext.corpora.releases import release_tables
 
+_UNREAD = ("signs_file", "signs_offset", "signs_length", "signs_type", "signs_lang",
+           "translation_lang", "topic")  # fmt: skip
 _ESCAPE = re.compile(r'\\(["\\])')
 
 
@@ -22,6 +24,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
         optional=("glosses", "signer_id"),
         preferred=lambda row: "i3d" in row.path.name.casefold(),
         notes=reading.notes,
+        known=_UNREAD,
     )
     finders: dict[Path, MediaFinder] = {}
     for split, rows in tables.items():
