@@ -65,7 +65,7 @@ def test_only_the_sentences_of_a_reply_are_kept(api, content, reason, expected):
     assert rephrase(["Hi."]) == [expected]
 
 
-@pytest.mark.parametrize("fault", ["", 429, 400])
+@pytest.mark.parametrize("fault", ["", 429, "<think>Hm.\nSo"])
 def test_one_failure_spares_the_others_and_is_asked_again(api, tmp_path, fault):
     api.reply = lambda text, _: fault if text == TEXTS[1] else api.usual(text)
     with pytest.raises(UnansweredError, match="1 of 12") as caught:
@@ -78,7 +78,7 @@ def test_one_failure_spares_the_others_and_is_asked_again(api, tmp_path, fault):
     assert list(read_paraphrases(tmp_path / "kept")) == TEXTS[:12]
 
 
-@pytest.mark.parametrize(("status", "most"), [(401, 8), (404, 8), (400, 23)])
+@pytest.mark.parametrize(("status", "most"), [(401, 8), (404, 8), (400, 17), (403, 17)])
 def test_a_lost_cause_stops_early(api, status, most):
     api.reply = lambda *_: status
     with pytest.raises(UnansweredError, match=str(status)) as caught:
@@ -117,7 +117,7 @@ def test_a_killed_run_resumes_and_only_then_may_another_start(api, tmp_path):
 def test_the_command_prints_what_it_got_and_fails(api, cli, tmp_path, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL")
     (tmp_path / "text.txt").write_text("Grüß dich\nTschüss\n", "utf-8")
-    api.reply = lambda text, _: 400 if text == "Tschüss" else "Hallo"
+    api.reply = lambda text, _: 500 if text == "Tschüss" else "Hallo"
     options = ["--backend", "api", "--api-url", api.url, "--no-filter", "--language", "de"]
     result = cli("rephrase", tmp_path / "text.txt", *options, status=1, encoding="utf-8")
     assert list(map(json.loads, result.stdout.splitlines())) == [
@@ -125,3 +125,90 @@ def test_the_command_prints_what_it_got_and_fails(api, cli, tmp_path, monkeypatc
         {"text": "Tschüss", "paraphrases": []},
     ]
     assert "1 of 2 sentences unanswered" in result.stderr and api.key not in result.stderr
+
+
+def choice(content, reason="stop", **more):
+    return {"choices": [{"finish_reason": reason, "message": {"content": content, **more}}]}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<think>\nA greeting.\nEasy.\n</think>\n\nHello.",
+        "A greeting.\nEasy.\n</think>\nHello.",
+        "Hello.\n<think>\nA greeting.\nEasy.",
+        "<THINKING>Hm.</THINKING><think>So.</think><answer>Hello.</answer>",
+        "[THINK]Hm.\nSo.[/THINK]Hello.",
+        "<|channel|>analysis<|message|>Hm.<|end|><|channel|>final<|message|>Hello.",
+        choice("<think>Hm.\nSo.</think>Hello.\nGood mo", "length"),
+        choice([{"type": "thinking", "thinking": []}, {"type": "text", "text": "Hello."}]),
+    ],
+)
+def test_reasoning_is_never_a_paraphrase(api, reply):
+    api.reply = lambda *_: reply
+    assert rephrase(["Hi."]) == [("Hello.",)]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        choice("<think>\nHm.\nSo.\nAnd", "length"),
+        choice("Hm.\nA greeting.\nShort.\nInformal.\nSo", "length"),
+        choice("Hm.\nSo.</think>Hel", "length"),
+        "Okay, the user wants three versions.\nEasy.",
+    ],
+)
+def test_a_reply_of_reasoning_alone_is_asked_for_again(api, reply):
+    api.reply = lambda _, times: reply if times == 1 else "Hello."
+    assert rephrase(["Hi."]) == [("Hello.",)]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        400,
+        403,
+        choice(None, refusal="No."),
+        choice("Well, st", "content_filter"),
+        "I’m sorry, but I can’t assist with that.",
+        "<think>Hm.</think>I see.\nI cannot reformulate this text.\nAnything else?",
+        "Sorry, I can't discuss this.",
+        "Dabei kann ich leider nicht helfen.",
+    ],
+)
+def test_refused_sentences_are_counted_and_stop_nothing(api, tmp_path, caplog, refusal):
+    refused = [TEXTS[0], *TEXTS[5:30], TEXTS[-1]]
+    api.reply = lambda text, _: refusal if text in refused else api.usual(text)
+    expected = [() if text in refused else ones for text, ones in zip(TEXTS, EXPECTED, strict=True)]
+    assert rephrase(TEXTS, tmp_path / "kept") == expected
+    assert f"refused to rephrase: {len(refused)} (" in caplog.text
+    api.asked = []
+    assert rephrase(TEXTS, tmp_path / "kept") == expected and not api.asked
+
+
+@pytest.mark.parametrize(
+    ("text", "reply"),
+    [
+        ("Sorry, I can't help you.", "I cannot assist you."),
+        ("I can't come.", "I'm sorry, I can't."),
+    ],
+)
+def test_a_sentence_that_declines_is_still_rephrased(api, text, reply):
+    api.reply = lambda *_: reply
+    assert rephrase([text]) == [(reply,)]
+
+
+@pytest.mark.parametrize("good", [0, 20, 38])
+def test_a_key_that_stops_working_marks_no_sentence_as_refused(api, tmp_path, good):
+    api.reply = lambda text, _: api.usual(text) if text in TEXTS[:good] else 403
+    with pytest.raises(UnansweredError, match=r"check the model's name.*OPENAI_API_KEY"):
+        rephrase(TEXTS, tmp_path / "kept")
+    assert set(read_paraphrases(tmp_path / "kept")) == set(TEXTS[:good])
+
+
+def test_reordering_keeps_what_a_user_added(api, tmp_path):
+    rephrase(TEXTS[1:2], kept := tmp_path / "kept")
+    line = kept.read_text()
+    kept.write_text(edited := line.replace("}", ', "checked": true}') + line.replace("So", "Now"))
+    rephrase(TEXTS[:2], kept)
+    assert kept.read_text().endswith(edited) and list(read_paraphrases(kept)) == TEXTS[:2]

@@ -47,6 +47,35 @@ def test_a_chat_model_is_asked_through_its_template(tmp_path, tokenizer):
     assert prompt.startswith("<user>") and prompt.endswith("<user>reformulate: Hi.")
 
 
+def test_reasoning_that_a_template_opens_is_closed(tmp_path, tokenizer):
+    tokenizer.save_pretrained(tmp_path)
+    (tmp_path / "chat_template.jinja").write_text("{{ messages[-1].content }}<think>{{ '\\n' }}")
+    prompt = tokenizer.decode(save_tiny(tmp_path).backend._prompt("Hi."))
+    assert prompt.split()[-2:] == ["Hi.<think>", "</think>"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "note"),
+    [("<think>Hm, so", "reasoning"), ("So</think>", "reasoning"), ("I can't help.", "refusals")],
+)
+def test_reasoning_and_refusals_are_counted_and_not_kept(tmp_path, caplog, reply, note):
+    special = {"extra_special_tokens": ["<think>", "</think>"]}
+    tokenizer = transformers.AutoTokenizer.from_pretrained(GPT2, **special)
+    tokenizer.save_pretrained(tmp_path)
+    config = transformers.GPT2Config(n_embd=4, n_layer=1, n_head=1, vocab_size=len(tokenizer))
+    transformers.GPT2LMHeadModel(config).save_pretrained(tmp_path)
+    rephraser = Rephraser.named(f"model:{tmp_path}", count=1, filtered=False, device="cpu")
+
+    def say(text):
+        said = torch.tensor([tokenizer.encode(f"{text}\n")])
+        network = rephraser.backend._loaded[1]
+        network.generate = lambda input_ids, **_: torch.cat([input_ids, said], 1)
+        return rephraser.rephrase(["Thank you."])
+
+    assert say("Thanks.") == [("Thanks.",)]
+    assert say(reply) == [()] and f"{note}: 1" in caplog.text
+
+
 def test_a_sentence_past_the_context_gets_none(tmp_path, tokenizer):
     tokenizer.save_pretrained(tmp_path)
     assert save_tiny(tmp_path, positions=32).rephrase(TEXTS) == [(), ()]

@@ -45,6 +45,7 @@ def rephrase(
     """Write other wordings of each sentence, as JSON lines of text and paraphrases."""
     from signtext.corpora.manifest import read_corpus
     from signtext.formats.lines import read_lines
+    from signtext.formats.subtitles import SUBTITLE_SUFFIXES
     from signtext.rephrasing.backend import UnansweredError
     from signtext.rephrasing.files import PARAPHRASES_FILE, Entry
     from signtext.rephrasing.rephraser import Rephraser, split_spec
@@ -58,7 +59,15 @@ def rephrase(
         texts = [clip.text for clip in corpus.splits["train"] if clip.text]
         language = language or corpus.info.written_language
         output = output or source / PARAPHRASES_FILE
-    elif source.suffix.lower() in (".jsonl", ".json", ".csv", ".tsv", ".xlsx", ".srt", ".vtt"):
+    elif source.suffix.lower() in (
+        ".jsonl",
+        ".json",
+        ".csv",
+        ".tsv",
+        ".xlsx",
+        ".eaf",
+        *SUBTITLE_SUFFIXES,
+    ):
         raise InputError(source, "is not one sentence a line; name a text file or a corpus folder")
     else:
         texts = read_lines(source)

@@ -10,6 +10,7 @@ from signtext.core.errors import InputError
 from signtext.rephrasing.files import Entry, parse_entries
 from signtext.runtime.atomic import sweep, write_text
 from signtext.runtime.locks import held
+from signtext.runtime.replacing import Origin, check_output
 
 _OPENING = b'{"text": "'
 
@@ -20,12 +21,16 @@ class Journal:
     def __init__(self, path: Path | None, made_by: str) -> None:
         self._path, self._made_by = path, made_by
         self.known: dict[str, tuple[str, ...]] = {}
+        self._lines: dict[str, str] = {}
+        """Each text's lines as the file has them, with whatever a user added."""
         if path is not None:
             self._resume(path)
 
     def add(self, found: Mapping[str, tuple[str, ...]]) -> None:
         if self._path is not None:
-            _append(self._path, self._lines(found).encode())
+            lines = {text: Entry(text, ones, self._made_by).line() for text, ones in found.items()}
+            _append(self._path, "".join(lines.values()).encode())
+            self._lines |= lines
         self.known |= found
 
     def arrange(self, texts: Sequence[str]) -> None:
@@ -33,17 +38,14 @@ class Journal:
         last = {text: self.known[text] for text in texts if text in self.known}
         ordered = {text: found for text, found in self.known.items() if text not in last} | last
         if self._path is not None and list(ordered) != list(self.known):
-            write_text(self._path.resolve(), self._lines(ordered))
+            write_text(self._path.resolve(), "".join(self._lines[text] for text in ordered))
         self.known = ordered
-
-    def _lines(self, found: Mapping[str, tuple[str, ...]]) -> str:
-        return "".join(Entry(*pair, self._made_by).line() for pair in found.items())
 
     def _resume(self, path: Path) -> None:
         content = path.read_bytes() if path.exists() else b""
         lines = content.split(b"\n")
         torn = lines.pop() if _is_torn(lines[-1]) else b""
-        advice = "choose another file, or delete this one to start again"
+        advice = "choose another file, or move this one away to start again"
         try:
             entries = list(parse_entries(path, lines))
         except InputError as error:
@@ -56,6 +58,8 @@ class Journal:
                     path, f"was made by {maker}, not {self._made_by}; {advice}", number
                 )
             self.known[entry.text] = entry.paraphrases
+            line = lines[number - 1].decode().rstrip("\r")
+            self._lines[entry.text] = f"{self._lines.get(entry.text, '')}{line}\n"
         if torn:
             os.truncate(path, len(content) - len(torn))
         elif not content or lines[-1]:
@@ -68,8 +72,7 @@ def open_journal(path: Path | None, made_by: str) -> Iterator[Journal]:
     if path is None:
         yield Journal(None, made_by)
         return
-    if path.exists() and not path.is_file():
-        raise InputError(path, "is not a plain file; name one, such as paraphrases.jsonl")
+    check_output(path, named=True, origin=Origin.OURS)
     real = path.resolve()
     problem = "is being written by another run; wait for it to end"
     with held(path, problem, real.with_name(f".{real.name}.lock")):

@@ -10,9 +10,10 @@ from typing import Any
 
 import torch
 
+from signtext.core.accounting import Unused
 from signtext.core.errors import InputError
 from signtext.rephrasing.backend import EXTRA, PREFIX, draws_for
-from signtext.rephrasing.replies import sentences_in
+from signtext.rephrasing.replies import has_thinking, is_refusal, sentences_in
 from signtext.runtime.devices import choose_device, gains_from_bfloat16
 from signtext.runtime.extras import require
 from signtext.runtime.hub import from_hub, whole_model
@@ -50,6 +51,14 @@ class LocalModel:
         return tokenizer, network.to(self._device)
 
     def propose(self, texts: Sequence[str], count: int) -> Iterator[dict[str, list[str]]]:
+        unused = Unused()
+        yield from self._batches(texts, count, unused)
+        for note in unused.notes():
+            log.warning("warning: %s", note)
+
+    def _batches(
+        self, texts: Sequence[str], count: int, unused: Unused
+    ) -> Iterator[dict[str, list[str]]]:
         tokenizer, network = self._loaded
         room = getattr(network.config, "max_position_embeddings", None) or float("inf")
         batch: dict[str, list[int]] = {}
@@ -66,10 +75,10 @@ class LocalModel:
                     continue
             batch[text] = prompt
             if (len(batch) + 1) * count * width > _TOKENS_AT_ONCE:
-                yield self._sample(batch, sizes, count)
+                yield self._sample(batch, sizes, count, unused)
                 batch = {}
         if batch:
-            yield self._sample(batch, sizes, count)
+            yield self._sample(batch, sizes, count, unused)
 
     def _prompt(self, text: str) -> list[int]:
         tokenizer, network = self._loaded
@@ -86,9 +95,14 @@ class LocalModel:
             {"role": "assistant" if at % 2 else "user", "content": turn}
             for at, turn in enumerate(turns)
         ]
-        return tokenizer.apply_chat_template(
+        prompt = tokenizer.apply_chat_template(
             chat, add_generation_prompt=True, enable_thinking=False, return_dict=False
         )
+        # Some templates open the reasoning whatever they are told, and the reply would be that.
+        opener = tokenizer.decode(prompt[-16:]).rstrip().rpartition("<")[2]
+        if opener.endswith(">") and opener[0] != "/" and has_thinking(f"<{opener}"):
+            prompt += tokenizer.encode(f"\n</{opener}\n\n", add_special_tokens=False)
+        return prompt
 
     @cached_property
     def _stops(self) -> list[int]:
@@ -102,7 +116,7 @@ class LocalModel:
 
     @torch.inference_mode()
     def _sample(
-        self, prompts: dict[str, list[int]], sizes: dict[str, int], count: int
+        self, prompts: dict[str, list[int]], sizes: dict[str, int], count: int, unused: Unused
     ) -> dict[str, list[str]]:
         tokenizer, network = self._loaded
         causal = not network.config.is_encoder_decoder
@@ -131,8 +145,15 @@ class LocalModel:
         for text, row, limit in zip(texts, written, limits, strict=True):
             # A reply that has not ended by its limit is half a sentence.
             if ends := [at for at, token in enumerate(row[:limit]) if token in stops]:
-                reply = tokenizer.decode(row[: ends[0] + 1], skip_special_tokens=True)
-                found[text] += sentences_in(reply, text)[:1]
+                said = row[: ends[0] + 1]
+                reply = tokenizer.decode(said, skip_special_tokens=True)
+                # The tags of reasoning may be special tokens, which the reply lacks.
+                if has_thinking(tokenizer.decode(said)):
+                    unused.add("replies left out, which hold reasoning", repr(text[:40]))
+                elif is_refusal(reply, text):
+                    unused.add("replies left out, which are refusals", repr(text[:40]))
+                else:
+                    found[text] += sentences_in(reply, text)[:1]
         return found
 
     def _read_once(self, tokens: torch.Tensor, mask: torch.Tensor, count: int) -> dict[str, Any]:
