@@ -134,9 +134,10 @@ def test_an_elan_files_links_are_not_followed(tmp_path, bait):
         f"""<ANNOTATION_DOCUMENT xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
           xmlns:xi="http://www.w3.org/2001/XInclude" xsi:noNamespaceSchemaLocation="{bait.url}">
         <HEADER><MEDIA_DESCRIPTOR MEDIA_URL="{bait.url}" RELATIVE_MEDIA_URL="a%00.mp4"/></HEADER>
-        <TIME_ORDER><TIME_SLOT TIME_SLOT_ID="1" TIME_VALUE="0"/></TIME_ORDER>
+        <TIME_ORDER><TIME_SLOT TIME_SLOT_ID="1" TIME_VALUE="0"/>
+        <TIME_SLOT TIME_SLOT_ID="2" TIME_VALUE="900"/></TIME_ORDER>
         <TIER TIER_ID="Translation"><ANNOTATION>
-        <ALIGNABLE_ANNOTATION ANNOTATION_ID="a" TIME_SLOT_REF1="1" TIME_SLOT_REF2="1">
+        <ALIGNABLE_ANNOTATION ANNOTATION_ID="a" TIME_SLOT_REF1="1" TIME_SLOT_REF2="2">
         <ANNOTATION_VALUE>Hi.<xi:include href="{bait.file}" parse="text"/></ANNOTATION_VALUE>
         </ALIGNABLE_ANNOTATION></ANNOTATION></TIER>
         <EXTERNAL_REF EXT_REF_ID="e" TYPE="ecv" VALUE="{bait.url}"/></ANNOTATION_DOCUMENT>"""

@@ -1,20 +1,28 @@
-"""Which subtitle file belongs to which video, and in which language."""
+"""Which subtitle file belongs to which video, in which language, and to which split."""
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from signtext.core.accounting import counted
+from signtext.core.accounting import Unused, counted
 from signtext.core.errors import InputError
 from signtext.corpora.authorship import without_own_output
-from signtext.corpora.finding import MEDIA_SUFFIXES, MediaFinder, files_in, folder_of, written_stem
+from signtext.corpora.finding import (
+    MEDIA_SUFFIXES,
+    MediaFinder,
+    files_in,
+    folder_of,
+    split_named,
+    written_stem,
+)
 from signtext.corpora.languages import WRITTEN_CODES, written_code
-from signtext.corpora.reading import Options, Reading
+from signtext.corpora.reading import Entry, Options, Reading
 from signtext.formats.subtitles import SUBTITLE_SUFFIXES
 
 _TAG = re.compile(r"(\w+?)(?:[-_][A-Za-z0-9]{2,4})?")
 _FLAGS = ("sdh", "cc", "default", "forced")
+_UNREAD = (".dfxp", ".itt", ".sami", ".scc", ".smi", ".srv3", ".stl", ".sub", ".sup", ".ttml")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +56,15 @@ def paired(source: Path, options: Options, reading: Reading) -> list[Pair]:
         Pair(_shown(stem, root), path, language, videos[stem])
         for stem, (path, language) in chosen.items()
     ]
+    reading.notes += counted(
+        "subtitles left out, as their video has others in the chosen language",
+        [
+            _shown(path, root)
+            for stem, (used, _) in chosen.items()
+            for path in recordings[stem].values()
+            if path != used
+        ],
+    )
     if source.is_dir():
         reading.notes += _unused(finder, set(filter(None, videos.values())))
     reading.notes += counted(
@@ -65,6 +82,42 @@ def paired(source: Path, options: Options, reading: Reading) -> list[Pair]:
     return pairs
 
 
+def split_by_folders(reading: Reading, source: Path, options: Options) -> None:
+    """Keep the split of recordings that lie in folders such as train/, val/ and test/."""
+    root = options.media or folder_of(source)
+
+    def side(entry: Entry) -> str | None:
+        # A clip's id begins with the path of its subtitles or ELAN file.
+        folders = entry.clip.id.split("/")[:-1]
+        if (video := entry.clip.media or entry.clip.features) and video.is_relative_to(root):
+            folders[:0] = video.relative_to(root).parts[:-1]
+        return next(filter(None, map(split_named, reversed(folders))), None)
+
+    entries = [replace(entry, split=side(entry)) for entry in reading.entries]
+    sides = {entry.split for entry in entries if entry.split}
+    if options.split and options.split not in sides and len(sides) > 1:
+        problem = f"has folders for {' and '.join(sorted(sides))}, but none for {options.split}"
+        raise InputError(source, f"{problem}; leave out --split to keep them, or name one folder")
+    # A folder of training videos alone holds nothing out, so dev and test are still drawn.
+    if sides <= {"train"} or (options.split and options.split not in sides):
+        return
+    unused, reading.entries, seen = Unused(), [], set()
+    for entry in entries:
+        if options.split and entry.split not in (None, options.split):
+            what = f"recordings left out, as their folders are not for --split {options.split}"
+        else:
+            reading.entries.append(entry)
+            what = (
+                f"recordings whose folder puts them in {entry.split}"
+                if entry.split
+                else "recordings in no folder of a split"
+            )
+        if (name := entry.clip.id.rpartition("-")[0]) not in seen:
+            seen.add(name)
+            unused.add(what, name)
+    reading.notes += unused.notes()
+
+
 def _is_video(source: Path) -> bool:
     return source.is_file() and source.suffix.lower() in filter(None, MEDIA_SUFFIXES)
 
@@ -77,23 +130,38 @@ def _subtitle_files(
         paths = [
             path
             for path in sorted(source.parent.iterdir())
-            if path.suffix.lower() in SUBTITLE_SUFFIXES
+            if path.suffix.lower() in (*SUBTITLE_SUFFIXES, *_UNREAD)
             and _untagged(path.stem, finder)[0] in (source.stem, source.name)
         ]
     else:
-        paths = files_in(source, SUBTITLE_SUFFIXES)
+        paths = files_in(source, (*SUBTITLE_SUFFIXES, *_UNREAD))
+    unused = Unused()
+    for path in paths:
+        if path.suffix.lower() in _UNREAD:
+            what = "subtitles in a format that is not read; save them as SRT"
+            unused.add(what, _shown(path, folder_of(source)))
+    paths = [path for path in paths if path.suffix.lower() not in _UNREAD]
     if not paths:
-        raise InputError(source, "has no subtitles; put NAME.srt or NAME.vtt beside each video")
+        kinds = ", ".join(SUBTITLE_SUFFIXES[1:])
+        advice = unused.notes() or [f"put NAME.srt (or {kinds}) beside each video"]
+        raise InputError(source, f"has no subtitles; {advice[0]}")
+    order = {suffix: at for at, suffix in enumerate(SUBTITLE_SUFFIXES)}
 
-    def unplain(path: Path) -> tuple[bool, int]:
+    def unplain(path: Path) -> tuple[bool, int, int]:
         """Forced subtitles hold only a few of the lines."""
-        return ".forced." in path.name.lower(), path.name.count(".")
+        kind = order.get(path.suffix.lower(), 0)
+        return ".forced." in path.name.lower(), path.name.count("."), kind
 
     found: dict[Path, dict[str, Path]] = defaultdict(dict)
     for path in without_own_output(source, paths, notes):
         stem, language = _untagged(path.stem, finder)
         known = found[path.with_name(stem)]
-        known[language] = min(known.get(language, path), path, key=unplain)
+        if language in known:
+            path, other = sorted((known[language], path), key=unplain)
+            what = "subtitles left out, as their video has others in the same language"
+            unused.add(what, _shown(other, folder_of(source)))
+        known[language] = path
+    notes += unused.notes()
     return found
 
 

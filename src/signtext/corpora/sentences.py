@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
+from signtext.core.accounting import Unused
+from signtext.corpora.cue_labels import signed_words
 from signtext.formats.subtitles import Cue
 
 LONGEST_PAUSE = 3.0
 LONGEST_SENTENCE = 20.0
+_BREATH = 0.5
 
-_SOUND = re.compile(r"\[[^\[\]]*\]|\([^()]*\)|（[^（）]*）|(?<!\S)\*[^*]+\*(?!\S)|[♪♫][^♪♫]*[♪♫]?")
-_TURN = re.compile(r"^\s*(?:>>+|[-–—](?!\d))\s*")
-_LABEL = re.compile(r"([^\W\d_][\w.'’-]*(?: [\w.'’#-]+){0,2})\s*:(?:\s+|$)")
 _STOP = re.compile(r"""(?:[.!?…؟।]+["'”’»“«]*(?=\s|$)|[。！？]+[」』”]*)""")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:Mr|Mrs|Ms|Dr|Dra|Prof|St|Sr|Sra|Mme|Nr|vs|bzw|ca)|\b\w\.\w|\b[A-HJ-Z])\.$"
@@ -24,54 +25,78 @@ class Sentence:
     start: float
     end: float
     text: str
+    after_loss: bool = field(default=False, compare=False)
+    """Whether words are missing before it, so that it continues nothing."""
+    cues: int = field(default=1, compare=False)
 
 
-def spoken(cues: list[Cue]) -> list[Sentence]:
-    """Each cue's words, without sound cues and speaker labels. A cue with none is dropped."""
-    lines = [
-        [_TURN.sub("", line).strip() for line in _SOUND.sub(" ", "\n".join(cue.lines)).split("\n")]
-        for cue in cues
-    ]
-    # One "Warning: Ice" is a sentence; several lines of that form are a dialogue.
-    dialogue = sum(_name_before_colon(line) for cue in lines for line in cue) > 1
-    pieces = []
-    for cue, cue_lines in zip(cues, lines, strict=True):
-        text = " ".join(" ".join(_without_label(line, dialogue) for line in cue_lines).split())
-        text = re.sub(r" ([,.])(?= |$)", r"\1", text).lstrip(":, ")
-        if cue.end > cue.start and any(map(str.isalnum, text)):
-            pieces.append(Sentence(cue.start, cue.end, text))
+def spoken(cues: list[Cue], unused: Unused | None = None) -> list[Sentence]:
+    """Each cue's words, without sound labels and speakers' names. A cue with none is left out."""
+    unused = unused or Unused()
+    pieces, after_loss = [], False
+    for cue, text in zip(cues, signed_words(cues, unused), strict=True):
+        after_loss |= cue.after_loss
+        if cue.styled:
+            unused.add("cues whose markup was removed", cue.place)
+        if any(map(str.isalnum, text)):
+            pieces.append(Sentence(cue.start, cue.end, text, after_loss))
+            after_loss = False
+        else:
+            unused.add("cues left out, which hold no words to sign", cue.place)
     return pieces
 
 
 def is_punctuated(pieces: list[Sentence]) -> bool:
-    return 10 * sum(bool(_STOP.search(piece.text)) for piece in pieces) >= len(pieces)
+    """Whether statements end in full stops. Many who write none still write ? and !."""
+    texts = [piece.text for piece in pieces]
+    if 10 * sum(map(_has_full_stop, texts)) < len(texts):
+        return False
+    # In a file with a stray stop or two, capitals begin many cues that follow none.
+    stopped = [
+        bool(_STOP.search(before[-3:]) or before.endswith((",", ";", ":")))
+        for before, after in pairwise(texts)
+        if after[0].isupper() and not after.isupper() and not before.endswith(("?", "!"))
+    ]
+    return len(stopped) < 3 or 3 * sum(stopped) >= len(stopped)
 
 
 def merged(pieces: list[Sentence]) -> list[Sentence]:
     """Join each piece to the one before, unless that ended a sentence or a limit is passed."""
     cased = any(not piece.text.islower() for piece in pieces)
-    sentences: list[Sentence] = []
-    for piece in _cut_at_last_stop(pieces, cased):
-        last = sentences[-1] if sentences else None
-        if last and _runs_on(last, piece, cased) and piece.end - last.start <= LONGEST_SENTENCE:
-            before = re.sub(r"(\.\.\.|…)$", "", last.text).rstrip()
-            after = re.sub(r"^(\.\.\.|…)", "", piece.text).lstrip()
-            sentences[-1] = Sentence(last.start, max(last.end, piece.end), f"{before} {after}")
+    punctuated = is_punctuated(pieces)
+    runs: list[list[Sentence]] = []
+    for piece in _cut_at_last_stop(pieces, cased) if punctuated else pieces:
+        if (
+            runs
+            and (punctuated or piece.text[0].islower())
+            and _runs_on(runs[-1][-1], piece, cased)
+            and piece.end - runs[-1][0].start <= LONGEST_SENTENCE
+        ):
+            runs[-1].append(piece)
         else:
-            sentences.append(piece)
+            runs.append([piece])
+    sentences = []
+    for run in runs:
+        # Without full stops, only a capital and a closing mark show that cues are one sentence.
+        whole = punctuated or (run[0].text[0].isupper() and _STOP.search(run[-1].text[-3:]))
+        sentences += [_joined(run)] if whole else run
     return sentences
 
 
-def _name_before_colon(line: str) -> bool:
-    label = _LABEL.match(line)
-    return bool(label and label[1].istitle() and not line[label.end() :][:1].islower())
+def _joined(run: list[Sentence]) -> Sentence:
+    texts = [piece.text for piece in run]
+    texts[:-1] = (re.sub(r"(\.\.\.|…)$", "", text).rstrip() for text in texts[:-1])
+    texts[1:] = (re.sub(r"^(\.\.\.|…)", "", text).lstrip() for text in texts[1:])
+    return Sentence(run[0].start, max(piece.end for piece in run), " ".join(texts), cues=len(run))
 
 
-def _without_label(line: str, dialogue: bool) -> str:
-    label = _LABEL.match(line)
-    if label and (label[1].isupper() or (dialogue and _name_before_colon(line))):
-        return line[label.end() :]
-    return line
+def _has_full_stop(text: str) -> bool:
+    return any(
+        stop[0][0] in ".。।"
+        and not stop[0].startswith("..")
+        and not _ABBREVIATION.search(text[max(0, stop.end() - 20) : stop.end()])
+        for stop in _STOP.finditer(text)
+    )
 
 
 def _ends_sentence(before: str, after: str, cased: bool) -> bool:
@@ -86,8 +111,12 @@ def _ends_sentence(before: str, after: str, cased: bool) -> bool:
 
 
 def _runs_on(piece: Sentence, following: Sentence, cased: bool) -> bool:
-    close = following.start - piece.end <= LONGEST_PAUSE
-    return close and not _ends_sentence(piece.text, following.text, cased)
+    pause = following.start - piece.end
+    if pause > LONGEST_PAUSE or following.after_loss:
+        return False
+    # A stop before a small letter may be an abbreviation's, but nobody pauses after one.
+    by_case = cased and (pause < _BREATH or piece.text.endswith(_ELLIPSES))
+    return not _ends_sentence(piece.text, following.text, by_case)
 
 
 def _cut_at_last_stop(pieces: list[Sentence], cased: bool) -> Iterator[Sentence]:
@@ -107,7 +136,7 @@ def _cut_at_last_stop(pieces: list[Sentence], cased: bool) -> Iterator[Sentence]
         ]
         if cuts and following and _runs_on(piece, following, cased):
             time = round(piece.start + (piece.end - piece.start) * cuts[-1] / len(text), 3)
-            yield Sentence(piece.start, time, text[: cuts[-1]])
+            yield replace(piece, end=time, text=text[: cuts[-1]])
             yield Sentence(time, piece.end, text[cuts[-1] :].lstrip())
         else:
             yield piece

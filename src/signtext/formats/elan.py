@@ -1,5 +1,6 @@
 """The tiers and linked recordings of an ELAN file."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,10 @@ from xml.parsers import expat
 
 import numpy as np
 
+from signtext.core.accounting import Unused
 from signtext.core.clip import Span
 from signtext.core.errors import InputError
+from signtext.formats.lines import clean_text
 from signtext.formats.refusing import MAX_NUMBER, MB, check_size, parsing
 
 _MAX_BYTES = 200 * MB
@@ -31,6 +34,14 @@ class Tier:
     participant: str | None
     annotations: list[Annotation]
     """In order of time. Blank ones are left out, unless they were asked for."""
+    left_out: tuple[tuple[str, str], ...] = ()
+    """Why each other annotation is not among them, and what to know it by."""
+
+    def account(self, file: str, unused: Unused) -> None:
+        for reason, annotation in self.left_out:
+            unused.add(
+                f"annotations left out, {reason}", f"{annotation} on {self.name!r} in {file}"
+            )
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +65,7 @@ class ElanFile:
 
 def tiers_named(tiers: list[Tier], name: str) -> list[Tier]:
     """In that very spelling or, failing that, in any letter case."""
+    name = clean_text(name)
     exact = [tier for tier in tiers if tier.name == name]
     return exact or [tier for tier in tiers if tier.name.casefold() == name.casefold()]
 
@@ -74,10 +86,11 @@ def read_elan(path: Path, keep_blank: bool = False) -> ElanFile:
                 if not link.get("MIME_TYPE", "").startswith("audio")
             ],
         )
-    except (KeyError, ValueError) as error:
-        raise InputError(
-            path, f"is damaged ({error!s:.200} is missing or wrong); save it from ELAN again"
-        ) from None
+    except KeyError as error:
+        problem = f"{error.args[0]:.200} is missing"
+    except ValueError as error:
+        problem = str(error)
+    raise InputError(path, f"is damaged ({problem}); save it from ELAN again")
 
 
 def _tree(content: bytes) -> ElementTree.Element:
@@ -106,56 +119,126 @@ def _tree(content: bytes) -> ElementTree.Element:
 
 
 def _seconds(milliseconds: str) -> float:
-    if abs(number := int(milliseconds)) > MAX_NUMBER:
-        raise ValueError(f"the time {number}")
+    try:
+        number = float(milliseconds)
+    except ValueError:
+        number = math.nan
+    if not abs(number) <= MAX_NUMBER:
+        raise ValueError(f"{milliseconds[:40]!r} is not a time in milliseconds")
     return number / 1000
 
 
 def _spans(root: ElementTree.Element) -> dict[str, Span]:
-    """Each annotation's span, by id."""
+    """Each annotation's span, by id, if the file gives it one."""
     times = _times(root)
     spans = {
-        aligned.attrib["ANNOTATION_ID"]: (
-            times[aligned.attrib["TIME_SLOT_REF1"]],
-            times[aligned.attrib["TIME_SLOT_REF2"]],
-        )
+        aligned.attrib["ANNOTATION_ID"]: (times[first], times[last])
         for aligned in root.iter("ALIGNABLE_ANNOTATION")
+        for first, last in [_slots(aligned)]
+        if first in times and last in times
     }
-    children: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    children: dict[str, dict[str, list[ElementTree.Element]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
     for tier in root.iter("TIER"):
         for child in tier.iter("REF_ANNOTATION"):
-            siblings = children[child.attrib["ANNOTATION_REF"]][tier.attrib["TIER_ID"]]
-            siblings.append(child.attrib["ANNOTATION_ID"])
+            children[child.attrib["ANNOTATION_REF"]][tier.attrib["TIER_ID"]].append(child)
     # Annotations that refer to one parent share its time equally, as ELAN draws them.
     timed = list(spans)
     for parent in timed:
         start, end = spans[parent]
-        for siblings in children.pop(parent, {}).values():
+        for siblings in map(_in_order, children.pop(parent, {}).values()):
             edges = [start + (end - start) * at / len(siblings) for at in range(len(siblings) + 1)]
             spans.update({name: (edges[at], edges[at + 1]) for at, name in enumerate(siblings)})
             timed += siblings
     return spans
 
 
+def _slots(aligned: ElementTree.Element) -> tuple[str, str]:
+    return aligned.attrib["TIME_SLOT_REF1"], aligned.attrib["TIME_SLOT_REF2"]
+
+
+def _in_order(siblings: list[ElementTree.Element]) -> list[str]:
+    """Their ids, each after the one that it names as previous, and otherwise as in the file."""
+    previous = {each.attrib["ANNOTATION_ID"]: each.get("PREVIOUS_ANNOTATION") for each in siblings}
+    ordered: list[str] = []
+    for last in list(previous):
+        chain: list[str] = []
+        name: str | None = last
+        while name is not None and name in previous:
+            chain.append(name)
+            name = previous.pop(name)
+        ordered += reversed(chain)
+    return ordered
+
+
 def _times(root: ElementTree.Element) -> dict[str, float]:
-    """Seconds by time slot. A slot without a time lies evenly between its neighbours."""
-    slots = list(root.iter("TIME_SLOT"))
-    known = {at: _seconds(ms) for at, slot in enumerate(slots) if (ms := slot.get("TIME_VALUE"))}
-    times = (
-        np.interp(range(len(slots)), list(known), list(known.values())).tolist() if known else []
-    )
-    return {slot.attrib["TIME_SLOT_ID"]: time for slot, time in zip(slots, times, strict=False)}
+    """Seconds by time slot. Slots without one are spread evenly, each tier on its own."""
+    stated = {
+        slot.attrib["TIME_SLOT_ID"]: slot.get("TIME_VALUE", "").strip()
+        for slot in root.iter("TIME_SLOT")
+    }
+    times = {slot: _seconds(value) for slot, value in stated.items() if value}
+    order = {slot: at for at, slot in enumerate(stated)}
+    tiers = _parents_first(root)
+    links = [dict(map(_slots, tier.iter("ALIGNABLE_ANNOTATION"))) for tier in tiers]
+    used = {slot for following in links for link in following.items() for slot in link}
+    if missing := used - set(stated):
+        raise KeyError(min(missing))
+    free = {slot for slot in times if slot not in used}
+    slots_of: dict[str | None, set[str]] = {}
+    for tier, following in zip(tiers, links, strict=True):
+        own = slots_of[tier.attrib["TIER_ID"]] = {*following, *following.values()}
+        _subdivide(following, times)
+        if untimed := [slot for slot in own if slot not in times]:
+            # These are chained to no time, so only their place in the file's order is known.
+            near = own | free | slots_of.get(tier.get("PARENT_REF"), set())
+            if known := sorted((order[slot], times[slot]) for slot in near if slot in times):
+                places, seconds = zip(*known, strict=True)
+                guesses = np.interp([order[slot] for slot in untimed], places, seconds)
+                times |= zip(untimed, guesses.tolist(), strict=True)
+    return times
+
+
+def _parents_first(root: ElementTree.Element) -> list[ElementTree.Element]:
+    names = {tier.attrib["TIER_ID"] for tier in root.iter("TIER")}
+    children: dict[str | None, list[ElementTree.Element]] = defaultdict(list)
+    for tier in root.iter("TIER"):
+        children[parent if (parent := tier.get("PARENT_REF")) in names else None].append(tier)
+    tiers = children.pop(None, [])
+    for tier in tiers:
+        tiers += children.pop(tier.attrib["TIER_ID"], [])
+    return tiers
+
+
+def _subdivide(following: dict[str, str], times: dict[str, float]) -> None:
+    """The annotations that lead from one timed slot to the next share that time equally."""
+    for first in [slot for slot in following if slot in times]:
+        chain = [first, following.pop(first)]
+        while chain[-1] not in times and chain[-1] in following:
+            chain.append(following.pop(chain[-1]))
+        if len(chain) > 2 and chain[-1] in times:
+            edges = np.linspace(times[first], times[chain[-1]], len(chain))
+            times.update(zip(chain, edges.tolist(), strict=True))
 
 
 def _tier(tier: ElementTree.Element, spans: dict[str, Span], keep_blank: bool) -> Tier:
-    annotations = []
+    annotations, left_out = [], []
     for element in tier.iterfind("ANNOTATION/*"):
-        value = " ".join(element.findtext("ANNOTATION_VALUE", "").split())
-        if value or keep_blank:
-            start, end = spans[element.attrib["ANNOTATION_ID"]]
-            annotations.append(Annotation(round(start, 3), round(end, 3), value))
+        value = " ".join(clean_text(element.findtext("ANNOTATION_VALUE", "")).split())
+        if (name := element.attrib["ANNOTATION_ID"]) not in spans:
+            left_out.append(("which have no time", repr(value[:30] or name)))
+            continue
+        start, end = (round(time, 3) for time in spans[name])
+        if end <= start:
+            left_out.append(("which do not end after they start", f"at {start:g} s"))
+        elif value or keep_blank:
+            annotations.append(Annotation(start, end, value))
+        else:
+            left_out.append(("which are blank", f"at {start:g} s"))
+    participant = clean_text(tier.get("PARTICIPANT", "")).strip() or None
     return Tier(
-        tier.attrib["TIER_ID"], tier.get("PARTICIPANT", "").strip() or None, sorted(annotations)
+        clean_text(tier.attrib["TIER_ID"]), participant, sorted(annotations), tuple(left_out)
     )
 
 

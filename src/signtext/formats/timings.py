@@ -3,6 +3,7 @@
 import logging
 from pathlib import Path
 
+from signtext.core.accounting import Unused
 from signtext.core.clip import Span
 from signtext.core.errors import InputError
 from signtext.formats.elan import Tier, read_elan, tiers_named
@@ -13,24 +14,35 @@ log = logging.getLogger(__name__)
 
 def read_timings(path: Path, tier: str | None = None) -> list[Span]:
     """In order of time. Of an ELAN file's tiers, the default is the one that covers most time."""
-    suffix = path.suffix.lower()
+    suffix, unused = path.suffix.lower(), Unused()
     if not path.is_file():
         raise InputError(path, "no such file")
     if suffix == ".eaf":
-        spans = _tier_spans(path, tier)
+        spans = _tier_spans(path, tier, unused)
     elif suffix not in SUBTITLE_SUFFIXES:
-        raise InputError(path, "timings are read from a .srt, .vtt or .eaf file")
+        raise InputError(
+            path, f"timings are read from a {', '.join(SUBTITLE_SUFFIXES)} or .eaf file"
+        )
     elif tier is not None:
         raise InputError(path, "subtitles have no tiers; only an ELAN file has")
     else:
-        spans = [(cue.start, cue.end) for cue in read_cues(path)]
-    lasting = sorted({(start, end) for start, end in spans if start < end})
+        spans = [(cue.start, cue.end) for cue in read_cues(path, unused)]
+    lasting: set[Span] = set()
+    for start, end in spans:
+        if end <= start:
+            unused.add("spans left out, which lie before the video starts", f"to {end:g} s")
+        elif (start, end) in lasting:
+            unused.add("spans that are marked twice, read once", f"{start:g} to {end:g} s")
+        else:
+            lasting.add((start, end))
+    for note in unused.notes():
+        log.warning("note: %s", note)
     if not lasting:
         raise InputError(path, "marks no span of time")
-    return lasting
+    return sorted(lasting)
 
 
-def _tier_spans(path: Path, name: str | None) -> list[Span]:
+def _tier_spans(path: Path, name: str | None, unused: Unused) -> list[Span]:
     # Segmenting in ELAN leaves blank annotations, to be filled in later.
     document = read_elan(path, keep_blank=True)
     tiers = [tier for tier in document.tiers if tier.annotations]
@@ -42,8 +54,11 @@ def _tier_spans(path: Path, name: str | None) -> list[Span]:
     if not tiers:
         return []
     chosen = max(tiers, key=_sentence_likeness)
-    if len(tiers) > 1:
-        log.info("%s: timings from tier %r, of %s; --tier names another", path, chosen.name, names)
+    for other in document.tiers:
+        if other.annotations and other is not chosen:
+            what = f"tiers not used, as the timings are those of {chosen.name!r} (see --tier)"
+            unused.add(what, repr(other.name))
+    chosen.account(path.name, unused)
     origin = document.origin
     return [(max(0.0, each.start + origin), each.end + origin) for each in chosen.annotations]
 

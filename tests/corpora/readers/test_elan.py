@@ -75,3 +75,16 @@ def test_a_sentence_ends_with_its_video_if_every_sign_starts_in_it(
     tiers = {"Translation": [(0, 3500, "I go.")], "Gloss": [(0, 900, "I"), (2000, 3000, "GO")]}
     [clip] = prepare("elan", write_elan(tmp_path / "a.eaf", tiers)).splits["train"]
     assert (clip.end, clip.gloss_spans[-1]) == (end, (2, last))
+
+
+def test_unused_tiers_and_annotations_are_named_and_folders_keep_their_split(tmp_path, prepare):
+    tiers = TIERS | {"Free": [*TIERS["Free"], (5000, 6000, "")], "Blinks": [(0, 9, "x")]}
+    for folder in ("train", "val", "test"):
+        (tmp_path / "in" / folder).mkdir(parents=True)
+        write_elan(tmp_path / "in" / folder / "a.eaf", tiers)
+    corpus = prepare("elan", tmp_path / "in", text_tier="Free")
+    ids = {split: [clip.id for clip in clips] for split, clips in corpus.splits.items()}
+    assert ids == {"train": ["train/a-1"], "dev": ["val/a-1"], "test": ["test/a-1"]}
+    notes = "\n".join(corpus.info.notes)
+    assert "with --gloss-tier): 6 ('GlossR' in test/a" in notes and "3 ('Blinks' in" in notes
+    assert "which are blank: 3 (at 5 s on 'Free' in test/a" in notes

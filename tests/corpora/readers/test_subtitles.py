@@ -177,3 +177,85 @@ def test_added_videos_move_no_earlier_one_to_another_split(files, prepare):
     assert sorted(before.values()) == ["dev"] * 3 + ["test"] * 3 + ["train"] * 24
     moved = files({}).rename(files({}).with_name("moved"))
     assert sides(0) == before and sides(0, seed=1) != before
+
+
+def clips_of(corpus):
+    return [(c.start, c.end, c.text) for clips in corpus.splits.values() for c in clips]
+
+
+SCROLLED = [
+    (0.16, 2.07, "hello and welcome back"),
+    (2.08, 4.47, "today we learn colours"),
+    (4.48, 7, "the first is red"),
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("srt-highlight-words", [(1, 3.5, "We plant beans in spring.")]),
+        ("youtube-srt/srt", SCROLLED),
+        ("youtube-srt/vtt", SCROLLED),
+        ("vtt-ruby/ruby.vtt", [(1, 2, "明日は雨")]),
+        ("vtt-ruby/repeated.vtt", [(1, 2, "No."), (3, 4, "No."), (5, 6, "a b")]),
+        (
+            "srt-one-reversed-cue",
+            [(1, 3, "The bus is late."), (3, 5, "We can walk."), (10, 12, "Bring a coat.")],
+        ),
+    ],
+)
+def test_files_from_the_field(data, prepare, name, expected):
+    assert clips_of(prepare("subtitles", data / "faults" / name)) == expected
+
+
+@pytest.mark.parametrize("name", ["srt-only-questions/talk.srt", "subtitle-words-dropped/s/a.srt"])
+def test_cues_that_are_sentences_keep_every_word(data, prepare, name):
+    path = data / "faults" / name
+    texts = [text for *_, text in clips_of(prepare("subtitles", path))]
+    assert texts == path.read_text().split("\n")[2::4]
+
+
+def test_joining_is_reported_and_can_be_turned_off(files, prepare):
+    source = files({"a.srt": SRT})
+    assert noted(prepare("subtitles", source), "--keep-cues") == "1 (a-1)"
+    assert clips_of(prepare("subtitles", source, keep_cues=True)) == [
+        (0, 1, "One <script>"),
+        (1, 2, "two."),
+    ]
+
+
+def test_nothing_is_joined_across_a_cue_that_was_left_out(files, prepare):
+    cues = "0:01 --> 0:02\nDo\n\n0:03 --> 0:02\nnot\n\n0:03 --> 0:04\ntouch it.\n"
+    corpus = prepare("subtitles", files({"w/a.srt": cues}))
+    assert [text for *_, text in clips_of(corpus)] == ["Do", "touch it."]
+    assert noted(corpus, "after they start") == "1 (w/a.srt line 4)"
+
+
+def test_every_file_of_subtitles_is_read_or_named(files, prepare):
+    ass = "[Events]\nDialogue: 0,0:00:00.00,0:00:01.00,,,0,0,0,,Yes, ass."
+    sbv = "0:00:00.000,0:00:01.000\nSbv."
+    names = {"a.ass": ass, "b.ass": ass, "b.srt": SRT, "c.en.sbv": sbv, "c.de.sbv": sbv}
+    source = files(names | {"d.ttml": "", "e.srt": "0:01 --> 0:02\n[bang]"})
+    corpus = prepare("subtitles", source, written_language="en", split="train")
+    assert [text for *_, text in clips_of(corpus)] == ["Yes, ass.", "One <script> two.", "Sbv."]
+    assert noted(corpus, "same language") == "1 (b.ass)"
+    assert noted(corpus, "chosen language") == "1 (c.de.sbv)"
+    assert noted(corpus, "not read") == "1 (d.ttml)"
+    assert noted(corpus, "files left out") == "1 (e.srt)"
+
+
+def test_folders_keep_an_official_split(files, prepare):
+    expected = {"train": ["Train/a.srt", "b.srt"], "dev": ["x/val/a.srt"], "test": ["test/w/a.srt"]}
+    source = folder_of(files, *(name for names in expected.values() for name in names))
+    corpus = prepare("subtitles", source)
+    found = {split: sorted(c.text[:-1] for c in clips) for split, clips in corpus.splits.items()}
+    assert found == expected and noted(corpus, "no folder of a split") == "1 (b)"
+
+
+def test_one_split_takes_nothing_from_the_folder_of_another(files, prepare):
+    source = folder_of(files, "train/a.srt", "test/b.srt")
+    with pytest.raises(InputError, match="none for dev"):
+        prepare("subtitles", source, split="dev")
+    corpus = prepare("subtitles", source, split="train")
+    assert set(pairs(corpus, source)) == {"train/a.srt"}
+    assert noted(corpus, "not for --split train") == "1 (test/b)"

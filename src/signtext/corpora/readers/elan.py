@@ -2,10 +2,9 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from pathlib import Path
 
-from signtext.core.accounting import counted
+from signtext.core.accounting import Unused
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.authorship import without_own_output
@@ -13,6 +12,7 @@ from signtext.corpora.finding import MediaFinder, files_in, folder_of, media_and
 from signtext.corpora.manifest import CorpusInfo
 from signtext.corpora.matching import match_features
 from signtext.corpora.overruns import cut_overruns
+from signtext.corpora.pairing import split_by_folders
 from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading
 from signtext.formats.elan import Annotation, ElanFile, Tier, read_elan, tiers_named
 
@@ -27,7 +27,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
     if not paths:
         raise InputError(source, "holds no .eaf file")
     finder = MediaFinder(source, options)
-    remarks: dict[str, list[str]] = defaultdict(list)
+    unused = Unused()
     documents = {}
     for path in paths:
         try:
@@ -43,7 +43,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
     for path, document in documents.items():
         name = path.relative_to(folder_of(source)).with_suffix("").as_posix()
         try:
-            clips = _clips(path, document, name, finder, options, remarks)
+            clips = _clips(path, document, name, finder, options, unused)
         except InputError as error:
             reading.failures.append(error)
             continue
@@ -53,8 +53,8 @@ def read(source: Path, output: Path, options: Options) -> Reading:
         for clip in clips:
             found = clip.media or clip.features
             reading.entries.append(Entry(clip, None, str(found or name), str(found or expected)))
-    for what, names in remarks.items():
-        reading.notes += counted(what, names)
+    reading.notes += unused.notes()
+    split_by_folders(reading, source, options)
     cut_overruns(reading)
     if options.seeks_features:
         match_features(reading, source, options)
@@ -67,12 +67,20 @@ def _clips(
     name: str,
     finder: MediaFinder,
     options: Options,
-    remarks: dict[str, list[str]],
+    unused: Unused,
 ) -> list[Clip]:
     text_tier, gloss_tiers = _choose_tiers(path, document.tiers, options)
     text_name = text_tier.name if text_tier else "pauses"
     gloss_names = " and ".join(tier.name for tier in gloss_tiers) or "no tier"
-    remarks[f"files with sentences from {text_name} and glosses from {gloss_names}"].append(name)
+    unused.add(f"files with sentences from {text_name} and glosses from {gloss_names}", name)
+    for tier in document.tiers:
+        if tier is text_tier or tier in gloss_tiers:
+            tier.account(name, unused)
+        elif tier.annotations or tier.left_out:
+            what = "tiers not used (see --text-tier and --gloss-tier)"
+            if _GLOSS_NAME.search(tier.name):
+                what = "tiers not used that seem to hold glosses (name each with --gloss-tier)"
+            unused.add(what, f"{tier.name!r} in {name}")
     videos = _videos(path, document, finder)
     video, origin = videos[0] if videos else (None, 0.0)
     if not videos and options.seeks_features:
@@ -83,7 +91,7 @@ def _clips(
             if videos
             else "files whose video was not found (see --media)"
         )
-        remarks[what].append(name)
+        unused.add(what, name)
     media, features = media_and_features(video)
 
     def moved(time: float) -> float:
@@ -115,9 +123,11 @@ def _clips(
             fps=options.fps,
         )
         clips.append(clip)
-    remarks["glosses left out, lying wholly inside no sentence"] += [
-        f"{gloss.value!r} in {name} at {gloss.start:g} s" for gloss in outside
-    ]
+    for gloss in outside:
+        place = f"{gloss.value!r} in {name} at {gloss.start:g} s"
+        unused.add("glosses left out, lying wholly inside no sentence", place)
+    if not clips:
+        unused.add("files left out, whose chosen tiers are empty", name)
     return clips
 
 
@@ -130,6 +140,8 @@ def _choose_tiers(
         listing = ", ".join(
             f"{tier.name!r} ({len(tier.annotations)}, such as {tier.annotations[0].value[:30]!r})"
             if tier.annotations
+            else f"{tier.name!r} (only annotations {tier.left_out[0][0]})"
+            if tier.left_out
             else f"{tier.name!r} (empty)"
             for tier in tiers
         )
@@ -143,7 +155,8 @@ def _choose_tiers(
         texts = [
             tier
             for tier in filled
-            if _TEXT_NAME.search(tier.name) and tier.name not in options.gloss_tier
+            if _TEXT_NAME.search(tier.name)
+            and not any(tiers_named([tier], name) for name in options.gloss_tier)
         ]
         if len(texts) > 1 or not (texts or options.gloss_tier):
             raise stop(
