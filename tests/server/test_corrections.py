@@ -88,3 +88,14 @@ def test_a_folder_of_something_else_is_refused_at_the_start(serve, folder):
     (folder / "corpus.json").unlink()
     with pytest.raises(InputError, match="would be replaced"):
         serve()
+
+
+def test_a_save_keeps_what_it_replaces_and_a_held_out_recording_stays_so(serve, npy, folder):
+    client = serve()
+    save(client, npy, LINE)
+    (folder / "dev.jsonl").write_text((folder / "train.jsonl").read_text().replace("you", "all"))
+    (folder / "train.jsonl").write_text(typed := '{"text":"Mine.",  "id":"x"}\n')
+    assert save(client, npy, LINE | {"text": "Thanks."})[0] == 201
+    assert [clip.text for clip in read_corpus(folder).splits["dev"]] == ["Thanks."]
+    assert (folder / "train.jsonl").read_text() == typed
+    assert "Thank all." in (folder / "set-aside.jsonl").read_text()

@@ -86,6 +86,11 @@ class Earlier:
     def is_ours(self, split: str, line: Line) -> bool:
         return line.digest in self.made.get(split, ())
 
+    def is_composed(self, clip: Clip) -> bool:
+        """Whether it shows signs that `compose` keeps in this folder, and will make anew."""
+        inside = any(path.is_relative_to(self.folder) for path in files_named([clip]))
+        return bool(self.info and self.info.composed and inside)
+
     def is_correction(self, clip: Clip) -> bool:
         return bool(clip.media and clip.media.parent == self.folder / CORRECTIONS_FOLDER)
 
@@ -155,17 +160,19 @@ def rewrite(
         made[split] |= {line.digest for line in new[split]}
     whole = {split: new.get(split, []) + staying[split] for split in SPLITS}
 
+    recorded = {split: set[str]() for split in SPLITS if not earlier.lines[split]} | earlier.made
+
     # Each step leaves a corpus that the same command completes, never old lines over new arrays.
     set_aside(folder, aside)
     if arrays or also_write:
         write_lines(folder, info, staying)
-    _record(folder, earlier.made | {s: made[s] | earlier.made.get(s, set()) for s in made})
+    _record(folder, recorded | {s: made[s] | recorded.get(s, set()) for s in made})
     for path, values in arrays.items():
         save_array(path, values)
     if also_write:
         also_write()
     write_lines(folder, info, whole)
-    _record(folder, earlier.made | made)
+    _record(folder, recorded | made)
     ours = {path.parent for path in arrays if path.is_relative_to(folder)}
     needed = in_use | arrays.keys() | files_named(line.clip for line in aside)
     for path in files_named(line.clip for line in chain(*earlier.lines.values())) - needed:
@@ -197,6 +204,7 @@ def _sorted_out(
         for line in lines:
             clip, ours = line.clip, earlier.is_ours(split, line)
             untold = split not in earlier.made and not earlier.is_correction(clip)
+            in_doubt = untold and (changed.has(clip) or earlier.is_composed(clip))
             if (ours or untold) and line.digest in again:
                 continue
             if ours and (split in new or (drawn and remade.has(clip))):
@@ -205,10 +213,10 @@ def _sorted_out(
             elif split not in new and (ours or untold):
                 told.add(f"{split} lines kept from before", clip.id)
                 staying[split].append(line)
-            elif untold and overwrite:
+            elif in_doubt and overwrite:
                 told.add(f"earlier lines moved to {SET_ASIDE_FILE}", clip.id)
                 aside.append(line)
-            elif untold and changed.has(clip):
+            elif in_doubt:
                 doubtful.append(clip.id)
             else:
                 told.add("lines kept, which were saved, edited or added by hand", clip.id)

@@ -1,0 +1,122 @@
+import io
+import json
+import shlex
+import shutil
+
+import pytest
+from typer.testing import CliRunner
+
+from signtext.cli import app
+from signtext.core.clip import Clip
+from signtext.core.errors import InputError
+from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
+from signtext.corpora.preparing import prepare_corpus
+from signtext.corpora.reading import Options
+
+REFUSED = "outside its folder"
+
+
+@pytest.fixture
+def private(tmp_path):
+    (tmp_path / "Videos").mkdir()
+    (path := tmp_path / "Videos/private.mp4").write_bytes(b"private")
+    return path
+
+
+@pytest.fixture
+def shared(tmp_path):
+    """A corpus as it arrives from someone else."""
+
+    def receive(**paths):
+        write_corpus(folder := tmp_path / "Downloads/shared", CorpusInfo("shared"), {})
+        (folder / "dev.jsonl").write_text(json.dumps({"id": "a", "text": "Hi."} | paths))
+        return folder
+
+    return receive
+
+
+@pytest.mark.parametrize("field", ["media", "features", "dictionary"])
+@pytest.mark.parametrize("way", ["relative", "absolute", "link", "linked folder", "frame", "twin"])
+def test_every_way_out_is_refused_until_the_user_agrees(shared, private, field, way):
+    if way == "twin":
+        private = private.parents[1] / "Downloads/shared-not/private.mp4"
+    paths = {"relative": "../../Videos/private.mp4", "absolute": str(private), "link": "a.mp4"}
+    paths |= {"linked folder": "v/private.mp4", "frame": "frames", "twin": str(private)}
+    folder = shared(**{field: paths[way]})
+    (folder / "a.mp4").symlink_to(private)
+    (folder / "v").symlink_to(private.parent)
+    (folder / "frames").mkdir()
+    (folder / "frames/1.png").symlink_to(private)
+    with pytest.raises(InputError, match=f"{REFUSED}.*private.mp4"):
+        read_corpus(folder)
+    before = sorted(folder.iterdir())
+    assert read_corpus(folder, [private.parent]) == read_corpus(folder)
+    assert sorted(folder.iterdir()) == before
+
+
+def test_a_network_share_is_refused_without_being_touched(shared, monkeypatch):
+    folder, touched = shared(media="//server/share/a.mp4"), []
+    monkeypatch.setattr("signtext.corpora.consent._follower", lambda: touched.append)
+    with pytest.raises(InputError, match=REFUSED):
+        read_corpus(folder)
+    assert not touched
+
+
+def test_a_feature_store_that_links_elsewhere_is_refused(shared, private):
+    ((folder := shared()) / "features").symlink_to(private.parent)
+    with pytest.raises(InputError, match=REFUSED):
+        read_corpus(folder)
+
+
+def test_consent_is_one_user_s_for_one_corpus(tmp_path, private, monkeypatch):
+    write_corpus(own := tmp_path / "own", CorpusInfo("own"), {"dev": [Clip("a", private)]})
+    assert read_corpus(own).splits["dev"][0].media == private
+    with pytest.raises(InputError, match=REFUSED):
+        read_corpus(shutil.copytree(own, tmp_path / "copy"))
+    monkeypatch.setenv("SIGNTEXT_CONSENT_DIR", str(tmp_path / "another user"))
+    with pytest.raises(InputError, match=REFUSED):
+        read_corpus(own)
+
+
+def test_a_terminal_is_asked_once(shared, private, monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    folder = shared(media=str(private))
+    monkeypatch.setattr("sys.stdin", Terminal("\ny\n"))
+    monkeypatch.setattr("sys.stderr", screen := Terminal())
+    with pytest.raises(InputError, match=REFUSED):
+        read_corpus(folder)
+    assert read_corpus(folder) == read_corpus(folder)
+    assert screen.getvalue().count(str(private)) == 2
+    with pytest.raises(InputError, match=REFUSED):
+        read_corpus(shared(media=str(private.with_name("other.mp4"))))
+
+
+def test_commands_refuse_and_the_advice_can_be_typed(shared, private, tmp_path):
+    folder = str(shared(media="../../Videos/private.mp4"))
+    for command in (
+        ["evaluate", "asl", folder, "--report", str(tmp_path / "report.html")],
+        ["train", "own-data", "--corpus", folder, "--output", str(tmp_path / "model")],
+        ["check", folder],
+    ):
+        refusal = str(CliRunner().invoke(app, command).exception)
+        assert REFUSED in refusal
+    advice = shlex.split(refusal.partition("with: signtext")[2])
+    assert "broken clips: 1" in CliRunner().invoke(app, advice).stdout
+
+
+def test_preparing_into_a_shared_corpus_agrees_to_nothing_of_it(shared, private, tmp_path):
+    folder = shared(media=str(private))
+    (table := tmp_path / "table.csv").write_text("id,text,glosses\nb,Bye.,BYE\n")
+    with pytest.raises(InputError, match=REFUSED):
+        prepare_corpus("table", table, folder, Options())
+    with pytest.raises(InputError, match=REFUSED):
+        read_corpus(folder)
+
+
+def test_consent_that_cannot_be_saved_holds_for_this_run(shared, private, monkeypatch, caplog):
+    monkeypatch.setenv("SIGNTEXT_CONSENT_DIR", str(private / "not a folder"))
+    assert read_corpus(shared(media=str(private)), [private.parent]).splits["dev"]
+    assert "later commands need --allow-outside" in caplog.text
