@@ -228,3 +228,11 @@ def test_an_older_composed_line_is_not_left_in_train_when_its_sentence_is_held_o
         rewrite_corpus(folder, info, anew)
     rewrite_corpus(folder, info, anew, overwrite=True)
     assert said(folder) == {"dev": ["a"]}
+
+
+def test_a_recording_that_was_left_out_returns_to_its_side(prepare):
+    texts = [f"s{n}" for n in range(40)]
+    before = prepare(*texts)
+    for _ in range(2):
+        prepare(*texts[:5])
+    assert prepare(*texts) == before

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from signtext.cli.check import AllowOutside
-from signtext.cli.options import Device, Fps, Ray, RayWorkers, check_ray
+from signtext.cli.options import Device, Fps, LandmarkOrder, Ray, RayWorkers, check_ray
 from signtext.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def extract(
         ),
     ] = None,
     fps: Fps = None,
+    landmark_order: LandmarkOrder = None,
     backbone: Annotated[
         str | None,
         typer.Option(
@@ -100,7 +101,13 @@ def extract(
     with workers_at(ray, device, ray_workers) as workers, held(output) if output else nullcontext():
         extraction, made = Extraction(reader, workers, reader_on if ray else None), False
         for result in export_all(
-            videos, extraction, output, rate=rate, fps=fps, overwrite=overwrite
+            videos,
+            extraction,
+            output,
+            rate=rate,
+            fps=fps,
+            overwrite=overwrite,
+            landmark_order=landmark_order,
         ):
             if isinstance(result, InputError):
                 log.error("error: %s", result)

@@ -7,7 +7,7 @@ from pathlib import Path
 from signtext.core.clip import SPLITS, Clip
 from signtext.corpora.footage import file_of, recordings
 from signtext.corpora.manifest import files_named
-from signtext.corpora.rewriting import Earlier
+from signtext.corpora.rewriting import Earlier, recording_key
 
 _SEEN = "a model that was trained on it may have seen the new dev and test"
 
@@ -34,6 +34,10 @@ def earlier_sides(
         notes.append(f"the earlier corpus had --seed {drawn}, so {_SEEN}")
         old = []
     sides = _as_drawn(old, clips, barred)
+    if old and earlier.absent:
+        sides |= {
+            clip.id: side for clip in clips if (side := earlier.absent.get(recording_key(clip)))
+        }
     for id, side in sides_of_footage(own, clips, barred).items():
         sides[id] = min(side, sides.get(id, side), key=SPLITS.index)
     return sides

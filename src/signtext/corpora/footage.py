@@ -79,7 +79,7 @@ def file_of(clip: Clip) -> tuple[Path, str | None] | None:
     """Its media or else its features, with its name in them where they are an LMDB."""
     if clip.media:
         return clip.media, None
-    return (clip.features, clip.layout and clip.layout.key) if clip.features else None
+    return (clip.features, clip.layout.key if clip.layout else None) if clip.features else None
 
 
 def recordings(clips: Sequence[Clip]) -> list[Hashable]:

@@ -4,6 +4,7 @@
 saved correction or one that was edited or added by hand, may exist nowhere else.
 """
 
+import hashlib
 import json
 import logging
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -58,13 +59,15 @@ class Earlier:
     lines: dict[str, list[Line]]
     made: dict[str, set[str]]
     """The digests of the lines that we made. A split is absent where none were recorded."""
+    absent: dict[str, str]
+    """By `recording_key`, the drawn side of each recording that a later run left out."""
 
     @classmethod
     def read(cls, folder: Path) -> "Earlier":
         refuse_foreign_files(folder)
-        folder, made = folder.resolve(), {}
+        folder, made, absent = folder.resolve(), {}, {}
         if not (folder / INFO_FILE).exists():
-            return cls(folder, None, {split: [] for split in SPLITS}, {})
+            return cls(folder, None, {split: [] for split in SPLITS}, {}, {})
         lines = {
             split: list(read_lines(folder, split)) if (folder / f"{split}.jsonl").exists() else []
             for split in SPLITS
@@ -74,7 +77,8 @@ class Earlier:
             stored = json.loads(read_text(folder / MADE_FILE))
             if stored["format_version"] == MADE_VERSION:
                 made = {split: set(stored[split]) for split in SPLITS if split in stored}
-        return cls(folder, read_info(folder), lines, made)
+                absent = {key: split for split in SPLITS for key in stored["absent"][split]}
+        return cls(folder, read_info(folder), lines, made, absent)
 
     def placed(self) -> list[tuple[str, Clip]]:
         return [(split, line.clip) for split, lines in self.lines.items() for line in lines]
@@ -155,24 +159,25 @@ def rewrite(
             )
         wanted = _beside_own(earlier, split, new[split], own, told)
         # What yields is recorded too, so that its edited version is known the next time.
-        made[split] = {line.digest for line in new[split]}
+        made[split] = {line.digest for line in new[split]} - {line.digest for line in wanted}
         new[split] = _with_free_ids(folder, split, wanted, staying[split])
         made[split] |= {line.digest for line in new[split]}
     whole = {split: new.get(split, []) + staying[split] for split in SPLITS}
 
     recorded = {split: set[str]() for split in SPLITS if not earlier.lines[split]} | earlier.made
+    absent = _absent(earlier, info, whole)
 
     # Each step leaves a corpus that the same command completes, never old lines over new arrays.
     set_aside(folder, aside)
     if arrays or also_write:
         write_lines(folder, info, staying)
-    _record(folder, recorded | {s: made[s] | recorded.get(s, set()) for s in made})
+    _record(folder, recorded | {s: made[s] | recorded.get(s, set()) for s in made}, absent)
     for path, values in arrays.items():
         save_array(path, values)
     if also_write:
         also_write()
     write_lines(folder, info, whole)
-    _record(folder, recorded | made)
+    _record(folder, recorded | made, absent)
     ours = {path.parent for path in arrays if path.is_relative_to(folder)}
     needed = in_use | arrays.keys() | files_named(line.clip for line in aside)
     for path in files_named(line.clip for line in chain(*earlier.lines.values())) - needed:
@@ -350,6 +355,25 @@ def _with_free_ids(folder: Path, split: str, lines: list[Line], staying: list[Li
     return [freed(line.clip) if line.clip.id in taken else line for line in lines]
 
 
-def _record(folder: Path, made: Mapping[str, set[str]]) -> None:
-    stored = {split: sorted(digests) for split, digests in made.items()}
-    write_text(folder / MADE_FILE, json.dumps({"format_version": MADE_VERSION, **stored}) + "\n")
+def _absent(earlier: Earlier, info: CorpusInfo, lines: Mapping[str, list[Line]]) -> dict[str, str]:
+    """A recording that comes back must return to its side: a model may have trained on it."""
+    if earlier.info is None or info.seed is None or info.seed != earlier.info.seed:
+        return {}
+    had = earlier.absent | {recording_key(clip): side for side, clip in reversed(earlier.placed())}
+    here = {recording_key(line.clip) for line in chain(*lines.values())}
+    return {key: side for key, side in had.items() if key not in here}
+
+
+def recording_key(clip: Clip) -> str:
+    """A digest, so that nothing readable stays of a recording that was withdrawn."""
+    file = file_of(clip)
+    known_by = (file[0].parts[-2:], file[1]) if file else (clip.text, clip.glosses)
+    return hashlib.blake2b(json.dumps(known_by).encode(), digest_size=8).hexdigest()
+
+
+def _record(folder: Path, made: Mapping[str, set[str]], absent: Mapping[str, str]) -> None:
+    stored: dict[str, object] = {split: sorted(digests) for split, digests in made.items()}
+    stored["absent"] = {
+        split: sorted(key for key in absent if absent[key] == split) for split in SPLITS
+    }
+    write_text(folder / MADE_FILE, json.dumps({"format_version": MADE_VERSION} | stored) + "\n")
