@@ -67,7 +67,7 @@ def test_every_mark_of_a_missing_hand_becomes_nan(tmp_path):
 @pytest.mark.parametrize(
     ("array", "problem"),
     [
-        (np.zeros((5, 42, 3)), "shape is 5 x 42 x 3"),
+        (np.zeros((5, 40, 3)), "shape is 5 x 40 x 3"),
         (np.zeros((0, 2, 21, 3)), "no frames"),
         (np.zeros((5, 2, 21, 3), np.int16), "int16"),
         (np.array([{"a": 1}]), "not a whole .npy"),

@@ -141,8 +141,8 @@ PAST = {
     ),
     "old.pose": (
         landmarks,
-        lambda: pose(0, 60_000, struct.pack("<2H", 25, 60_000) + bytes(120_000)),
-        "limit of 2,000 coordinates",
+        lambda: pose(0, 1, struct.pack("<3H", 25, 1, 65535) + bytes(65535 * 14)),
+        "limit of 256",
     ),
     "corpus.json": (corpus, lambda: DEEP, "recursion limit"),
     "dev.jsonl": (corpus, lambda: b'{"id": ' + DEEP, "recursion limit"),

@@ -6,22 +6,13 @@ Hands are (..., 21, 3) in MediaPipe's point order, with y down and z on x's scal
 import numpy as np
 
 from signtext.core.features import Floats
+from signtext.formats.skeleton import RIGID
 
 PARENTS = np.array([0, 1, 2, 3, 0, 5, 6, 7, 0, 9, 10, 11, 0, 13, 14, 15, 0, 17, 18, 19])
 """The joint that each of the points 1 to 20 hangs from."""
 
-# Rigid stretches of a hand and their mean lengths in palms (wrist to middle knuckle), measured on
-# WLASL training clips of known aspect ratio.
-_RIGID = {
-    (0, 5): 1.085, (0, 9): 1.0, (0, 13): 0.941, (0, 17): 0.928, (5, 17): 0.824, (5, 13): 0.563,
-    (9, 17): 0.551, (1, 5): 0.739, (1, 17): 0.95, (2, 5): 0.507,
-    (0, 1): 0.511, (1, 2): 0.48, (2, 3): 0.379, (3, 4): 0.31,
-    (5, 6): 0.515, (6, 7): 0.307, (7, 8): 0.242, (9, 10): 0.555, (10, 11): 0.304, (11, 12): 0.239,
-    (13, 14): 0.523, (14, 15): 0.272, (15, 16): 0.218, (17, 18): 0.42, (18, 19): 0.222,
-    (19, 20): 0.188,
-}  # fmt: skip
-_DIFFERENCES = np.diff(np.eye(21, dtype=np.float32)[:, list(_RIGID)])[..., 0]
-_LENGTHS = np.array(list(_RIGID.values()), np.float32)
+_DIFFERENCES = np.diff(np.eye(21, dtype=np.float32)[:, list(RIGID)])[..., 0]
+_LENGTHS = np.array(list(RIGID.values()), np.float32)
 _ASPECT_STEPS = np.exp(np.linspace(-0.9, 0.9, 37, dtype=np.float32))
 _HANDS_TO_MEASURE = 24
 _TINY = 1e-12

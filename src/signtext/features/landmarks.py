@@ -2,10 +2,19 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from signtext.core.clip import Source
 from signtext.core.errors import InputError
 from signtext.core.features import Floats
-from signtext.features.keypoint_reading import keypoints_size, open_keypoints, read_signer
+from signtext.features.hand_geometry import aspect_ratio
+from signtext.features.keypoint_reading import (
+    keypoints_sample,
+    keypoints_size,
+    open_keypoints,
+    read_signer,
+)
+from signtext.formats import skeleton
 from signtext.formats.media import LiveSource
 
 
@@ -19,9 +28,23 @@ def read_landmarks(
         from signtext.features.video_reading import track_signer
 
         yield from track_signer(source, rate, hands_only)
-    elif hands_only or keypoints.has_body:
-        size = keypoints_size(keypoints, source)
-        yield from ((points, size) for points in read_signer(keypoints, source, rate))
-    else:
+        return
+    if not hands_only and not keypoints.has_body:
         problem = "it holds no body, which the holistic front end needs; give the video instead"
         raise InputError(source.path, problem)
+    if not hands_only and keypoints.doubt:
+        raise InputError(source.path, keypoints.doubt)
+    size, chunks = keypoints_size(keypoints, source), read_signer(keypoints, source, rate)
+    if not hands_only and size == (1, 1):
+        # `hands` measures this in each sentence, but `holistic` expects square units.
+        stretch = np.array([1, _aspect_ratio(keypoints), 1], np.float32)
+        chunks = (points / stretch for points in chunks)
+    yield from ((points, size) for points in chunks)
+
+
+def _aspect_ratio(keypoints: skeleton.Keypoints) -> float:
+    """Of the picture that normalised landmarks came from, by the proportions of their hands."""
+    hands = keypoints_sample(keypoints, 64)[:, :, skeleton.HANDS]
+    hands = hands.reshape(-1, 1, skeleton.HAND_POINTS, 3)
+    hands = hands[np.isfinite(hands).all((1, 2, 3))]
+    return aspect_ratio(hands) if len(hands) else 1.0

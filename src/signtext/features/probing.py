@@ -4,14 +4,14 @@ from pathlib import Path
 
 from signtext.core.clip import Source
 from signtext.core.features import DEFAULT_FPS
-from signtext.features.keypoint_reading import keypoints_size, open_keypoints
-from signtext.formats.media import stated_fps
+from signtext.features.keypoint_reading import keypoints_fps, keypoints_size, open_keypoints
+from signtext.formats.media import media_kind, stated_fps
 
 
 def duration(source: Source) -> float:
     """Seconds of the whole file or folder, whatever the source's span."""
     if keypoints := open_keypoints(source):
-        return keypoints.frames / keypoints.fps
+        return keypoints.frames / keypoints_fps(keypoints, source)
 
     from signtext.formats.video import frame_files, video_duration
 
@@ -21,10 +21,10 @@ def duration(source: Source) -> float:
 
 
 def frame_rate(path: Path, fps: float | None = None) -> float:
-    """The file's own or, for media that has none, `fps`."""
+    """A video's own. For other media, `fps` if it is given."""
     source = Source(path, fps=fps)
     if keypoints := open_keypoints(source):
-        return keypoints.fps
+        return keypoints_fps(keypoints, source)
     if path.is_dir():
         return stated_fps(source)
     from signtext.formats.containers import open_pictures
@@ -32,6 +32,22 @@ def frame_rate(path: Path, fps: float | None = None) -> float:
     with open_pictures(path) as (_, stream):
         # A browser's WebM states no average rate, or a thousand.
         return float(rate) if (rate := stream.average_rate) and rate < 1000 else DEFAULT_FPS
+
+
+def reading_notes(source: Source) -> list[str]:
+    """What reading it would leave out or assume, and which settings would have no effect."""
+    kind, keypoints = media_kind(source.path), open_keypoints(source)
+    notes = list(keypoints.unused) if keypoints else []
+    if kind == "video":
+        if source.fps:
+            notes.append("--fps is not used, since a video has a time for each of its frames")
+    elif source.fps is None and not (keypoints and keypoints.fps is not None):
+        notes.append(
+            f"it records no frame rate, so {DEFAULT_FPS:g} is assumed; --fps gives another"
+        )
+    if source.landmark_order and kind not in ("array", "frame arrays"):
+        notes.append("--landmark-order is not used, since it is for .npy files")
+    return notes
 
 
 def picture_size(source: Source) -> tuple[int, int]:

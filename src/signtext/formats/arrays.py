@@ -5,21 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from signtext.core.errors import InputError
+from signtext.formats.mediapipe_parts import arrangements
 from signtext.formats.refusing import check_regular, opening, parsing
+from signtext.formats.skeleton import IN_WHOLE_BODIES
 from signtext.runtime.atomic import write_bytes
 
-_LANDMARKS: dict[tuple[int, ...], Literal["hands", "wholebody"]] = {
-    (2, 21, 3): "hands",
-    (133, 3): "wholebody",
-}
 _HEADER_BYTES = 128
 """What numpy.save puts before rows x width."""
+_MOST_POINTS = 600
+"""Of any layout of landmarks."""
 
 
 class Rows(Protocol):
@@ -47,9 +47,24 @@ def save_array(path: Path, array: NDArray[Any]) -> None:
     write_bytes(path, content.getvalue())
 
 
-def landmark_layout(shape: tuple[int, ...]) -> Literal["hands", "wholebody"] | None:
-    """Which landmarks an array of this shape holds, if any."""
-    return _LANDMARKS.get(shape[1:])
+def in_words(shape: tuple[int, ...]) -> str:
+    return " x ".join(map(str, shape)) or "()"
+
+
+def landmark_layout(shape: tuple[int, ...]) -> str | None:
+    """Which landmarks an array of this shape must hold, if any. Rows x width may be features."""
+    if shape[1:] in IN_WHOLE_BODIES:
+        return "wholebody"
+    if sum(size != 1 for size in shape[1:]) > 1 and (possible := arrangements(shape[1:])):
+        return "holistic" if "pose" in possible[0].order else "hands"
+    return None
+
+
+def _may_be_points(shape: tuple[int, ...]) -> bool:
+    """Whether it could be coordinates, of any layout or of several clips."""
+    axes = sorted(size for size in shape[1:] if size != 1)
+    few = axes[0] <= 4 and axes[-1] <= _MOST_POINTS
+    return few or any(arrangements(shape[axis:]) for axis in range(2, len(shape)))
 
 
 def open_dense(path: Path) -> NDArray[Any]:
@@ -57,13 +72,15 @@ def open_dense(path: Path) -> NDArray[Any]:
     array = open_array(path)
     if array.ndim == 2:
         return array
-    found = f"has shape {' x '.join(map(str, array.shape)) or '()'}"
+    found = f"has shape {in_words(array.shape)}"
     if layout := landmark_layout(array.shape):
         problem = f"{found}, which is {layout} landmarks, not dense features (rows x width)"
     elif array.ndim < 2:
         problem = f"{found}, not rows x width; save one row for each frame or window"
     elif sum(size != 1 for size in array.shape) <= 2:
         problem = f"{found}, an extra axis beyond rows x width; remove it with array.squeeze()"
+    elif _may_be_points(array.shape):
+        problem = f"{found}, which looks like coordinates, not dense features (rows x width)"
     else:
         axes = 2 if array.ndim == 3 else tuple(range(2, array.ndim))
         problem = (

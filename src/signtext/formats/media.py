@@ -5,6 +5,7 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -14,11 +15,17 @@ import numpy as np
 from signtext.core.clip import Source
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import DEFAULT_FPS
+from signtext.formats.arrays import open_array
+from signtext.formats.mediapipe_parts import arrangements
+from signtext.formats.skeleton import IN_WHOLE_BODIES
 
-MediaKind = Literal["video", "frames", "array", "pose", "openpose"]
+MediaKind = Literal["video", "frames", "array", "frame arrays", "pose", "parquet", "openpose"]
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
 OPENPOSE_NAME = re.compile(r"(.*?)(\d+)_keypoints\.json", re.IGNORECASE)
+FRAME_ARRAY_NAME = re.compile(r"(.*?)(\d+)\D*\.npy", re.IGNORECASE)
+_NOTE_SUFFIXES = (".txt", ".md", ".json", ".csv", ".db", ".ini")
+"""Of files that may lie among a clip's frames without being anybody's input."""
 MAX_HOURS = 24
 MAX_RATE = 1000
 TIE = 1e-4
@@ -46,13 +53,39 @@ def media_kind(path: Path) -> MediaKind:
             return "openpose"
         if any(file.suffix.lower() in IMAGE_SUFFIXES for file in files):
             return "frames"
-        raise InputError(path, "the folder holds neither frames (PNG, JPEG) nor OpenPose JSON")
+        if holds_frame_arrays(path):
+            return "frame arrays"
+        kinds = "neither frames (PNG, JPEG) nor OpenPose JSON nor one .npy of landmarks a frame"
+        raise InputError(path, f"the folder holds {kinds}")
     if not path.is_file():
         raise InputError(path, "not a regular file")
     if path.stat().st_size == 0:
         raise InputError(path, "the file is empty; copy or record it again")
-    by_suffix: dict[str, MediaKind] = {".npy": "array", ".pose": "pose"}
+    by_suffix: dict[str, MediaKind] = {".npy": "array", ".pose": "pose", ".parquet": "parquet"}
     return by_suffix.get(path.suffix.lower(), "video")
+
+
+def holds_frame_arrays(folder: Path) -> bool:
+    """Whether it is one recording, with a numbered .npy of landmarks for each frame."""
+    with suppress(InputError, OSError):
+        files = [path for path in list_files(folder) if path.suffix.lower() not in _NOTE_SUFFIXES]
+        if files and all(FRAME_ARRAY_NAME.fullmatch(path.name) for path in files):
+            # A clip of one or two frames has a frame's shape, but its neighbours do not.
+            shapes = {open_array(files[at]).shape for at in (0, len(files) // 2, -1)}
+            return all(shape in IN_WHOLE_BODIES or arrangements(shape) for shape in shapes)
+    return False
+
+
+def numbered_files(folder: Path, name: re.Pattern[str]) -> dict[int, Path]:
+    """A folder's frames by their numbers, which are the second group of `name`."""
+    files: dict[int, Path] = {}
+    for path in list_files(folder):
+        if match := name.fullmatch(path.name):
+            other = files.setdefault(int(match[2]), path)
+            if other != path:
+                problem = f"{other.name} and {path.name} are the same frame; give one clip a folder"
+                raise InputError(folder, problem)
+    return files
 
 
 def holds_pictures(path: Path) -> bool:

@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from signtext.core.errors import InputError
+from signtext.core.accounting import counted
 from signtext.core.features import Floats
 from signtext.formats import skeleton
-from signtext.formats.media import OPENPOSE_NAME, list_files
+from signtext.formats.media import OPENPOSE_NAME, numbered_files
 from signtext.formats.refusing import MB, check_regular, check_size, parsing
 from signtext.formats.skeleton import Keypoints
 
@@ -27,14 +28,8 @@ PARTS = {
 """Each list's part of our layout and, by the list's length, the points to take from it."""
 
 
-def open_openpose(folder: Path, fps: float) -> Keypoints:
-    files: dict[int, Path] = {}
-    for path in list_files(folder):
-        if name := OPENPOSE_NAME.fullmatch(path.name):
-            other = files.setdefault(int(name[2]), path)
-            if other != path:
-                problem = f"{other.name} and {path.name} are the same frame; give one clip a folder"
-                raise InputError(folder, problem)
+def open_openpose(folder: Path) -> Keypoints:
+    files = numbered_files(folder, OPENPOSE_NAME)
 
     def read(frames: Sequence[int]) -> Floats:
         rows = [_read_people(files[frame]) if frame in files else [] for frame in frames]
@@ -44,7 +39,11 @@ def open_openpose(folder: Path, fps: float) -> Keypoints:
                 table[row, slot] = person
         return skeleton.found_points(table[..., :2], table[..., 2])
 
-    return Keypoints(max(files) + 1, fps, None, read)
+    numbers = [-1, *sorted(files)]
+    gaps = [(before + 1, after - 1) for before, after in pairwise(numbers) if after > before + 1]
+    names = [f"{first} to {last}" if last > first else str(first) for first, last in gaps]
+    unused = counted("stretches of frames with no file, read as gaps", names)
+    return Keypoints(numbers[-1] + 1, None, None, read, unused=unused)
 
 
 def _read_people(path: Path) -> list[Floats]:

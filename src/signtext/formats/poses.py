@@ -1,9 +1,11 @@
-"""`.pose` files, through pose-format: MediaPipe Holistic, OpenPose and 133-point layouts."""
+"""`.pose` files, through pose-format: MediaPipe Holistic, OpenPose, AlphaPose and 133 points."""
 
 import math
 import mmap
+import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +15,14 @@ from pose_format.pose_body import PoseBody
 from pose_format.pose_header import VERSION, PoseHeader, PoseHeaderComponent, PoseHeaderDimensions
 from pose_format.utils.reader import BufferReader
 
+from signtext.core.accounting import counted
 from signtext.core.errors import InputError
 from signtext.core.features import Features, Floats
 from signtext.formats import openpose, skeleton
-from signtext.formats.media import checked_rate
 from signtext.formats.refusing import parsing
 from signtext.formats.skeleton import Keypoints
 from signtext.runtime.atomic import atomic_path
 
-_MAX_UNMAPPED = 2000
-"""Numbers a person in a version 0 file, where an empty frame of two bytes takes them all."""
 _HAND_NAMES = [
     "WRIST",
     *(f"THUMB_{joint}" for joint in ("CMC", "MCP", "IP", "TIP")),
@@ -45,11 +45,13 @@ _BY_NAME = {
 _COCO_BODY = list(range(len(skeleton.BODY_NAMES)))
 _BY_POSITION = {
     **openpose.PARTS,
-    "BODY": (skeleton.BODY, {23: _COCO_BODY, 17: _COCO_BODY}),
+    "BODY": (skeleton.BODY, dict.fromkeys((17, 23, 26), _COCO_BODY)),
     "FACE": openpose.PARTS["face_keypoints_2d"],
     "LEFT_HAND": openpose.PARTS["hand_left_keypoints_2d"],
     "RIGHT_HAND": openpose.PARTS["hand_right_keypoints_2d"],
 }
+_ALPHAPOSE_SUFFIX = re.compile("_13[36]$")
+_REDUNDANT = ("POSE_WORLD_LANDMARKS",)
 
 
 class _MappedReader(BufferReader):  # type: ignore[misc]
@@ -65,22 +67,29 @@ class _MappedBody(PoseBody):  # type: ignore[misc]
     tensor_reader = "unpack_numpy"
 
 
+@dataclass(frozen=True, slots=True)
+class _Body:
+    fps: float
+    frames: int
+    take: Callable[[list[int], list[int]], tuple[Floats, Floats]]
+    """Some frames and points -> frames x people x points x coordinates, and their scores."""
+
+
 def open_pose(path: Path) -> Keypoints:
     header, body = _map(path)
-    ours, theirs = _match_points(header)
+    ours, theirs, unknown = _match_points(header)
     if not ours:
         names = ", ".join(repr(component.name) for component in header.components)[:200]
-        problem = f"its parts ({names}) are not MediaPipe Holistic's, OpenPose's or the 133 points"
-        raise InputError(path, problem)
-    if len(body.data) == 0:
+        known = "MediaPipe Holistic's, OpenPose's, AlphaPose's or the 133 points"
+        raise InputError(path, f"its parts ({names}) are not {known}")
+    if body.frames == 0:
         raise InputError(path, "the file holds no frames")
-    data, confidence = np.asarray(body.data)[..., :3], np.asarray(body.confidence)
 
     def read(frames: Sequence[int]) -> Floats:
-        coordinates = np.zeros((len(frames), data.shape[1], skeleton.POINTS, data.shape[3]))
-        scores = np.zeros(coordinates.shape[:-1])
-        coordinates[:, :, ours] = data[list(frames)][:, :, theirs]
-        scores[:, :, ours] = confidence[list(frames)][:, :, theirs]
+        data, confidence = body.take(list(frames), theirs)
+        scores = np.zeros((*data.shape[:2], skeleton.POINTS))
+        coordinates = np.zeros((*scores.shape, min(data.shape[3], 3)))
+        coordinates[:, :, ours], scores[:, :, ours] = data[..., :3], confidence
         points = skeleton.found_points(coordinates, scores)
         for hand in (skeleton.LEFT_HAND, skeleton.RIGHT_HAND):
             # MediaPipe measures depth from the wrist; tools that move a pose add to it.
@@ -88,43 +97,75 @@ def open_pose(path: Path) -> Keypoints:
         return points
 
     size = (header.dimensions.width, header.dimensions.height)
-    fps = checked_rate(path, body.fps)
     has_body = set(skeleton.SHOULDERS) <= set(ours)
-    return Keypoints(len(data), fps, size if all(size) else None, read, has_body)
+    unused = counted("parts that are not known, left out", unknown)
+    return Keypoints(body.frames, body.fps, size if all(size) else None, read, has_body, unused)
 
 
-def _map(path: Path) -> tuple[PoseHeader, PoseBody]:
+def _map(path: Path) -> tuple[PoseHeader, _Body]:
     with parsing(path, "not a .pose file, or one that is cut short"):
         with path.open("rb") as file:
             reader = _MappedReader(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         header = PoseHeader.read(reader)
-        # Version 0 interleaves its frames, so it cannot be mapped.
-        if not header.version and header.total_points() * header.num_dims() > _MAX_UNMAPPED:
-            limit = f"the limit of {_MAX_UNMAPPED:,} coordinates a person"
-            raise InputError(path, f"past {limit} in version 0; save it again with pose-format")
-        body = (_MappedBody if header.version else NumPyPoseBody).read(header, reader)
-        if body.data.shape[1] == 0 or body.data.shape[3] < 2:
-            raise ValueError("no people or no coordinates")
-    skeleton.check_people(path, body.data.shape[1])
-    return header, body
+        if header.num_dims() < 2:
+            raise ValueError("no coordinates")
+        if not header.version:
+            return header, _map_version_0(path, header, reader)
+        body = _MappedBody.read(header, reader)
+        data, confidence = np.asarray(body.data), np.asarray(body.confidence)
+        if data.shape[1] == 0:
+            raise ValueError("no people")
+    skeleton.check_people(path, data.shape[1])
+
+    def take(frames: list[int], points: list[int]) -> tuple[Floats, Floats]:
+        return data[frames][:, :, points], confidence[frames][:, :, points]
+
+    return header, _Body(body.fps, len(data), take)
 
 
-def _match_points(header: PoseHeader) -> tuple[list[int], list[int]]:
-    """The points that the file shares with our layout: their places in ours, and in the file."""
+def _map_version_0(path: Path, header: PoseHeader, reader: _MappedReader) -> _Body:
+    """Each frame lists its own people, of whom pose-format would keep only the first."""
+    if len({component.format for component in header.components}) > 1:
+        raise ValueError("parts with different coordinates")
+    shape = (header.total_points(), header.num_dims() + 1)
+    person = np.dtype([("id", "<i2"), ("points", "<f4", shape)])
+    fps, length = reader.unpack(struct.Struct("<2H"))
+    listed = []
+    for _ in range(length):
+        skeleton.check_people(path, people := reader.unpack(struct.Struct("<H")))
+        listed.append(np.frombuffer(reader.buffer, person, people, reader.read_offset)["points"])
+        reader.read_offset += people * person.itemsize
+
+    def take(frames: list[int], points: list[int]) -> tuple[Floats, Floats]:
+        most = max(1, *(len(listed[frame]) for frame in frames))
+        table = np.zeros((len(frames), most, len(points), shape[1]), np.float32)
+        for row, frame in enumerate(frames):
+            table[row, : len(listed[frame])] = listed[frame][:, points]
+        return table[..., :-1], table[..., -1]
+
+    return _Body(fps, length, take)
+
+
+def _match_points(header: PoseHeader) -> tuple[list[int], list[int], list[str]]:
+    """The shared points' places in our layout and in the file, and the parts that gave none."""
     places: dict[int, int] = {}
+    unknown = []
     offset = 0
     for component in header.components:
+        before, plain = len(places), _ALPHAPOSE_SUFFIX.sub("", component.name)
         if component.name in _BY_NAME:
             part, names, _ = _BY_NAME[component.name]
             for place, name in enumerate(names, part.start):
                 if name in component.points:
                     places[place] = offset + component.points.index(name)
-        elif component.name in _BY_POSITION:
-            part, layouts = _BY_POSITION[component.name]
+        elif plain in _BY_POSITION:
+            part, layouts = _BY_POSITION[plain]
             for place, point in enumerate(layouts.get(len(component.points), []), part.start):
                 places[place] = offset + point
+        if len(places) == before and component.name not in _REDUNDANT:
+            unknown.append(repr(component.name[:40]))
         offset += len(component.points)
-    return list(places), list(places.values())
+    return list(places), list(places.values()), unknown
 
 
 def write_hands_pose(path: Path, features: Features, size: tuple[int, int] = (1000, 1000)) -> None:

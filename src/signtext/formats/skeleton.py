@@ -3,7 +3,8 @@
 Left and right are the signer's own. Each point is listed with its place in the other layouts.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,11 +53,40 @@ POINTS = HANDS.stop
 SHOULDERS = [BODY_NAMES.index("LEFT_SHOULDER"), BODY_NAMES.index("RIGHT_SHOULDER")]
 WRISTS = [BODY_NAMES.index("LEFT_WRIST"), BODY_NAMES.index("RIGHT_WRIST")]
 
-IN_WHOLE_BODY = [*range(len(_BODY)), *(23 + point for point in FACE_IN_68), *range(91, 133)]
-"""Where each point is among COCO-WholeBody's 133."""
+IN_WHOLE_BODIES: dict[tuple[int, ...], list[int]] = {
+    (face + 110, 3): [
+        *range(len(_BODY)),
+        *(face + point for point in FACE_IN_68),
+        *range(face + 68, face + 110),
+    ]
+    for face in (23, 26)
+}
+"""By a frame's shape, where each point is among COCO-WholeBody's 133 and AlphaPose's 136."""
+IN_MEDIAPIPE = {
+    "pose": (BODY, BODY_IN_MEDIAPIPE),
+    "face": (FACE, FACE_IN_MESH),
+    "left": (LEFT_HAND, list(range(HAND_POINTS))),
+    "right": (RIGHT_HAND, list(range(HAND_POINTS))),
+}
+"""Each of its parts' place in our layout, and the points to take from it."""
+
+# Rigid stretches of a hand and their mean lengths in palms (wrist to middle knuckle), measured on
+# WLASL training clips of known aspect ratio.
+RIGID = {
+    (0, 5): 1.085, (0, 9): 1.0, (0, 13): 0.941, (0, 17): 0.928, (5, 17): 0.824, (5, 13): 0.563,
+    (9, 17): 0.551, (1, 5): 0.739, (1, 17): 0.95, (2, 5): 0.507,
+    (0, 1): 0.511, (1, 2): 0.48, (2, 3): 0.379, (3, 4): 0.31,
+    (5, 6): 0.515, (6, 7): 0.307, (7, 8): 0.242, (9, 10): 0.555, (10, 11): 0.304, (11, 12): 0.239,
+    (13, 14): 0.523, (14, 15): 0.272, (15, 16): 0.218, (17, 18): 0.42, (18, 19): 0.222,
+    (19, 20): 0.188,
+}  # fmt: skip
 
 MIN_SCORE = 0.2
 MAX_PEOPLE = 256
+LARGEST_SIDE = 65535
+"""Of a picture: the most that a .pose file can record."""
+_MOST_NORMALISED = 3
+"""A typical coordinate above this is in pixels."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,12 +94,17 @@ class Keypoints:
     """A recording of landmarks, read on demand."""
 
     frames: int
-    fps: float
+    fps: float | None
+    """None where the file does not record it."""
     size: tuple[int, int] | None
-    """The picture's width and height, where the file records them."""
+    """The picture's width and height, where the file records them; (1, 1) if normalised."""
     read: Callable[[Sequence[int]], Floats]
     """Frames x people x POINTS x (x and y in pixels, z in picture widths); NaN where missing."""
     has_body: bool = True
+    unused: Sequence[str] = ()
+    """Notes on what the recording holds, or lacks, that a user would not expect."""
+    doubt: str | None = None
+    """Why only its hands can be trusted, and not their sides."""
 
 
 def check_people(path: Path, people: int) -> None:
@@ -81,13 +116,45 @@ def nobody(*shape: int) -> Floats:
     return np.full((*shape, POINTS, 3), np.nan, np.float32)
 
 
+def marked_missing(points: Floats) -> NDArray[np.bool_]:
+    """Tools mark a point that they did not find with zeros, with -1 or with NaN."""
+    xy = points[..., :2]
+    return (xy == 0).all(-1) | (xy == -1).all(-1) | ~np.isfinite(points).all(-1)
+
+
+def from_mediapipe(parts: Mapping[str, Floats]) -> Floats:
+    """Some parts' frames x points x 3 -> frames x POINTS x 3."""
+    points = nobody(len(next(iter(parts.values()))))
+    for name, part in parts.items():
+        ours, theirs = IN_MEDIAPIPE[name]
+        points[:, ours] = part[:, theirs]
+    return points
+
+
+def tidied(points: Floats) -> Floats:
+    """MediaPipe's points, which have no scores, with NaN however a gap was marked."""
+    points[marked_missing(points)] = np.nan
+    return points
+
+
+def size_and_depth(sample: Floats) -> tuple[tuple[int, int], float]:
+    """For points of unstated units: a picture that holds them, and what turns z into its widths."""
+    found = sample[np.isfinite(sample).all(-1)]
+    if not len(found) or np.median(np.abs(found[:, :2])) < _MOST_NORMALISED:
+        return (1, 1), 1.0
+    side = min(math.ceil(np.abs(found[:, :2]).max()), LARGEST_SIDE)
+    if found[:, 2].min() >= 0 and found[:, 2].max() <= 1:
+        # These are scores: some finger is always nearer than its wrist.
+        return (side, side), 0.0
+    depths = np.abs(sample[..., HANDS, 2])
+    return (side, side), 1 / side if (depths > _MOST_NORMALISED).any() else 1.0
+
+
 def found_points(coordinates: NDArray[np.floating], scores: NDArray[np.floating]) -> Floats:
     """... x POINTS x (2 or 3) and their scores -> x, y, z, with NaN however a gap was marked."""
     points = np.zeros((*scores.shape, 3), np.float32)
     points[..., : coordinates.shape[-1]] = coordinates
-    xy = points[..., :2]
-    marked = (xy == 0).all(-1) | (xy == -1).all(-1) | ~np.isfinite(points).all(-1)
-    scores = np.where(marked, 0, np.nan_to_num(scores, posinf=0, neginf=0))
+    scores = np.where(marked_missing(points), 0, np.nan_to_num(scores, posinf=0, neginf=0))
     found = scores >= MIN_SCORE
     for part in (FACE, LEFT_HAND, RIGHT_HAND):
         # A hidden finger of a seen hand is a fair guess; all points of an unseen hand are noise.

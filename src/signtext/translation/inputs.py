@@ -1,5 +1,6 @@
 """Whether a model can read an input. Imports no torch, so that a bad file is refused at once."""
 
+import logging
 import math
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,11 +8,14 @@ from pathlib import Path
 from signtext.core.clip import Crop, Source, Span
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import FrontEndSettings
-from signtext.features.probing import duration, picture_size
+from signtext.features.probing import duration, picture_size, reading_notes
 from signtext.formats.arrays import open_array, open_dense
 from signtext.formats.media import Frame, LiveSource, media_kind
+from signtext.formats.mediapipe_parts import arrangements
 from signtext.formats.timings import read_timings
 from signtext.translation.description import Description
+
+log = logging.getLogger(__name__)
 
 Media = str | Path | Iterable[Frame]
 """A file or folder, a Camera, or frames."""
@@ -64,7 +68,8 @@ def check_kind(model: Description, source: Source) -> None:
     if model.backbone and not array:
         return
     if reads.kind != "dense" and not model.backbone:
-        if array and len(shape := open_array(source.path).shape) == 2:
+        shape = open_array(source.path).shape if array else ()
+        if len(shape) == 2 and not arrangements(shape[1:]):
             found = f"it holds dense features ({shape[0]} x {shape[1]})"
             raise InputError(source.path, f"{found}, and {wanted}; give the video instead")
     elif not array:
@@ -73,6 +78,24 @@ def check_kind(model: Description, source: Source) -> None:
         raise InputError(
             source.path, f"its features are {width} wide, and {wanted} of {reads.width}"
         )
+
+
+def tell_what_is_assumed(model: Description, source: Source) -> None:
+    """Of an input that `check_kind` has passed."""
+    notes = []
+    if isinstance(source, LiveSource):
+        if source.fps and hasattr(source.frames, "latest"):
+            notes.append("--fps is not used, since a camera has a time for each of its frames")
+    elif not holds_rows(model, source):
+        notes = reading_notes(source)
+    else:
+        if source.crop:
+            raise InputError(source.path, "features have no pixels to crop; drop the crop")
+        if not source.fps and not model.layout:
+            rate = f"the model's {row_rate(model):g} rows a second"
+            notes.append(f"it records no rate, so its times assume {rate}; --fps gives another")
+    for note in notes:
+        log.warning("note: %s: %s", source.path, note)
 
 
 def probe(model: Description, source: Source) -> float:

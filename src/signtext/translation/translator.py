@@ -32,6 +32,7 @@ from signtext.translation.inputs import (
     row_rate,
     source_of,
     spans_of,
+    tell_what_is_assumed,
 )
 from signtext.translation.model import front_end_for
 from signtext.translation.segmentation import split_at_pauses
@@ -121,12 +122,13 @@ class Translator:
         """Each segment as soon as it ends.
 
         `media` is a file or folder, a Camera, or an iterable of RGB arrays or of (seconds, array)
-        pairs. `fps` is for inputs that record no rate. `segments` takes the place of pauses.
+        pairs. `fps` is for inputs without timestamps. `segments` takes the place of pauses.
         `crop` is the part of the picture to read: left, top, width and height in pixels.
         `landmark_order` names the parts of an array of landmarks, as in "pose,face,left,right".
         """
         source = source_of(media, fps, crop, landmark_order)
         check_kind(self.description, source)
+        tell_what_is_assumed(self.description, source)
         if isinstance(source, LiveSource):
             if segments is not None:
                 raise SigntextError("segments are for a file; live frames are split at pauses")
@@ -249,6 +251,7 @@ class Translator:
 
     def _one_sentence(self, source: Source) -> TimedRows:
         check_one_sentence(self.description, source)
+        tell_what_is_assumed(self.description, source)
         raw = without_rests(_whole(self.raw_rows(source)), self.front_end, str(source.path))
         return TimedRows.of(self.description, raw, self.prepared(raw, str(source.path)))
 
