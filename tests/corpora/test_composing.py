@@ -210,6 +210,16 @@ def test_a_users_files_are_not_overwritten(tmp_path):
     assert rules.read_text() == edited
 
 
+def test_composing_again_keeps_a_line_that_was_edited(tmp_path):
+    inputs = write_inputs(tmp_path)
+    first = compose(tmp_path, inputs)[1].splits["dev"][0]
+    hands, dev = np.load(first.media), tmp_path / "corpus/dev.jsonl"
+    dev.write_text(dev.read_text().replace(first.text, "Mine."))
+    _, corpus = compose(tmp_path, inputs, seed=1)
+    (mine,) = [clip for clip in corpus.splits["dev"] if clip.text == "Mine."]
+    np.testing.assert_array_equal(np.load(mine.media), hands)
+
+
 def test_the_command_reports_bad_clips_and_uses_the_rest(tmp_path, cli):
     np.save(tmp_path / "nobody.npy", np.full((9, 2, 21, 3), np.nan, np.float32))
     table, texts = write_inputs(tmp_path, extra=["dog,gone.npy,train", "dog,nobody.npy,train"])

@@ -30,6 +30,12 @@ def compose(
     terms: Annotated[str, Option(help="The data's credits and licences.")] = "not stated",
     seed: Annotated[int, Option(min=0, help="Decides what is held out.")] = 0,
     held_out: Annotated[int, Option(min=0, help="The most sentences in dev, and in test.")] = 400,
+    overwrite: Annotated[
+        bool,
+        Option(
+            "--overwrite", help="Set aside an older corpus's lines that differ from the new ones."
+        ),
+    ] = False,
 ) -> None:
     """Make a sentence corpus from a dictionary of isolated signs and written text."""
     from signtext.corpora.composing import compose_corpus
@@ -45,6 +51,7 @@ def compose(
         terms=terms,
         seed=seed,
         held_out=held_out,
+        overwrite=overwrite,
     )
     print(f"Signs with a training clip: {made.signs:,}")
     print(f"Clips: {_counts(made.clips)}; {made.handless:,} showed no hand")

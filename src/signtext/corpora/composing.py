@@ -14,10 +14,10 @@ from signtext.corpora.dictionary_table import build_dictionaries, read_entries, 
 from signtext.corpora.holding_out import divide
 from signtext.corpora.joining import join
 from signtext.corpora.languages import signed_code
-from signtext.corpora.manifest import CorpusInfo, refuse_foreign_files, write_corpus
+from signtext.corpora.manifest import CorpusInfo, refuse_foreign_files
+from signtext.corpora.rewriting import rewrite_corpus
 from signtext.corpora.signed_text import Coverage, Line, sign_text
 from signtext.features.store import FeatureStore
-from signtext.formats.arrays import save_array
 from signtext.formats.lines import read_text
 from signtext.runtime.atomic import write_text
 from signtext.text.english import is_english
@@ -58,6 +58,7 @@ def compose_corpus(
     terms: str = "not stated",
     seed: int = 0,
     held_out: int = 400,
+    overwrite: bool = False,
 ) -> Composed:
     """Write the corpus to `output`. No sentence of `train_texts` is held out.
 
@@ -103,22 +104,24 @@ def compose_corpus(
     )
 
     clips = {"train": list(_training_clips(splits["train"], lexicon, output / DICTIONARY_FILE))}
-    # A run that is cut short leaves an empty corpus, never old lines over new landmarks.
-    write_corpus(output, info, {})
-    folder = output / _HELD_OUT_FOLDER
+    arrays = {}
     for split in ("dev", "test"):
-        for stale in folder.glob(f"{split}-[0-9][0-9][0-9][0-9]*.npy"):
-            stale.unlink()
-        clips[split] = [
-            _render(line, dictionaries[split], folder / f"{split}-{number:04}.npy", join_rng)
-            for number, line in enumerate(splits[split], 1)
-        ]
-    dictionaries["train"].save(output / DICTIONARY_FILE)
-    write_text(output / RULES_FILE, read_text(rules_path(rules)))
-    write_corpus(output, info, clips)
+        clips[split] = []
+        for number, line in enumerate(splits[split], 1):
+            path = output / _HELD_OUT_FOLDER / f"{split}-{number:04}.npy"
+            clip, arrays[path] = _render(line, dictionaries[split], path, join_rng)
+            clips[split].append(clip)
+
+    def save_signs() -> None:
+        dictionaries["train"].save(output / DICTIONARY_FILE)
+        write_text(output / RULES_FILE, read_text(rules_path(rules)))
+
+    corpus = rewrite_corpus(
+        output, info, clips, arrays=arrays, also_write=save_signs, overwrite=overwrite
+    )
     return Composed(
-        info,
-        lines={split: len(kept) for split, kept in clips.items()},
+        corpus.info,
+        lines={split: len(kept) for split, kept in corpus.splits.items()},
         clips=division.clips,
         signs=len(lexicon.glosses),
         handless=built.handless,
@@ -156,8 +159,10 @@ def _training_clips(lines: Sequence[Line], lexicon: Lexicon, dictionary: Path) -
             yield Clip(line.id + suffix, text=line.text, glosses=glosses, dictionary=dictionary)
 
 
-def _render(line: Line, dictionary: Dictionary, path: Path, rng: np.random.Generator) -> Clip:
+def _render(
+    line: Line, dictionary: Dictionary, path: Path, rng: np.random.Generator
+) -> tuple[Clip, np.ndarray]:
     glosses = line.signed.glosses
     hands, spans = join(dictionary, glosses, rng)
-    save_array(path, hands.astype(np.float16))
-    return Clip(line.id, path, text=line.text, glosses=glosses, gloss_spans=tuple(spans), fps=RATE)
+    clip = Clip(line.id, path, text=line.text, glosses=glosses, gloss_spans=tuple(spans), fps=RATE)
+    return clip, hands.astype(np.float16)
