@@ -4,11 +4,9 @@ import re
 from dataclasses import dataclass
 
 from signtext.metrics.reduction import content_words
-from signtext.text.details import KINDS, DetailFinder, word_lists
+from signtext.text.details import CAPITALISED_MID_SENTENCE, KINDS, DetailFinder, word_lists
 
 __all__ = ["KINDS", "DetailComparer", "Details", "detail_finder"]
-
-_CAPITALISED_MID_SENTENCE = re.compile(r"(?<=[\w,;#] )[A-ZÀ-Þ]\w+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +23,7 @@ class DetailComparer(DetailFinder):
         (guessed, guessed_rest), (wanted, wanted_rest) = map(self.find, (hypothesis, reference))
         if self._lists["capitals_mark_names"]:
             # One side's capitals name the word on both, so a lowercase model is judged fairly.
-            capitalised = _CAPITALISED_MID_SENTENCE.findall(f"{guessed_rest}\n{wanted_rest}")
+            capitalised = CAPITALISED_MID_SENTENCE.findall(f"{guessed_rest}\n{wanted_rest}")
             names = {name.lower() for name in capitalised if content_words(name)}
             for found, rest in ((guessed, guessed_rest), (wanted, wanted_rest)):
                 found["names"].update(w for w in re.findall(r"\w+", rest.lower()) if w in names)

@@ -46,7 +46,9 @@ class Associations:
         distinct = dict.fromkeys((tuple(glosses), text) for glosses, text in pairs)
         signed = [sorted(set(glosses)) for glosses, _ in distinct]
         written = [sorted(terms(text)) for _, text in distinct]
-        return cls(_links(signed, written, least_kept), _links(written, signed, least_kept))
+        # A pair of characters may straddle two words, so no gloss need stand for it.
+        single = [[term for term in each if len(text_words(term)) == 1] for each in written]
+        return cls(_links(signed, written, least_kept), _links(single, signed, least_kept))
 
     @classmethod
     def by_spelling(cls, words: dict[str, str]) -> "Associations":

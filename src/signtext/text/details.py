@@ -15,6 +15,7 @@ from signtext.text.languages import language_code
 KINDS = ("numbers", "dates", "names")
 
 WORD_LISTS = {path.stem: path for path in Path(__file__).with_name("word_lists").glob("*.toml")}
+CAPITALISED_MID_SENTENCE = re.compile(r"(?<=[\w,;#] )[A-ZÀ-Þ]\w+")
 
 
 def word_lists(language: str | None) -> dict[str, Any] | None:

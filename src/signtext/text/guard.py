@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple, Protocol
 
-from signtext.text.associations import Associations, Differences
+from signtext.text.associations import Associations, Differences, terms
 from signtext.text.details import (
+    CAPITALISED_MID_SENTENCE,
     WORD_LISTS,
     GlossDetailFinder,
     any_of,
@@ -17,6 +18,7 @@ from signtext.text.details import (
 from signtext.text.gloss_spelling import gloss_key
 from signtext.text.languages import language_code
 from signtext.text.lexicon import Lexicon
+from signtext.text.words import gloss_words
 
 BARE = "no sentence kept to the signs, so these are their words alone"
 
@@ -123,7 +125,9 @@ class ListCheck:
     ) -> None:
         guard = lists["guard"]
         self._negation = whole_words(any_of(guard["negations"]))
-        self._times = whole_words(any_of(guard["times_of_day"]))
+        # One may end a compound, as in "Montagabend".
+        self._times = re.compile(rf"{any_of(guard['times_of_day'])}(?=s?\b)")
+        self._capitals_mark_names = lists["capitals_mark_names"]
         self._ordinals = [whole_words(day) for day in lists["days"]]
         self._ordinal = whole_words(any_of(lists["days"]))
         self._words = {gloss_key(word): word for word in guard["words"]}
@@ -156,6 +160,10 @@ class ListCheck:
         grave = (signed.negations, signed.numbers) != (written.negations, written.numbers)
         if grave and not dropped and not added:
             dropped, added = ([" before ".join(side.numbers)] for side in (signed, written))
+        if self._capitals_mark_names:
+            spelt = terms(" ".join(gloss_words(self._word_for(gloss)) for gloss in glosses))
+            names = CAPITALISED_MID_SENTENCE.findall(self._finder.find(text)[1])
+            added += [name for name in map(str.lower, names) if name not in spelt]
         left = [time for time in signed.times_of_day if time not in written.times_of_day]
         new = [time for time in written.times_of_day if time not in signed.times_of_day]
         if left and new:
@@ -163,8 +171,11 @@ class ListCheck:
         return Differences(dropped, added, grave)
 
     def _signed(self, glosses: Sequence[str]) -> _Details:
-        names = [self._names.get(gloss) or _name(gloss) for gloss in glosses]
+        names = [self._word_for(gloss) for gloss, _ in groupby(glosses)]
         return self._details(self._finder.as_text(names), signed=True)
+
+    def _word_for(self, gloss: str) -> str:
+        return self._names.get(gloss) or _name(gloss)
 
     def _details(self, text: str, signed: bool = False) -> _Details:
         text = self._same(text)
