@@ -20,6 +20,8 @@ from signtext.text.languages import language_code
 from signtext.text.lexicon import Lexicon
 from signtext.text.words import gloss_words
 
+CHANGED = "compared with the signs, the text"
+"""How each doubt about a dropped or added detail begins."""
 BARE = "no sentence kept to the signs, so these are their words alone"
 
 _NEGATION = "a negation"
@@ -214,4 +216,4 @@ def _doubt(found: Differences) -> str | None:
 
     parts = {"drops": listing(found.dropped), "adds": listing(found.added)}
     said = " and ".join(f"{verb} {details}" for verb, details in parts.items() if details)
-    return f"compared with the signs, the text {said}" if said else None
+    return f"{CHANGED} {said}" if said else None
