@@ -1,13 +1,17 @@
+import base64
 import hashlib
 import os
+import sys
+import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from signtext.core.errors import SigntextError
-from signtext.runtime import downloads
+from signtext.runtime import downloads, indexes
 from signtext.runtime.downloads import WheelFiles
 
 CONTENTS = {"maker/one.tflite": b"first", "maker/two.tflite": b"second"}
@@ -23,7 +27,7 @@ FILES = WheelFiles(
 
 @pytest.fixture
 def wheel(tmp_path, monkeypatch):
-    """A wheel in a local folder, which is all the index that pip is given."""
+    """A wheel in a local folder, which is all the index that is configured."""
     path = tmp_path / "index" / "maker-1.0-cp311-cp311-manylinux_2_28_x86_64.whl"
     path.parent.mkdir()
     with zipfile.ZipFile(path, "w") as archive:
@@ -31,7 +35,13 @@ def wheel(tmp_path, monkeypatch):
             archive.writestr(name, content)
         archive.writestr("maker-1.0.dist-info/METADATA", "Name: maker\nVersion: 1.0\n")
         archive.writestr("maker-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+    for name in list(os.environ):
+        if name.startswith(("PIP_", "UV_")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("UV_CONFIG_FILE", os.devnull)
+    # No test may reach the public index.
+    monkeypatch.setattr(indexes, "_PYPI", (tmp_path / "public").as_uri())
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(path.parent))
     monkeypatch.setattr(downloads, "user_cache_path", lambda name: tmp_path / "cache")
@@ -40,15 +50,85 @@ def wheel(tmp_path, monkeypatch):
 
 @pytest.fixture
 def fetches(wheel, monkeypatch):
-    """Stands in for pip, and counts its runs."""
+    """Stands in for the download, and counts its runs."""
     runs = []
     monkeypatch.setattr(WheelFiles, "_download", lambda *_: runs.append(1) or wheel)
     return runs
 
 
+@pytest.fixture
+def index(wheel, monkeypatch):
+    """A mirror on this machine. Under /private it wants a password, and under /bad it lies."""
+    content = wheel.read_bytes()
+    password = "Basic " + base64.b64encode(b"ann:secret").decode()
+
+    class Mirror(BaseHTTPRequestHandler):
+        def do_GET(self):
+            digest = hashlib.sha256(b"" if "/bad/" in self.path else content).hexdigest()
+            page = f'<a href="{wheel.name}#sha256={digest}">{wheel.name}</a>'.encode()
+            body = content if self.path.endswith(".whl") else page
+            refused = "/private/" in self.path and self.headers["Authorization"] != password
+            self.send_response(401 if refused else 404 if "/empty/" in self.path else 200)
+            self.send_header("Content-Type", "text/html")
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.delenv("PIP_NO_INDEX")
+    monkeypatch.delenv("PIP_FIND_LINKS")
+    with HTTPServer(("127.0.0.1", 0), Mirror) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "file"),
+    [
+        ("PIP_INDEX_URL", "http://{}/simple", None),
+        ("PIP_INDEX_URL", "http://ann:secret@{}/private/", None),
+        ("PIP_EXTRA_INDEX_URL", "http://{0}/empty/ http://{0}/simple", None),
+        ("UV_DEFAULT_INDEX", "mirror=http://{}/simple", None),
+        ("PIP_CONFIG_FILE", "[global]\nindex_url = http://{}/simple", "pip.conf"),
+        ("UV_CONFIG_FILE", '[[index]]\nurl = "http://{}/simple"\ndefault = true', "uv.toml"),
+    ],
+)
+def test_a_mirror_is_used_without_pip_and_whatever_it_is_told_to_require(
+    index, tmp_path, monkeypatch, variable, value, file
+):
+    value = value.format(index)
+    if file:
+        (tmp_path / file).write_text(value)
+        # The machine's own files are not the test's to follow.
+        monkeypatch.setattr(indexes, "_pip_files", lambda: list(tmp_path.glob("pip.conf")))
+    monkeypatch.setenv(variable, str(tmp_path / file) if file else value)
+    (tmp_path / "constraints.txt").write_text("maker==2.0")
+    monkeypatch.setenv("PIP_CONSTRAINT", str(tmp_path / "constraints.txt"))
+    monkeypatch.setenv("PIP_REQUIRE_HASHES", "1")
+    monkeypatch.setitem(sys.modules, "pip", None)
+    assert FILES.read("one.tflite") == b"first"
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [("http://ann:mistyped@{}/private/", "HTTP 401"), ("http://{}/bad/", "wrong SHA-256")],
+)
+def test_a_mirror_that_fails_is_named_without_its_password(
+    index, tmp_path, monkeypatch, url, cause
+):
+    monkeypatch.setenv("PIP_INDEX_URL", url.format(index))
+    with pytest.raises(SigntextError, match=f"{index}.*{cause}") as failure:
+        FILES.read("one.tflite")
+    assert "mistyped" not in str(failure.value) and "public" not in str(failure.value)
+    assert not list(tmp_path.rglob("*.tflite"))
+
+
 def test_offline_says_what_to_do_and_once_fetched_needs_no_index(wheel, tmp_path):
     away = wheel.rename(tmp_path / "away")
-    with pytest.raises(SigntextError, match=r"No matching distribution.*set MAKER_FILES"):
+    with pytest.raises(SigntextError, match=r"no such wheel.*set MAKER_FILES"):
         FILES.read("one.tflite")
     away.rename(wheel)
     assert FILES.read("one.tflite") == b"first"

@@ -3,13 +3,10 @@
 import hashlib
 import logging
 import os
-import subprocess
-import sys
 import tempfile
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 
 from filelock import FileLock
@@ -66,18 +63,14 @@ class WheelFiles:
             write_bytes(cache / PurePosixPath(path).name, content)
 
     def _download(self, folder: Path) -> Path:
-        if find_spec("pip") is None:
-            raise self._failure("pip is not installed; run python -m ensurepip")
-        # pip knows the user's mirror and proxy. -P keeps a pip.py in their folder from being run.
-        command = [
-            *(sys.executable, "-P", "-m", "pip", "download", f"{self.project}=={self.version}"),
-            *("--no-deps", "--only-binary=:all:", "--no-input", "--disable-pip-version-check"),
-            *("--python-version", self.python, "--platform", self.platform, "--dest", str(folder)),
-        ]
-        result = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        if result.returncode:
-            raise self._failure("pip: " + result.stderr.strip().rpartition("\n")[2])
-        return next(folder.glob("*.whl"))
+        # An HTTP client is slow to import, and is needed only once.
+        from signtext.runtime.indexes import NotFetched, download_wheel
+
+        try:
+            wanted = f"{self.project}=={self.version}"
+            return download_wheel(wanted, self.python, self.platform, folder)
+        except NotFetched as error:
+            raise self._failure(str(error)) from None
 
     def _failure(self, cause: str) -> SigntextError:
         return SigntextError(
