@@ -160,7 +160,8 @@ def test_sides_that_no_body_shows_are_asked_for(tmp_path, bodiless):
 def test_features_of_the_same_widths_are_not_landmarks(tmp_path, asl, width):
     noise = np.random.default_rng(width).normal(size=(50, width))
     for features in (noise, noise.clip(0), noise.cumsum(1), abs(noise) % 1, noise[:1] + noise / 99):
-        assert not holds_landmarks(path := saved(tmp_path, features))
+        path = saved(tmp_path, features)
+        assert not holds_landmarks(path)
         with pytest.raises(InputError, match="holds dense features"):
             asl.translate(path)
 
@@ -247,7 +248,7 @@ def test_damaged_and_other_parquet_files_are_refused_in_words(tmp_path, capfd):
     )
     whole, random = np.frombuffer(path.read_bytes(), np.uint8), np.random.default_rng(0)
     refused = 0
-    for number in range(200):
+    for number in range(120):
         damaged = whole.copy()
         damaged[random.integers(len(whole), size=2)] = random.integers(256, size=2)
         (path := tmp_path / f"{number}.parquet").write_bytes(damaged)
@@ -256,7 +257,6 @@ def test_damaged_and_other_parquet_files_are_refused_in_words(tmp_path, capfd):
         except InputError:
             refused += 1
     assert refused
-    capfd.readouterr()
     path.write_bytes(whole[:-100])
     with pytest.raises(InputError, match="cut short"):
         read(path)

@@ -1,8 +1,6 @@
 """MediaPipe's landmarks in Parquet, a row for each point, as Google's ASL Signs has them."""
 
-import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -18,13 +16,13 @@ from signtext.core.features import Floats
 from signtext.formats import skeleton
 from signtext.formats.refusing import MB, check_size, opening, parsing
 from signtext.formats.skeleton import Keypoints
+from signtext.runtime.isolation import isolated
 
 _COLUMNS = ("frame", "type", "landmark_index", "x", "y")
 _TYPES = {"pose": "pose", "face": "face", "left_hand": "left", "right_hand": "right"}
 _MAX_BYTES = 2000 * MB
 _MAX_FRAMES = 250_000
 _MAX_ROWS = 553 * _MAX_FRAMES
-_MAGIC = b"PAR1"
 _DAMAGED = "not a Parquet file of landmarks, or one that is cut short"
 
 
@@ -38,10 +36,38 @@ def open_parquet(path: Path) -> Keypoints:
 @lru_cache(1)
 def _read(path: Path, _stamp: object) -> Keypoints:
     """A table cannot be read in part, and each input is opened several times."""
+    with parsing(path, _DAMAGED):
+        # The library aborts its process on some damaged files.
+        frames, has_body, strangers = isolated(_read_frames, path.absolute())
+    first, length = min(frames), max(frames) - min(frames) + 1
+    if length > _MAX_FRAMES:
+        raise _too_long(path)
+
+    def unscaled(wanted: Sequence[int]) -> Floats:
+        points = np.stack([frames.get(first + frame, skeleton.nobody()) for frame in wanted])
+        return skeleton.tidied(points)
+
+    size, depth = skeleton.size_and_depth(unscaled(range(0, length, length // 64 + 1)))
+    gaps = [str(number) for number in range(first, first + length) if number not in frames]
+    return Keypoints(
+        length,
+        None,
+        size,
+        lambda wanted: (unscaled(wanted) * np.array([1, 1, depth], np.float32))[:, None],
+        has_body,
+        [
+            *counted("frames with no rows, read as gaps", gaps),
+            *counted("types of landmark that are not known, left out", sorted(strangers)),
+        ],
+    )
+
+
+def _read_frames(path: Path) -> tuple[dict[int, Floats], bool, set[str]]:
+    """Each frame's points by its number, whether a body has rows, and the unknown types."""
     frames: dict[int, Floats] = {}
     strangers: set[str] = set()
     taken: dict[int, NDArray[np.intp]] = {}
-    with parsing(path, _DAMAGED), _panics_as_errors():
+    with parsing(path, _DAMAGED):
         for numbers, types, indices, coordinates in _batches(path):
             places = np.full(len(numbers), -1)
             for name in np.unique(types).tolist():
@@ -62,47 +88,12 @@ def _read(path: Path, _stamp: object) -> Keypoints:
                     raise InputError(path, problem)
     if not any(map(len, taken.values())):
         raise InputError(path, f"it has no row whose type is one of {', '.join(_TYPES)}")
-    first, length = min(frames), max(frames) - min(frames) + 1
-    if length > _MAX_FRAMES:
-        raise _too_long(path)
-
-    def unscaled(wanted: Sequence[int]) -> Floats:
-        points = np.stack([frames.get(first + frame, skeleton.nobody()) for frame in wanted])
-        return skeleton.tidied(points)
-
-    size, depth = skeleton.size_and_depth(unscaled(range(0, length, length // 64 + 1)))
-    gaps = [str(number) for number in range(first, first + length) if number not in frames]
-    return Keypoints(
-        length,
-        None,
-        size,
-        lambda wanted: (unscaled(wanted) * np.array([1, 1, depth], np.float32))[:, None],
-        any(skeleton.SHOULDERS[0] in places for places in taken.values()),
-        [
-            *counted("frames with no rows, read as gaps", gaps),
-            *counted("types of landmark that are not known, left out", sorted(strangers)),
-        ],
-    )
-
-
-@contextmanager
-def _panics_as_errors() -> Iterator[None]:
-    """The reader panics on a damaged footer, and Rust's panics are not an `Exception`."""
-    try:
-        yield
-    except BaseException as error:
-        if type(error).__name__ == "PanicException":
-            raise ValueError(error) from None
-        raise
+    return frames, any(skeleton.SHOULDERS[0] in places for places in taken.values()), strangers
 
 
 def _batches(path: Path) -> Iterator[tuple[NDArray[Any], NDArray[Any], NDArray[Any], Floats]]:
     """Some rows' frames, types, indices and coordinates."""
-    with path.open("rb") as file:
-        file.seek(-len(_MAGIC), os.SEEK_END)
-        if file.read() != _MAGIC:
-            raise InputError(path, _DAMAGED)
-    reader, rows = read_parquet(path), 0
+    reader, rows = read_parquet(path, batch_size=16_384), 0
     names = {name.strip().lower(): name for name in reader.schema.names}
     if missing := [column for column in _COLUMNS if column not in names]:
         layout = f"a row for each point, with the columns {', '.join(_COLUMNS)} and z"
