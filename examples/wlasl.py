@@ -65,12 +65,13 @@ def write_signs(wlasl: Path, output: Path) -> None:
             continue
         start, end = int(row["start"]) / FPS, (int(row["start"]) + int(row["frames"])) / FPS
         if split != "test":
-            table.append((gloss, path.as_posix(), start, end, split))
+            table.append((gloss, path.as_posix(), start, end, split, FPS))
         if split != "train":
             clip = Clip(row["id"], output / path, start, end, glosses=(gloss,), fps=FPS)
             singles[split].append(clip)
     twins = read_twins(wlasl / "twins.tsv")
-    write_table(output / "dictionary.tsv", ("gloss", "media", "start", "end", "split"), table)
+    header = ("gloss", "media", "start", "end", "split", "fps")
+    write_table(output / "dictionary.tsv", header, table)
     write_table(output / "twins.tsv", ("gloss", "twin"), twins)
     info = CorpusInfo(
         "wlasl-single-signs", "ase", "en", WLASL_TERMS, notes=(HALF_NOTE,), twins=twins

@@ -16,7 +16,7 @@ from signtext.formats.tables import Places, Table, places_of, plain_heading
 
 _TIME_WORDS = {
     "start": ("start", "begin", "from", "in", "onset", "first"),
-    "end": ("end", "stop", "to", "out", "finish", "last"),
+    "end": ("end", "stop", "to", "out", "offset", "finish", "last"),
     "duration": ("duration", "dur", "length", "num", "n"),
 }
 TIMES = tuple(_TIME_WORDS)
@@ -29,7 +29,7 @@ _UNIT_WORDS = {
 _UNITS = {word: unit for unit, words in _UNIT_WORDS.items() for word in words}
 # These say that a column is a time only together with a unit, as in first_frame or num_frames.
 _NEED_A_UNIT = ("first", "last", "length", "num", "n")
-_FILLER = "(?:time|timestamp|timecode|tc|point|sentence|clip|segment)?"
+_FILLER = "(?:t|time|timestamp|timecode|tc|point|sentence|clip|segment)?"
 _TIME_HEADING = re.compile(
     rf"(?P<before>frame|sec|ms)?{_FILLER}(?P<word>{'|'.join(sum(_TIME_WORDS.values(), ()))})"
     rf"{_FILLER}(?:(?:in)?(?P<after>{'|'.join(_UNITS)}))?"
@@ -37,9 +37,9 @@ _TIME_HEADING = re.compile(
 _TEXT_WORDS = {"text", "sentence", "translation", "transcript", "caption", "subtitle"}
 _REMARKS = re.compile(r"(note|comment|remark|topic|categor|licen[cs]e|source|url|title|unused)")
 _LIKE_AN_END = re.compile(
-    r"start|begin|anfang|d[eé]but|ini[czt]io|onset|offset|stop|\b(end\w?|fi[nm]e?|time\w*|t[0-2s])\b"
+    r"start|begin|anfang|d[eé]but|ini[czt]io|onset|offset|stop|\b(end\w?|von|bis|fi[nm]e?|time\w*|t[0-2s])\b"
 )
-_TIME_CELL = re.compile(r"\d[\d\s.,:;>–-]*(m?s)?")
+_TIME_CELL = re.compile(r"(?!\d+[-.]\d+[-.]\d{4}|\d{4}-\d\d-\d\d)\d[\d\s.,:;>–-]*(m?s)?")
 _SPAN_CELL = re.compile(r"\d+:\d\d.*|[\d.,]+\s*(-|–|-->)\s*[\d.,]+")
 _FILE_SUFFIXES = frozenset(filter(None, MEDIA_SUFFIXES))
 _SAMPLE = 200
@@ -63,6 +63,10 @@ class Columns:
         free = ["" if plain_heading(heading) in taken else heading for heading in header]
         found = places_of(free, {name: (name, *others) for name, others in self.known.items()})
         found |= _time_places(free)
+        # An offset is the end only beside an onset. Beside a duration, it is the start.
+        ends = {name: plain_heading(free[at]) for name, at in found.items()}
+        if "offset" in ends.get("end", "") and "onset" not in ends.get("start", ""):
+            del found["end"]
         if "text" in self.known:
             texts = {at: code for at, each in enumerate(free) if (code := text_language(each))}
             asked = [at for at, code in texts.items() if code == self.language]
@@ -184,10 +188,12 @@ def suspects(
             is_length = re.search("dur|len|date", words) is not None
             if _LIKE_AN_END.search(words) or (not is_length and _mostly(_SPAN_CELL.match, cells)):
                 yield heading, ends[0]
-        for (_, heading, starts), (_, _, stops) in pairwise(times):
-            if _are_spans(starts, stops):
+        for (words, heading, starts), (_, _, stops) in pairwise(times):
+            if not re.search(r"width|height|size|\b(id|no|index)\b", words) and _are_spans(
+                starts, stops
+            ):
                 yield heading, ends[0]
-        if shares_files:
+        if shares_files or len(ends) == 1:
             yield from ((heading, ends[0]) for _, heading, _ in times)
     for words, heading, cells in columns:
         if name := _likeness(words, cells, lacking):
@@ -205,7 +211,7 @@ def _likeness(words: str, cells: list[str], lacking: Collection[str]) -> str | N
         name = ""
     elif re.search(r"gloss|\b(signs?|labels?)\b", words) or _mostly(_is_glossed, cells):
         name = "glosses"
-    elif _TEXT_WORDS & set(words.split()) or text_language(words) or _mostly(_is_prose, cells):
+    elif {*_TEXT_WORDS, *WRITTEN_CODES, "words"} & set(words.split()) or _mostly(_is_prose, cells):
         name = "text"
     else:
         name = ""
@@ -228,7 +234,8 @@ def _are_spans(starts: list[str], ends: list[str]) -> bool:
         return False
     pairs = list(zip(*numbers, strict=False))
     fractional = any(start % 1 for start, _ in pairs) and any(end % 1 for _, end in pairs)
-    return fractional and all(start < end for start, end in pairs)
+    varied = all(len(set(column)) > 2 for column in numbers)
+    return (fractional or varied) and all(start < end for start, end in pairs)
 
 
 def _mostly(test: Callable[[str], object], cells: list[str]) -> bool:

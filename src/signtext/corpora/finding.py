@@ -12,9 +12,10 @@ from pathlib import Path, PurePath
 
 from signtext.core.errors import InputError
 from signtext.corpora.reading import ARRAYS_FOLDER, Options
-from signtext.formats.arrays import landmark_layout, open_array
+from signtext.formats.arrays import open_array
+from signtext.formats.landmark_arrays import holds_landmarks
 from signtext.formats.lines import clean_text
-from signtext.formats.media import IMAGE_SUFFIXES
+from signtext.formats.media import IMAGE_SUFFIXES, holds_frame_arrays
 from signtext.formats.subtitles import SUBTITLE_SUFFIXES
 
 # Where several files share a name, the earlier kind is taken. "" is a folder of frames or JSON.
@@ -22,7 +23,7 @@ VIDEO_SUFFIXES = (
     ".mp4", ".mov", ".mkv", ".webm", ".m4v", ".avi",
     ".mpg", ".mpeg", ".wmv", ".mts", ".flv", ".ogv", ".mxf",
 )  # fmt: skip
-MEDIA_SUFFIXES = (*VIDEO_SUFFIXES, "", ".pose", ".npy")
+MEDIA_SUFFIXES = (*VIDEO_SUFFIXES, "", ".pose", ".npy", ".parquet")
 _FRAME_SUFFIXES = (*IMAGE_SUFFIXES, "_keypoints.json")
 _SPLIT_NAMES = {
     "train": "train",
@@ -117,20 +118,12 @@ def _entries(folder: str, may_be_frames: bool) -> list[os.DirEntry[str]] | None:
                     return None
     if may_be_frames and frames and not any(map(_is_corpus_file, entries)):
         return None
-    return entries
+    has_arrays = any(entry.name.lower().endswith(".npy") for entry in entries)
+    return None if may_be_frames and has_arrays and holds_frame_arrays(Path(folder)) else entries
 
 
 def _is_corpus_file(entry: os.DirEntry[str]) -> bool:
-    suffixes = (
-        *VIDEO_SUFFIXES,
-        ".pose",
-        ".npy",
-        *SUBTITLE_SUFFIXES,
-        ".eaf",
-        ".csv",
-        ".tsv",
-        ".xlsx",
-    )
+    suffixes = (*filter(None, MEDIA_SUFFIXES), *SUBTITLE_SUFFIXES, ".eaf", ".csv", ".tsv", ".xlsx")
     return entry.name.lower().endswith(suffixes) or entry.is_dir()
 
 
@@ -277,6 +270,7 @@ def media_and_features(path: Path | None) -> tuple[Path | None, Path | None]:
     if path is None or path.suffix.lower() != ".npy":
         return path, None
     with suppress(InputError):  # `check` says what is wrong with it.
-        if landmark_layout(open_array(path).shape):
-            return path, None
+        if holds_landmarks(path):
+            # Flat rows of landmarks serve as dense features too.
+            return path, path if len(open_array(path).shape) == 2 else None
     return None, path

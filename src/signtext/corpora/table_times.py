@@ -124,7 +124,7 @@ class TableTimes:
         lengths = {file: seconds for file in files if (seconds := self._probe(file)[1])}
         known = [(end, lengths[timed.file]) for timed, _, end in spans if timed.file in lengths]
         # Frames are at least ten times their seconds, and a slip in one row is for `check`.
-        late = [(end, seconds) for end, seconds in known if end > 3 * seconds + 1]
+        late = [(end, seconds) for end, seconds in known if end > 2 * seconds + 1]
         if 2 * len(late) > len(known):
             return "as seconds, a row would end at {:g} s in a file of {:g} s".format(*late[0])
         return None

@@ -179,7 +179,8 @@ def find_tables(
     tables, other_sheets = [], []
     closest: tuple[int, list[str], Places] = (1, [], {})
     for delimiter, sheet, records in _readings(path):
-        above, filled = [], False
+        above: list[int] = []
+        filled = False
         for line, header in islice(records, _HEADER_WITHIN):
             places = place(header)
             if places and not lacking(places):

@@ -156,3 +156,19 @@ def test_other_sheets_need_a_choice(tmp_path, prepare):
 def test_rows_marked_test_are_not_trained_on(files, prepare):
     with pytest.raises(InputError, match="line 3: the split is 'test', but"):
         prepare("table", files({"t.csv": "file,text,split\na,b,train\nc,d,test"}), split="train")
+
+
+def test_landmarks_as_people_save_them_are_media(data, files, prepare):
+    folders = [data / "faults/mediapipe-npy", data / "faults/kaggle-parquet"]
+    paths = [
+        path
+        for folder in folders
+        for path in folder.iterdir()
+        if path.suffix in (".npy", ".parquet", "")
+    ]
+    rows = "".join(f"{at},{path},Hi\n" for at, path in enumerate(paths))
+    corpus = prepare("table", files({"t.csv": "id,file,text\n" + rows}), split="dev")
+    assert len(paths) > 2
+    assert [clip.media and clip.media.resolve() for clip in corpus.splits["dev"]] == [
+        path.resolve() for path in paths
+    ]

@@ -10,7 +10,7 @@ from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.finding import MediaFinder, media_and_features
 from signtext.corpora.manifest import CorpusInfo
-from signtext.corpora.matching import FeatureMatcher
+from signtext.corpora.matching import FeatureMatcher, states_no_rate
 from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading, sentence_text
 from signtext.corpora.releases import release_tables
 
@@ -80,9 +80,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             )
             if matcher:
                 clip = matcher.attached(clip, place, excerpts.get(video))
-            if (clip.features and not clip.layout) or (
-                media and (media.suffix == ".npy" or media.is_dir())
-            ):
+            if (clip.features and not clip.layout) or (media and states_no_rate(media)):
                 if start is not None and not (options.fps or clip.layout):
                     raise InputError(
                         clip.features or media or source,

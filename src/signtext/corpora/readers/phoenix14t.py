@@ -60,7 +60,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
                 text=scored_text(row["translation"]),
                 glosses=recognised[row["name"]] if replaced else gloss_sequence(row["orth"]),
                 signer=row["speaker"] or None,
-                fps=FPS,
+                fps=None if media and media.suffix.lower() == ".pose" else FPS,
             )
             reading.entries.append(Entry(clip, split))
     if options.recognised_glosses and not any(

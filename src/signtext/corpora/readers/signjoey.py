@@ -103,7 +103,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             text=(phoenix14t.scored_text if phoenix else sentence_text)(record.get("text", "")),
             glosses=gloss_sequence(record.get("gloss", "")),
             signer=record.get("signer"),
-            fps=options.fps or (phoenix14t.FPS if phoenix else None),
+            fps=options.fps or (phoenix14t.FPS if phoenix and "video" not in record else None),
         )
         reading.entries.append(Entry(clip, record["split"]))
     notes += counted("videos not found (see --media)", missing)
@@ -154,7 +154,7 @@ def _merged(paths: list[Path], options: Options, notes: list[str]) -> dict[str, 
         for name, record in _records(path, options, unread, unused):
             known = records.setdefault(name, {})
             for key, value in record.items():
-                first = known.setdefault(key, value)
+                first: Any = known.setdefault(key, value)
                 if first is value or np.array_equal(
                     first, value, equal_nan=not isinstance(value, str)
                 ):
