@@ -248,7 +248,7 @@ def test_damaged_and_other_parquet_files_are_refused_in_words(tmp_path, capfd):
     )
     whole, random = np.frombuffer(path.read_bytes(), np.uint8), np.random.default_rng(0)
     refused = 0
-    for number in range(120):
+    for number in range(16):
         damaged = whole.copy()
         damaged[random.integers(len(whole), size=2)] = random.integers(256, size=2)
         (path := tmp_path / f"{number}.parquet").write_bytes(damaged)

@@ -1,9 +1,6 @@
 """MediaPipe's networks under LiteRT, callable from any number of threads."""
 
-import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from queue import Empty, SimpleQueue
@@ -16,6 +13,7 @@ from signtext.core.features import Floats
 from signtext.features.regions import Region
 from signtext.formats.pictures import Picture
 from signtext.runtime.downloads import WheelFiles
+from signtext.runtime.process import without_banner
 
 # The last release with the Apache-2.0 networks inside it.
 MEDIAPIPE = WheelFiles(
@@ -93,7 +91,7 @@ class _Runner:
 
     def __init__(self, content: bytes, outputs: tuple[int, ...]) -> None:
         self._interpreter = Interpreter(model_content=content, num_threads=1)
-        with _without_banner():
+        with without_banner():
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
         details = self._interpreter.get_output_details()
@@ -105,23 +103,3 @@ class _Runner:
             self._input()[0] -= 1
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index).ravel() for index in self._outputs]
-
-
-_banner_shown = threading.Event()
-
-
-@contextmanager
-def _without_banner() -> Iterator[None]:
-    """LiteRT announces its first delegate on stderr, from C++, and has no setting against it."""
-    if _banner_shown.is_set():
-        yield
-        return
-    _banner_shown.set()
-    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-        stderr = os.dup(2)
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(stderr, 2)
-            os.close(stderr)
