@@ -1,4 +1,4 @@
-"""Sentences whose times run on after their video has ended, as a shifted last cue's do."""
+"""Fitting timed sentences to their recordings, which may end early or state no frame rate."""
 
 from dataclasses import replace
 from functools import cache
@@ -8,11 +8,30 @@ from signtext.core.accounting import counted
 from signtext.core.clip import Clip, Source
 from signtext.core.errors import InputError
 from signtext.corpora.extents import END_TOLERANCE
-from signtext.corpora.reading import Reading
+from signtext.corpora.matching import match_features
+from signtext.corpora.reading import Options, Reading
+from signtext.corpora.table_times import assumed_rates
 from signtext.features.probing import duration
 
 
-def cut_overruns(reading: Reading) -> None:
+def fit_to_recordings(reading: Reading, source: Path, options: Options) -> None:
+    if options.seeks_features:
+        _cut_overruns(reading)
+        match_features(reading, source, options)
+        _check_rates(reading)
+    else:
+        # Once cut at an assumed rate, a sentence would seem to confirm that rate.
+        _check_rates(reading)
+        _cut_overruns(reading)
+
+
+def _check_rates(reading: Reading) -> None:
+    clips = (entry.clip for entry in reading.entries)
+    sources = (clip.source(dense=clip.features is not None) for clip in clips)
+    reading.notes += assumed_rates(filter(None, sources), "give --fps")
+
+
+def _cut_overruns(reading: Reading) -> None:
     """End with its video each sentence that lies mostly in it, and note the others."""
     length_of, cut, lost = cache(_length), [], []
     for at, entry in enumerate(reading.entries):

@@ -73,7 +73,9 @@ def test_a_sentence_ends_with_its_video_if_every_sign_starts_in_it(
 ):
     np.save(tmp_path / "a.npy", np.ones((frames, 2, 21, 3)))
     tiers = {"Translation": [(0, 3500, "I go.")], "Gloss": [(0, 900, "I"), (2000, 3000, "GO")]}
-    [clip] = prepare("elan", write_elan(tmp_path / "a.eaf", tiers)).splits["train"]
+    with pytest.raises(InputError, match=r"states no frame rate.*--fps"):
+        prepare("elan", write_elan(tmp_path / "a.eaf", tiers))
+    [clip] = prepare("elan", tmp_path / "a.eaf", fps=25).splits["train"]
     assert (clip.end, clip.gloss_spans[-1]) == (end, (2, last))
 
 

@@ -259,3 +259,12 @@ def test_one_split_takes_nothing_from_the_folder_of_another(files, prepare):
     corpus = prepare("subtitles", source, split="train")
     assert set(pairs(corpus, source)) == {"train/a.srt"}
     assert noted(corpus, "not for --split train") == "1 (test/b)"
+
+
+def test_cues_cut_an_array_only_at_a_stated_rate(files, prepare):
+    np.save((source := files({"a.srt": SRT})) / "a.npy", np.ones((60, 75, 3)))
+    with pytest.raises(InputError, match=r"states no frame rate.*--fps"):
+        prepare("subtitles", source)
+    order = "pose,left,right"
+    [clip] = prepare("subtitles", source, fps=30, landmark_order=order).splits["train"]
+    assert (clip.end, clip.fps, clip.landmark_order) == (2, 30, order)

@@ -10,8 +10,7 @@ from signtext.core.errors import InputError
 from signtext.corpora.authorship import without_own_output
 from signtext.corpora.finding import MediaFinder, files_in, folder_of, media_and_features
 from signtext.corpora.manifest import CorpusInfo
-from signtext.corpora.matching import match_features
-from signtext.corpora.overruns import cut_overruns
+from signtext.corpora.overruns import fit_to_recordings
 from signtext.corpora.pairing import split_by_folders
 from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading
 from signtext.formats.elan import Annotation, ElanFile, Tier, read_elan, tiers_named
@@ -55,9 +54,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             reading.entries.append(Entry(clip, None, str(found or name), str(found or expected)))
     reading.notes += unused.notes()
     split_by_folders(reading, source, options)
-    cut_overruns(reading)
-    if options.seeks_features:
-        match_features(reading, source, options)
+    fit_to_recordings(reading, source, options)
     return reading
 
 
@@ -121,6 +118,7 @@ def _clips(
             signer=(text_tier or gloss_tiers[0]).participant,
             crop=options.crop,
             fps=options.fps,
+            landmark_order=options.landmark_order if media else None,
         )
         clips.append(clip)
     for gloss in outside:
@@ -213,4 +211,7 @@ def _between_pauses(glosses: list[Annotation]) -> list[Annotation]:
     return runs
 
 
-READER = Reader(read, ("media", "fps", "crop", "seed", "text_tier", "gloss_tier", *FEATURE_OPTIONS))
+READER = Reader(
+    read,
+    ("media", "fps", "crop", "landmark_order", "seed", "text_tier", "gloss_tier", *FEATURE_OPTIONS),
+)

@@ -8,8 +8,7 @@ from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.finding import folder_of, media_and_features
 from signtext.corpora.manifest import CorpusInfo
-from signtext.corpora.matching import match_features
-from signtext.corpora.overruns import cut_overruns
+from signtext.corpora.overruns import fit_to_recordings
 from signtext.corpora.pairing import paired, split_by_folders
 from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading
 from signtext.corpora.sentences import Sentence, is_punctuated, merged, spoken
@@ -40,6 +39,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
                 text=sentence.text,
                 crop=options.crop,
                 fps=options.fps,
+                landmark_order=options.landmark_order if media else None,
             )
             if sentence.cues > 1:
                 unused.add("sentences joined from several cues (see --keep-cues)", clip.id)
@@ -57,9 +57,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
         )
     reading.notes += unused.notes()
     split_by_folders(reading, source, options)
-    cut_overruns(reading)
-    if options.seeks_features:
-        match_features(reading, source, options)
+    fit_to_recordings(reading, source, options)
     return reading
 
 
@@ -78,5 +76,7 @@ def _sentences(
 
 
 READER = Reader(
-    read, ("media", "fps", "crop", "seed", "shift", "keep_cues", *FEATURE_OPTIONS), preview=True
+    read,
+    ("media", "fps", "crop", "landmark_order", "seed", "shift", "keep_cues", *FEATURE_OPTIONS),
+    preview=True,
 )
