@@ -41,6 +41,8 @@ def write(path, times=EVEN, codec="libx264", pixels="yuv420p", draw=numbered, se
         stream.height, stream.width = draw(0).shape[:2]
         stream.pix_fmt = pixels
         stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+        if codec == "mpeg2video":
+            stream.codec_context.time_base = Fraction(1, 25)
         if codec == "libx265":
             stream.options = {"x265-params": "log-level=none"}
         if setup:
@@ -322,3 +324,131 @@ def test_most_frames_that_nobody_reads_or_refers_to_are_not_decoded(reordered, m
     monkeypatch.setattr(video._Decoder, "_decode", counted)
     assert len(numbers(reordered[0][1], 12.5)) in (25, 26)
     assert len(decoded) < 80
+
+
+def with_b_frames(_, stream):
+    stream.options = {"g": "12", "bf": "3", "x264-params": "b-adapt=0:scenecut=0:open-gop=1"}
+
+
+def joined(path, starts, **how):
+    """Recordings of 30 frames, each with its own clock, put end to end as `cat` would."""
+    parts = [
+        write(
+            path,
+            [start + time for time in EVEN[:30]],
+            draw=lambda number, part=part: numbered(30 * part + number),
+            **how,
+        ).read_bytes()
+        for part, start in enumerate(starts)
+    ]
+    path.write_bytes(b"".join(parts))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "starts", "how"),
+    [
+        ("restart.ts", (0, 0, 0), {}),
+        ("overlap.mts", (2000, 2600, 1000), {"setup": with_b_frames}),
+        ("ahead.ts", (0, 3_600_000, 20_000), {}),
+        ("back.ts", (900_000, 5000, 90_000_000), {"codec": "mpeg2video", "setup": with_b_frames}),
+        ("hevc.ts", (0, 0, 0), {"codec": "libx265"}),
+        ("dvd.vob", (0, 0, 0), {"codec": "mpeg2video"}),
+        *((f"a.{suffix}", (0, 0, 0), {}) for suffix in ("mkv", "mp4", "flv", "avi")),
+        ("browser.webm", (0, 0, 0), {"codec": "libvpx", "options": {"live": "1"}}),
+        ("fragments.mp4", (0, 0, 0), {"options": {"movflags": "frag_keyframe+empty_moov"}}),
+    ],
+)
+def test_joined_recordings_follow_each_other(tmp_path, caplog, name, starts, how):
+    path = joined(tmp_path / name, starts, **how)
+    assert numbers(path) == list(range(90))
+    assert duration(Source(path)) == pytest.approx(3.6, abs=0.01)
+    for first in range(0, 83, 7):
+        assert numbers(path, start=first / 25, end=(first + 7) / 25) == [*range(first, first + 7)]
+    with pytest.raises(InputError, match=r"ends at 3\.60 s"):
+        numbers(path, start=4)
+    assert not caplog.text
+
+
+def test_a_picture_that_stands_still_for_long_is_no_join(tmp_path):
+    path = write(tmp_path / "screen.mkv", [0, 40, 60_000, 60_040])
+    assert numbers(path, start=20, end=20.04) == [1]
+    assert duration(Source(path)) == pytest.approx(60.08, abs=0.05)
+
+
+def test_a_joined_file_that_cannot_be_read_on_says_so(tmp_path):
+    path, other = tmp_path / "a.ts", {"options": {"mpegts_start_pid": "300"}}
+    path.write_bytes(write(path).read_bytes() + write(path, **other).read_bytes())
+    pictures = []
+    with pytest.raises(InputError, match=r"another video is joined to it after 1\.96 s"):
+        pictures.extend(read_pictures(Source(path), 25))
+    assert len(pictures) == 50
+
+
+def in_decoding_order(avi, path):
+    """What copying a stream out of an AVI leaves."""
+    with av.open(avi) as source, av.open(path, "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux():
+            if packet.size:
+                packet.pts, packet.stream = packet.dts, stream
+                copy.mux(packet)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        *(("a.avi", codec) for codec in ("libx264", "mpeg4", "mpeg2video")),
+        *((name, "libx264") for name in ("a.asf", "copy.mkv", "copy.mp4")),
+    ],
+)
+@pytest.mark.parametrize("size", [(48, 64), (736, 1280)], ids=["one thread", "threads"])
+def test_b_frames_without_times_of_display_come_in_order(tmp_path, name, codec, size):
+    how = {"codec": codec, "setup": with_b_frames, "draw": lambda n: numbered(n, *size)}
+    if name.startswith("copy"):
+        path = in_decoding_order(write(tmp_path / "a.avi", EVEN[:30], **how), tmp_path / name)
+    else:
+        path = write(tmp_path / name, EVEN[:30], **how)
+    assert numbers(path) == list(range(30))
+    for first in range(1, 27, 3):
+        assert numbers(path, start=first / 25, end=(first + 4) / 25) == [*range(first, first + 4)]
+
+
+def test_every_picture_of_a_real_avi_is_read(data):
+    path = data / "faults/b-frames/we.avi"
+    with av.open(path) as container:
+        every = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+    np.testing.assert_array_equal(list(read_pictures(Source(path), 25)), every)
+    np.testing.assert_array_equal(list(read_pictures(Source(path, 1, 2), 12.5)), every[25:50:2])
+
+
+def test_frames_that_repeat_a_time_are_counted(tmp_path, caplog):
+    path = write(tmp_path / "a.mkv", [0, 40, 80, 120], codec="libvpx")
+    with av.open(path) as source, av.open(tmp_path / "b.mkv", "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet, time in zip(source.demux(), [0, 40, 40, 80], strict=False):
+            packet.pts, packet.dts, packet.stream = time, time, stream
+            copy.mux(packet)
+    assert numbers(tmp_path / "b.mkv") == [0, 1, 3]
+    assert "skipped frames whose time had already passed: 1 (at 0.04 s)" in caplog.text
+
+
+@pytest.mark.parametrize("transfer", [16, 18], ids=["PQ", "HLG"])
+def test_hdr_has_ffmpegs_colours_and_keeps_its_highlights_apart(tmp_path, transfer):
+    def hdr(_, stream):
+        codec = stream.codec_context
+        codec.color_trc, codec.color_primaries, codec.colorspace = transfer, 9, 9
+
+    skin, wall, shirt = (122, 110, 100), (100, 104, 98), (50, 52, 64)
+    bright = [(level,) * 3 for level in ((150, 165, 190) if transfer == 16 else (192, 215, 250))]
+    stored = np.array([[skin, wall, shirt, *bright]], np.uint8).repeat(32, 0).repeat(32, 1)
+    path = write(
+        tmp_path / "a.mp4", EVEN[:2], "libx265", "yuv420p10le", lambda _: stored, setup=hdr
+    )
+    with av.open(path) as container:
+        frame = next(container.decode(video=0))
+    peer = frame.reformat(format="rgb24", dst_color_trc=1, dst_color_primaries=1).to_ndarray()
+    ours = next(read_pictures(Source(path), 25))[16, 16::32].astype(int)
+    np.testing.assert_allclose(ours[:3], peer[16, 16:96:32], atol=6)
+    assert 215 < ours[3, 1] < ours[4, 1] - 5 < ours[5, 1] - 10

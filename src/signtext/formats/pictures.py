@@ -1,12 +1,14 @@
-"""A decoded frame as a player shows it: upright, with square pixels, in RGB."""
+"""A decoded frame as a player shows it: upright, with square pixels, in RGB of standard range."""
 
 import base64
+from functools import cache
 from pathlib import Path
 
 import cv2
 import numpy as np
+from av.video.codeccontext import VideoCodecContext
 from av.video.frame import VideoFrame
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 from numpy.typing import NDArray
 
 from signtext.core.clip import Crop
@@ -19,6 +21,16 @@ Picture = NDArray[np.uint8]
 
 LONGEST_SIDE = 1280
 """Larger pictures are scaled down: the networks see a hand at 224 pixels, and a body at 256."""
+
+_WHITE_NITS = 203
+"""What HDR gives a sheet of white paper (ITU-R BT.2408)."""
+_KNEE = 0.5
+"""Of white. Light up to here is kept as it is, and all above it is pressed into what is left."""
+_STEPS_TO_WHITE = 8192
+_BT2020_LUMINANCE = np.array([[0.2627, 0.6780, 0.0593]] * 3)
+_BT2020_TO_BT709 = np.array(
+    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
+)
 
 
 class PictureMaker:
@@ -53,7 +65,45 @@ class PictureMaker:
         for axis, flipped in enumerate(self._flipped):
             if flipped:
                 rgb = cv2.flip(rgb, axis)
-        return np.asarray(rgb[self._window], np.uint8)
+        picture = np.asarray(rgb[self._window], np.uint8)
+        return _tone_mapped(picture, frame) if is_hdr(frame) else picture
+
+
+def is_hdr(tagged: VideoFrame | VideoCodecContext) -> bool:
+    return tagged.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+
+
+def _tone_mapped(picture: Picture, frame: VideoFrame) -> Picture:
+    """FFmpeg's scaler can do this too, but first spends seconds on a table for every clip."""
+    hlg = frame.color_trc == ColorTrc.ARIB_STD_B67
+    light = cv2.LUT(picture, _light_of_signal(hlg))
+    if hlg:
+        # Its signal is the scene's light, which a display of 1,000 nits shows at a gamma of 1.2.
+        light *= cv2.pow(cv2.transform(light, _BT2020_LUMINANCE), 0.2)
+    gamut = np.eye(3) if frame.color_primaries == ColorPrimaries.BT709 else _BT2020_TO_BT709
+    steps = cv2.transform(light, gamut * (1000 if hlg else 10000) / _WHITE_NITS * _STEPS_TO_WHITE)
+    return _signal_of_light().take(steps.astype(np.int32), mode="clip")
+
+
+@cache
+def _light_of_signal(hlg: bool) -> NDArray[np.float32]:
+    """From 0 to 1 for each byte, by the curves of ITU-R BT.2100: HLG's or else PQ's."""
+    signal = np.linspace(0, 1, 256)
+    if hlg:
+        bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+        light = np.where(signal <= 0.5, signal**2 / 3, bright)
+    else:
+        root = signal ** (1 / 78.84375)
+        light = ((root - 0.8359375).clip(0) / (18.8515625 - 18.6875 * root)) ** (1 / 0.1593017578)
+    return light.astype(np.float32)
+
+
+@cache
+def _signal_of_light() -> Picture:
+    light = np.arange(8 * _STEPS_TO_WHITE) / _STEPS_TO_WHITE
+    above = (light - _KNEE).clip(0)
+    shown = light - above + above * (1 - _KNEE) / (above + 1 - _KNEE)
+    return np.rint(255 * shown ** (1 / 2.4)).astype(np.uint8)
 
 
 def scaled(picture: Picture, factor: float) -> Picture:
