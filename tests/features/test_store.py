@@ -100,3 +100,41 @@ def test_each_video_in_an_lmdb_is_read_in_place(tmp_path):
         source = Source(tmp_path / "rows/data.mdb", layout=Layout(25, key=video))
         assert store.get(source, front_end("dense"), 25).values.tolist() == [[number] * 4]
     assert not store.folder.exists()
+
+
+def as_first_revision(store, change=0.0):
+    """Gives the one entry the name that the first revision gave it."""
+    [entry] = store.folder.rglob("*.npy")
+    np.save(entry.with_name(entry.name.replace("-2.", ".")), np.load(entry) + np.float16(change))
+    entry.unlink()
+
+
+@pytest.mark.parametrize("change", [0, 0.5])
+def test_earlier_rows_of_landmarks_are_served_only_if_right(tmp_path, reads, counted, change):
+    store, source = FeatureStore(tmp_path / "store"), recording(tmp_path / "a.pose")
+    right = store.get(source, counted, 25).values
+    as_first_revision(store, change)
+    np.testing.assert_array_equal(store.get(source, counted, 25).values, right)
+    assert len(list(store.folder.rglob("*.npy"))) == (2 if change else 1)
+    reads.clear()
+    store.get(source, counted, 25)
+    assert not reads
+
+
+@pytest.mark.parametrize(
+    ("video", "misread"),
+    [
+        ("wlasl/videos/69527.mp4", False),
+        ("faults/joined-video/we-wet.mts", True),
+        ("faults/b-frames/we.avi", True),
+        ("faults/second-signer/dialogue.mp4", True),
+        ("faults/small-signer/screen.mp4", True),
+    ],
+)
+def test_only_videos_that_were_misread_are_extracted_again(data, tmp_path, video, misread):
+    zeros = Features(np.zeros((1, 2, 21, 3), np.float32), 12.5)
+    reader = replace(front_end("hands"), read=lambda source, rate: iter([zeros]))
+    store, source = FeatureStore(tmp_path), Source(data / video)
+    store.get(source, reader, 12.5)
+    as_first_revision(store, change=1)
+    assert store.get(source, reader, 12.5).values.max() == (0 if misread else 1)

@@ -105,7 +105,7 @@ def test_live_in_company_the_one_who_signs_is_followed():
         people[1, skeleton.WRISTS, 1] = number % 2 * 40
         return people, (640, 360)
 
-    rows = [points for points, _ in _row_by_row(map(row, range(20)), 12.5)]
+    rows = [points for points, _ in _row_by_row(map(row, range(20)), 12.5, source_of([], 25))]
     assert [points[0, 0, 0] for points in rows[2:]] == [300] * 18
 
 

@@ -1,6 +1,7 @@
 """Everyone in a picture, each with their own body, hands and face."""
 
 import itertools
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -16,7 +17,7 @@ from signtext.formats import skeleton
 from signtext.formats.pictures import Picture
 from signtext.runtime.threads import together
 
-MAX_PEOPLE = 3
+MAX_PEOPLE = 6
 
 _landmarks = Network("pose_landmark_full.tflite", 256, outputs=(0, 1, 3))
 
@@ -24,6 +25,8 @@ _HIPS, _ABOVE_HEAD = 33, 34
 _HEAD = slice(0, 11)
 _REACH = 1.0
 """In shoulder widths: how far a hand may be from where the body network put a wrist."""
+_REACH_IN_COMPANY = 0.45
+"""Here a sleeve that is taken for a hand would also take the turn from the one who signs."""
 
 
 class PeopleTracker:
@@ -91,24 +94,31 @@ class _Person:
         return bool(np.hypot(*(self.body[0, :2] - head)) < self._width / 2)
 
     def start_hands(self, picture: Picture, everyone: list["_Person"]) -> Callable[[], Floats]:
+        company = len(everyone) > 1
+        reach = (_REACH_IN_COMPANY if company else _REACH) * self._width
+
         def is_mine(wrist: Floats) -> bool:
             nearest = min(everyone, key=lambda person: person.gaps_to(wrist).min())
-            return nearest is self and bool(self.gaps_to(wrist).min() < _REACH * self._width)
+            return nearest is self and bool(self.gaps_to(wrist).min() < reach)
 
         x, y = self._shoulders.mean(0).tolist()
         space = Region(x, y + self._width / 4, self._width * 4.5)
         search = min(space, Region.whole(picture), key=lambda region: region.side)
         hands = self._hands.start(picture, search, is_mine)
-        return lambda: self._with_hands(hands())
+        return lambda: self._with_hands(hands(), reach if company else math.inf)
 
-    def _with_hands(self, hands: list[Floats]) -> Floats:
+    def _with_hands(self, hands: list[Floats], reach: float) -> Floats:
         gaps = [self.gaps_to(hand[0, :2]) for hand in hands]
         sides = min(
             itertools.permutations((0, 1), len(hands)),
             key=lambda sides: sum(gap[side] for gap, side in zip(gaps, sides, strict=True)),
         )
-        for hand, side in zip(hands, sides, strict=True):
-            self._points[(skeleton.LEFT_HAND, skeleton.RIGHT_HAND)[side]] = hand
+        for hand, gap, side in zip(hands, gaps, sides, strict=True):
+            if gap[side] < reach:
+                self._points[(skeleton.LEFT_HAND, skeleton.RIGHT_HAND)[side]] = hand
+            else:
+                # Both were found at one wrist, which keeps the other hand from being sought.
+                self._hands.forget(hand)
         return self._points
 
     def gaps_to(self, point: Floats) -> Floats:

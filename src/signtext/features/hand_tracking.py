@@ -63,6 +63,10 @@ class HandTracker:
         palms = begin(detect) if len(self._hands) < 2 else detect
         return partial(self._finish, picture, palms, wanted)
 
+    def forget(self, points: Floats) -> None:
+        """Stop following a hand that the latest answer gave."""
+        self._hands = [hand for hand in self._hands if hand.points is not points]
+
     def _finish(
         self,
         picture: Picture,

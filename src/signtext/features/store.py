@@ -16,13 +16,16 @@ from signtext.core.features import Features
 from signtext.features.extraction import Extraction
 from signtext.features.front_ends import FrontEnd
 from signtext.formats.arrays import open_array, save_array
-from signtext.formats.media import list_files, media_kind
+from signtext.formats.media import holds_pictures, list_files, media_kind
 from signtext.formats.refusing import opening
 from signtext.runtime.atomic import swept, write_text
 from signtext.runtime.progress import progress_bar
 
 VERSION = 1
-"""Raise it when the layout changes, or when a front end would read the same source differently."""
+"""Raise it when the layout changes."""
+REVISION = 2
+"""Raise it when a front end would read some source differently. An entry of the first revision is
+still served where it is known to hold what would be read today."""
 
 
 class FeatureStore:
@@ -67,15 +70,32 @@ class FeatureStore:
 
     def _ensure(self, source: Source, reader: FrontEnd, rate: float) -> Path:
         numbers = (source.start or 0, source.end, source.fps, rate)
-        settings = [source.crop, *(None if n is None else float(n) for n in numbers)]
+        settings: list[object] = [source.crop, *(None if n is None else float(n) for n in numbers)]
+        if source.landmark_order:
+            settings.append(source.landmark_order)
         key = _digest([self._content_digest(source.path), settings])
-        entry = self._root / reader.key / f"{key}.npy"
-        try:
-            open_array(entry)
-        except InputError:
-            values = reader.read_whole(source, rate).values
-            save_array(entry, values.astype(np.float16))
+        first, entry = (self._root / reader.key / f"{key}{r}.npy" for r in ("", f"-{REVISION}"))
+        if _is_whole(entry):
+            return entry
+        if _is_whole(first) and self._still_holds(first, source, reader, rate):
+            return first
+        save_array(entry, reader.read_whole(source, rate).values.astype(np.float16))
         return entry
+
+    def _still_holds(self, entry: Path, source: Source, reader: FrontEnd, rate: float) -> bool:
+        """Each entry is checked once, which costs far less than its networks would."""
+        memo = self._root / "sources" / _digest([reader.key, entry.name, REVISION])
+        if memo.is_file():
+            return True
+        if holds_pictures(source.path):
+            holds = _pictures_read_alike(source, reader, rate)
+        else:
+            rows = reader.read_whole(source, rate).values.astype(np.float16)
+            holds = np.array_equal(rows, open_array(entry), equal_nan=True)
+        if holds:
+            with suppress(OSError):
+                write_text(memo, "checked")
+        return holds
 
     def _content_digest(self, path: Path) -> str:
         """Reads a source through only when its path, size or times are new to this store."""
@@ -98,6 +118,27 @@ def content_digest(path: Path) -> str:
         # The names in a folder give its frames' order; a file's own name gives nothing.
         names = [file.name for file in files if file != path]
         return _digest([names, [_file_digest(file) for file in files]])
+
+
+def _is_whole(entry: Path) -> bool:
+    try:
+        open_array(entry)
+    except InputError:
+        return False
+    return True
+
+
+def _pictures_read_alike(source: Source, reader: FrontEnd, rate: float) -> bool:
+    """The first revision misread joined, reordered and HDR video, company and insets."""
+    from signtext.formats.video import is_plain_video
+
+    if not source.path.is_dir() and not is_plain_video(source.path):
+        return False
+    if reader.hands is None:
+        return True
+    from signtext.features.video_reading import shows_one_person
+
+    return shows_one_person(source, rate)
 
 
 def _files_of(path: Path) -> list[Path]:

@@ -1,27 +1,28 @@
 """The signer's landmarks from pictures, with decoding and the networks sharing the cores."""
 
+import logging
 import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 
 from signtext.core.clip import Source
 from signtext.core.features import Floats
-from signtext.features.body_tracking import PeopleTracker
+from signtext.features.body_tracking import MAX_PEOPLE, PeopleTracker
 from signtext.features.chunks import CHUNK_SECONDS, in_chunks
-from signtext.features.detectors import find_bodies
 from signtext.features.hand_tracking import HandTracker
-from signtext.features.regions import Region
+from signtext.features.headcount import Headcount
 from signtext.features.signer import SignerFollower
 from signtext.formats import skeleton
 from signtext.formats.live import live_pictures
 from signtext.formats.media import LiveSource
 from signtext.formats.pictures import Picture
-from signtext.formats.video import read_pictures
+from signtext.formats.video import read_pictures, video_size
 from signtext.runtime.threads import read_ahead
 
-HEADCOUNT_SECONDS = 2.0
+log = logging.getLogger(__name__)
 
 _Sized = tuple[Floats, tuple[int, int]]
 _Started = tuple[Callable[[], Floats], tuple[int, int]]
@@ -29,27 +30,58 @@ _Started = tuple[Callable[[], Floats], tuple[int, int]]
 
 def track_signer(source: Source, rate: float, hands_only: bool) -> Iterator[_Sized]:
     """Chunks of rows x POINTS x 3 (x and y in pixels, z in widths), with the picture's size."""
+    scene = _Scene(hands_only, rate)
     if isinstance(source, LiveSource):
-        started = _started(live_pictures(source, rate), rate, hands_only)
-        yield from _row_by_row(_finished(started), rate)
+        rows = _finished(_started(live_pictures(source, rate), scene))
+        yield from _row_by_row(rows, rate, source)
         return
-    follow = SignerFollower()
+    follower, size = SignerFollower(rate), (1, 1)
+
+    def tables(rows: Iterable[_Sized]) -> Iterator[Floats]:
+        nonlocal size
+        for chunk in in_chunks(rows, rate):
+            size = chunk[0][1]
+            yield _table(chunk)
+
     # Three steps run side by side: decoding, all that needs no earlier hands, and the hands.
     with (
         closing(read_ahead(read_pictures(source, rate))) as pictures,
-        closing(read_ahead(_started(pictures, rate, hands_only), depth=2)) as started,
+        closing(read_ahead(_started(pictures, scene), depth=2)) as started,
     ):
-        for chunk in in_chunks(_finished(started), rate):
-            yield follow(_table(chunk)), chunk[0][1]
+        try:
+            yield from ((rows, size) for rows in follower.follow(tables(_finished(started))))
+        finally:
+            if follower.left_anyone_out:
+                whole = video_size(source)
+                follower.report(source, max(whole) / max(size), whole)
+            if scene.most_people > MAX_PEOPLE:
+                problem = "%s: %d people are in view and only %d are followed; choose with --crop"
+                log.warning(problem, source.path, scene.most_people, MAX_PEOPLE)
 
 
-def _row_by_row(rows: Iterable[_Sized], rate: float) -> Iterator[_Sized]:
+def shows_one_person(source: Source, rate: float) -> bool:
+    """Whether tracking would meet neither company nor an inset. No hands are tracked for it."""
+    headcount = Headcount(rate)
+    with closing(read_ahead(read_pictures(source, rate))) as pictures:
+        last = None
+        for picture in pictures:
+            if picture is not last and headcount(last := picture) and not headcount.is_plain:
+                return False
+    return True
+
+
+def _row_by_row(rows: Iterable[_Sized], rate: float, source: Source) -> Iterator[_Sized]:
     """Live rows cannot wait for a chunk, so in company the signer is chosen by looking back."""
     recent: deque[_Sized] = deque(maxlen=math.ceil(CHUNK_SECONDS * rate))
-    for row in rows:
+    told = False
+    for number, row in enumerate(rows, 1):
         recent.append(row)
         company = any(len(people) > 1 for people, _ in recent)
-        yield SignerFollower()(_table(recent if company else [row]))[-1:], row[1]
+        follower = SignerFollower(rate)
+        yield follower(_table(recent if company else [row]))[-1:], row[1]
+        if follower.left_anyone_out and not told:
+            told = True
+            follower.report(replace(source, start=(number - len(recent)) / rate), size=row[1])
 
 
 def _table(rows: Sequence[_Sized]) -> Floats:
@@ -60,10 +92,7 @@ def _table(rows: Sequence[_Sized]) -> Floats:
     return table
 
 
-def _started(
-    pictures: Iterable[Picture], rate: float, hands_only: bool
-) -> Generator[_Started, None, None]:
-    scene = _Scene(hands_only, math.ceil(HEADCOUNT_SECONDS * rate))
+def _started(pictures: Iterable[Picture], scene: "_Scene") -> Generator[_Started, None, None]:
     last = None
     for picture in pictures:
         if picture is not last:
@@ -76,32 +105,30 @@ def _finished(rows: Iterable[_Started]) -> Iterator[_Sized]:
 
 
 class _Scene:
-    """A body costs as much as both hands, so `hands_only` tracks bodies only in company."""
+    """A body costs as much as both hands, so `hands_only` tracks only company and insets."""
 
-    def __init__(self, hands_only: bool, headcount_every: int) -> None:
-        self._hands_only, self._headcount_every = hands_only, headcount_every
-        self._pictures = 0
+    def __init__(self, hands_only: bool, rate: float) -> None:
+        self._hands_only, self._headcount = hands_only, Headcount(rate)
+        self.most_people = 0
         self._tracker: HandTracker | PeopleTracker = (
             HandTracker() if hands_only else PeopleTracker(faces=True)
         )
 
     def start(self, picture: Picture) -> Callable[[], Floats]:
-        bodies = None
-        if self._pictures % self._headcount_every == 0:
-            bodies = find_bodies(picture, Region.whole(picture))
+        if (bodies := self._headcount(picture)) is not None:
+            self.most_people = max(self.most_people, len(bodies))
             if self._hands_only:
-                self._choose_tracker(len(bodies))
-        self._pictures += 1
+                self._choose_tracker()
         if isinstance(self._tracker, PeopleTracker):
             return self._tracker.start(picture, bodies)
         hands = self._tracker.start(picture)
         return lambda: _without_body(hands())
 
-    def _choose_tracker(self, bodies: int) -> None:
+    def _choose_tracker(self) -> None:
         if isinstance(self._tracker, HandTracker):
-            if bodies > 1:
+            if not self._headcount.is_plain:
                 self._tracker = PeopleTracker(faces=False)
-        elif bodies <= 1 and len(self._tracker.people) <= 1:
+        elif self._headcount.is_plain and len(self._tracker.people) <= 1:
             self._tracker = HandTracker()
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from signtext.core.clip import Crop
 from signtext.core.errors import InputError
 from signtext.core.features import Features, Floats
 from signtext.core.segment import Segment
@@ -29,8 +30,10 @@ _SAMPLES = 3
 class Diagnosis:
     """Pass it as `on_rows` while `media` is translated; then ask it to `explain`."""
 
-    def __init__(self, kind: str, media: Media, fps: float | None = None) -> None:
-        self._kind, self._source = kind, source_of(media, fps)
+    def __init__(
+        self, kind: str, media: Media, fps: float | None = None, crop: Crop | None = None
+    ) -> None:
+        self._kind, self._source = kind, source_of(media, fps, crop)
         self._hands_of = front_end(kind).hands
         self._seen = self._cut_off = 0
         self.seconds = 0.0
