@@ -41,7 +41,7 @@ def test_each_fault_of_features_is_named(tmp_path, saved):
         "good": ROWS,
         "still": nearly_still,
         "wrong width": ROWS[:, :4],
-        "extra axis": np.ones((5, 8, 3)),
+        "extra axis": np.ones((5, 8, 16)),
         "features are empty": ROWS[:0],
         "constant": np.tile(ROWS[0], (9, 1)),
         "NaN": ROWS * np.nan,
@@ -117,3 +117,11 @@ def test_check_warns_of_a_dev_too_small_to_calibrate_on(saved):
     assert not warned(clips)
     unusable = [Clip("text only", text="Hi"), Clip("late", text="Hi", features=path, start=9)]
     assert "dev has 49 of the 50" in warned(clips[1:] + unusable)[0]
+
+
+def test_flat_mediapipe_rows_are_judged_by_all_their_points(data, saved):
+    rows = np.load(next((data / "faults/mediapipe-npy").glob("*1662*.npy")))
+    rows[:, :2] = 0
+    found = survey(corpus([Clip("a", saved("flat", rows), text="Hi")]))
+    assert not found.problems
+    assert any("25 is assumed" in each and "flat.npy" in each for each in found.warnings)

@@ -236,3 +236,13 @@ def test_a_recording_that_was_left_out_returns_to_its_side(prepare):
     for _ in range(2):
         prepare(*texts[:5])
     assert prepare(*texts) == before
+
+
+def test_a_rate_that_version_1_ignored_is_not_used_after_the_folder_is_rewritten(prepare, folder):
+    prepare("a", split="train")
+    append(folder / "train.jsonl", id="pose", media="a.pose", fps=25, text="b")
+    append(folder / "train.jsonl", id="array", media="a.npy", fps=30, text="c")
+    as_version_1(folder)
+    for _ in range(2):
+        assert [clip.fps for clip in read_corpus(folder).splits["train"]] == [None, None, 30]
+        prepare("d", split="dev")

@@ -7,24 +7,26 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from signtext.core.clip import Clip, Layout, Source
 from signtext.core.errors import InputError
 from signtext.core.features import DEFAULT_FPS, rows_between
 from signtext.features.dense import rows_of, skimmed
+from signtext.features.keypoint_reading import keypoints_fps, open_keypoints
 from signtext.features.probing import duration
-from signtext.formats.arrays import Rows, open_array
+from signtext.formats.arrays import Rows
 from signtext.formats.media import holds_pictures
+from signtext.formats.skeleton import Keypoints
 from signtext.runtime.progress import progress_bar
 
 END_TOLERANCE = 0.25
 """Seconds by which a span may pass the end of its file: annotators round, and so do containers."""
 _SAMPLED_ROWS = 5
+_FRAMES_AT_ONCE = 1000
 _frame_by_frame = cache(Layout)
 
 
@@ -91,22 +93,24 @@ def _media_extent(source: Source) -> Callable[[Clip], Extent]:
 
         with closing(read_pictures(source, DEFAULT_FPS)) as pictures:
             next(pictures, None)  # Refuses a crop that leaves the frame.
-    landmarks = open_array(source.path) if source.path.suffix.lower() == ".npy" else None
+    landmarks = open_keypoints(source) if source.path.suffix.lower() == ".npy" else None
 
     def extent(clip: Clip) -> Extent:
         if problem := _span_problem(clip, length):
             return Extent(problem)
         if landmarks is not None:
-            rows = landmarks[rows_between(clip.start, clip.end, clip.fps or DEFAULT_FPS)]
-            if not _shows_a_point(rows[_sample(range(len(rows)))]) and not _shows_a_point(rows):
+            within = rows_between(clip.start, clip.end, keypoints_fps(landmarks, source))
+            if not _shows_a_point(landmarks, range(landmarks.frames)[within]):
                 return Extent("its landmarks are empty: nobody was found in any frame")
         return Extent(seconds=_seconds(clip, length))
 
     return extent
 
 
-def _shows_a_point(landmarks: NDArray[Any]) -> bool:
-    return bool((landmarks[..., :2] > 0).any())
+def _shows_a_point(landmarks: Keypoints, frames: range) -> bool:
+    pieces = (frames[at : at + _FRAMES_AT_ONCE] for at in range(0, len(frames), _FRAMES_AT_ONCE))
+    looks = chain([_sample(frames)], pieces)
+    return any((landmarks.read(each)[..., :2] > 0).any() for each in looks if each)
 
 
 def _dense_extents(path: Path, clips: list[Clip]) -> dict[str, Extent]:

@@ -173,6 +173,11 @@ def refuse_foreign_files(folder: Path, also: Iterable[str] = ()) -> None:
 
 
 def read_info(folder: Path) -> CorpusInfo:
+    info = _stored_info(folder)
+    return info if info.format_version == FORMAT_VERSION else _from_version_1(info)
+
+
+def _stored_info(folder: Path) -> CorpusInfo:
     path = folder / INFO_FILE
     if not path.is_file():
         raise InputError(folder, f"is not a corpus (no {INFO_FILE}); `signtext prepare` makes one")
@@ -190,10 +195,9 @@ def read_info(folder: Path) -> CorpusInfo:
         )
         raise InputError(path, problem)
     try:
-        info = TypeAdapter(CorpusInfo).validate_json(text)
+        return TypeAdapter(CorpusInfo).validate_json(text)
     except ValidationError as error:
         raise InputError(path, first_fault(error)) from None
-    return info if version == FORMAT_VERSION else _from_version_1(info)
 
 
 def _from_version_1(info: CorpusInfo) -> CorpusInfo:
@@ -210,7 +214,7 @@ def read_lines(folder: Path, split: str) -> Iterator[Line]:
         raise InputError(path, "is missing; a split without clips is an empty file")
     lines = read_text(path).split("\n")
     seen: set[str] = set()
-    layout = cache(Layout)
+    layout, older = cache(Layout), _stored_info(folder).format_version == 1
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -218,6 +222,11 @@ def read_lines(folder: Path, split: str) -> Iterator[Line]:
             values = _LINE.validate_json(line)
         except ValidationError as error:
             raise InputError(path, first_fault(error), number) from None
+        text = line.strip()
+        # In version 1 a .pose file's own rate won over the line's, which now overrides it.
+        if older and values.get("fps") and (values.get("media") or "").lower().endswith(".pose"):
+            del values["fps"]
+            text = json.dumps(values, ensure_ascii=False)
         for name in _PATH_FIELDS:
             if values.get(name):
                 values[name] = absolute(values[name])
@@ -226,7 +235,7 @@ def read_lines(folder: Path, split: str) -> Iterator[Line]:
         clip = Clip(**values)
         if fault := _fault(clip, seen):
             raise InputError(path, fault, number)
-        yield Line(line.strip(), clip)
+        yield Line(text, clip)
 
 
 def as_lines(folder: Path, split: str, clips: Iterable[Clip]) -> list[Line]:

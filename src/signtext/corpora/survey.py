@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cache
 
-from signtext.core.clip import Clip
+from signtext.core.accounting import Unused
+from signtext.core.clip import Clip, Source
 from signtext.core.features import DEFAULT_FPS
 from signtext.corpora.checking import (
     Needs,
@@ -16,7 +17,7 @@ from signtext.corpora.checking import (
 from signtext.corpora.counting import Statistics, clip_counts, token_counts
 from signtext.corpora.extents import END_TOLERANCE, Extent, commonest_width, measure
 from signtext.corpora.manifest import Corpus
-from signtext.features.probing import frame_rate
+from signtext.features.probing import frame_rate, reading_notes
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +69,25 @@ def survey(corpus: Corpus) -> Survey:
         {row: values for row, values in statistics.items() if any(values.values())},
         problems,
         [clip.id for clip in seen_in_training(corpus, "test")],
-        corpus_warnings(corpus, split="test") + calibration_warnings(corpus, broken),
+        corpus_warnings(corpus, split="test")
+        + calibration_warnings(corpus, broken)
+        + _assumptions(corpus, media),
     )
+
+
+def _assumptions(corpus: Corpus, media: dict[str, dict[str, Extent]]) -> list[str]:
+    """What reading the sound files leaves out or assumes, each with the files that it is for."""
+    sources = dict.fromkeys(
+        Source(clip.media, fps=clip.fps, landmark_order=clip.landmark_order)
+        for split, clips in corpus.splits.items()
+        for clip in clips
+        if clip.media and not media[split][clip.id].problem
+    )
+    unused = Unused()
+    for source in sources:
+        for note in reading_notes(source):
+            unused.add(f"{note}; files", source.path.name)
+    return unused.notes()
 
 
 def _annotation_problems(clip: Clip, extent: Extent | None) -> list[str]:
