@@ -265,12 +265,14 @@ def _key(name: str) -> str:
     return clean_text(name).casefold()
 
 
-def media_and_features(path: Path | None) -> tuple[Path | None, Path | None]:
+def media_and_features(
+    path: Path | None, landmark_order: str | None = None
+) -> tuple[Path | None, Path | None]:
     """A file as a clip's media or, if it is a .npy of anything but landmarks, as its features."""
     if path is None or path.suffix.lower() != ".npy":
         return path, None
     with suppress(InputError):  # `check` says what is wrong with it.
-        if holds_landmarks(path):
+        if landmark_order or holds_landmarks(path):
             # Flat rows of landmarks serve as dense features too.
             return path, path if len(open_array(path).shape) == 2 else None
     return None, path

@@ -172,3 +172,12 @@ def test_landmarks_as_people_save_them_are_media(data, files, prepare):
     assert [clip.media and clip.media.resolve() for clip in corpus.splits["dev"]] == [
         path.resolve() for path in paths
     ]
+
+
+def test_a_stated_order_makes_flat_rows_landmarks(files, prepare):
+    source = files({"t.csv": "file,text\na.npy,Hi"})
+    np.save(source / "a.npy", np.random.default_rng(0).normal(size=(9, 258)))
+    [plain] = prepare("table", source, split="dev").splits["dev"]
+    [stated] = prepare("table", source, split="dev", landmark_order="pose,left,right").splits["dev"]
+    assert plain.media is None
+    assert (stated.media, stated.landmark_order) == (source / "a.npy", "pose,left,right")

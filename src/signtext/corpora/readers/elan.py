@@ -89,7 +89,7 @@ def _clips(
             else "files whose video was not found (see --media)"
         )
         unused.add(what, name)
-    media, features = media_and_features(video)
+    media, features = media_and_features(video, options.landmark_order)
 
     def moved(time: float) -> float:
         return max(0.0, round(time + origin, 3))

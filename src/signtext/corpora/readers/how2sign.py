@@ -68,7 +68,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             if not (whole and realigned) and find(name):
                 path, place, start, end = finder.first(name), places.get(name), None, None
                 old_timing += realigned
-            media, features = media_and_features(path)
+            media, features = media_and_features(path, options.landmark_order)
             clip = Clip(
                 name,
                 media,

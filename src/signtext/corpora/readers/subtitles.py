@@ -26,7 +26,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             reading.failures.append(error)
             continue
         languages[pair.language] += 1
-        media, features = media_and_features(pair.video)
+        media, features = media_and_features(pair.video, options.landmark_order)
         recording = str(pair.video or pair.name)
         for number, sentence in enumerate(_sentences(pieces, name, options, unused), 1):
             start, end = (round(time + options.shift, 3) for time in (sentence.start, sentence.end))

@@ -189,7 +189,7 @@ def _entries(
     notes += columns.account(table, shares_files=len(labels) > len(names))
     blank = [f"line {row.line}" for row in every_row if not (row["text"] or row["glosses"])]
     notes += counted(f"rows{of} left out, having no sentence and no glosses", blank)
-    files = _files(table, split, names, finder)
+    files = _files(table, split, names, finder, options.landmark_order)
     missing = [written for written, found in files.items() if not any(found)]
     if key == "id" and len(missing) == len(names) and not options.seeks_features:
         by_id = ", and no file is named after an id (see --media)" if names else ""
@@ -232,10 +232,12 @@ def _entries(
 
 
 def _files(
-    table: Table, split: str | None, names: list[str], finder: MediaFinder
+    table: Table, split: str | None, names: list[str], finder: MediaFinder, order: str | None
 ) -> dict[str, tuple[Path | None, Path | None]]:
     finder.expect((written, table.path) for written in names)
-    return {name: media_and_features(finder.locate(name, table.path, split)) for name in names}
+    return {
+        name: media_and_features(finder.locate(name, table.path, split), order) for name in names
+    }
 
 
 def _words(row: Row) -> int:
