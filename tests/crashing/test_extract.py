@@ -1,3 +1,4 @@
+import json
 import logging
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from signtext.core.clip import Clip
 from signtext.core.features import Features
 from signtext.corpora.manifest import CorpusInfo, write_corpus
 from signtext.formats.poses import write_hands_pose
+from signtext.runtime.ledger import LEDGER_FILE
 
 IMPORTS = [
     "signtext.features.exporting",
@@ -70,3 +72,19 @@ def test_a_changed_input_or_option_is_never_taken_for_done(tmp_path, monkeypatch
     Path("a.npy").write_bytes(b"my own")
     assert "changed since" in run() and "--overwrite" not in run("--rate 10", 1)
     assert "kept even with" in run("--overwrite", 1) and Path("a.npy").read_bytes() == b"my own"
+
+
+@pytest.mark.parametrize("options", [[], ["--overwrite"]])
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_file_listed_without_a_digest_is_ours_if_it_comes_out_alike(tmp_path, options, replaced):
+    command = ["extract", str(record(tmp_path / "a.pose", 0))]
+    CliRunner().invoke(app, command)
+    made_from = json.loads((tmp_path / LEDGER_FILE).read_text().splitlines()[-1])["from"]
+    line = {"version": 1, "output": "a.npy", "from": made_from.rpartition(",")[0]}
+    (tmp_path / LEDGER_FILE).write_text(json.dumps(line))
+    if replaced:
+        np.save(tmp_path / "a.npy", np.zeros(3))
+    before = (tmp_path / "a.npy").read_bytes()
+    assert CliRunner().invoke(app, [*command, *options]).exit_code == replaced
+    assert (tmp_path / "a.npy").read_bytes() == before
+    assert CliRunner().invoke(app, [*command, "--rate=10", "--overwrite"]).exit_code == replaced

@@ -40,6 +40,12 @@ def test_photos_hide_no_landmarks(tmp_path):
     assert tmp_path / "a.pose" in find_inputs([tmp_path])
 
 
+def test_a_file_for_each_frame_is_one_input(tmp_path):
+    for number in range(5):
+        np.save(tmp_path / f"{number}.npy", np.zeros(1662))
+    assert find_inputs([tmp_path]) == [tmp_path]
+
+
 def test_namesakes_keep_what_tells_them_apart():
     names = output_names([Path(name) for name in ("x/a.mp4", "y/a.mp4", "x/b.1.mov")], "srt")
     assert names == [Path("x/a.mp4.srt"), Path("y/a.mp4.srt"), Path("b.1.srt")]

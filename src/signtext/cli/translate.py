@@ -152,6 +152,8 @@ def translate(
     if not jobs.may_draw():
         raise typer.Exit(1)
     if glosses is not None:
+        if fps:
+            log.warning("note: --fps is not used, since glosses have no times")
         jobs.glosses(_typed_lines(glosses), "stdin" if glosses == "-" else glosses, target)
         raise typer.Exit(int(jobs.outputs.failed))
     if tracks_landmarks(jobs.description):

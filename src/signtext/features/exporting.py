@@ -14,13 +14,13 @@ from signtext.core.errors import InputError
 from signtext.core.features import DEFAULT_FPS, Features
 from signtext.features.extraction import Extraction
 from signtext.features.front_ends import FrontEnd
-from signtext.features.probing import picture_size
-from signtext.features.store import VERSION, content_digest
+from signtext.features.probing import picture_size, reading_notes
+from signtext.features.store import REVISION, VERSION, content_digest
 from signtext.formats.media import media_kind
 from signtext.formats.poses import write_holistic_pose
 from signtext.runtime.atomic import atomic_path, scratch_path, swept, writing
 from signtext.runtime.ledger import Ledger
-from signtext.runtime.replacing import Origin, check_output
+from signtext.runtime.replacing import Origin, check_output, digest_of
 from signtext.runtime.workers import attempt
 
 log = logging.getLogger(__name__)
@@ -65,12 +65,16 @@ def export_all(
             problem = f"{job.target} is taken by {taken[real]}"
             raise InputError(job.path, f"{problem}; extract it alone, to another --output")
         taken[real] = job.path
-        job = replace(job, made_from=f"{content_digest(job.path)},{settings}")
+        unrevised = f"{content_digest(job.path)},{settings}"
+        job = replace(job, made_from=f"{unrevised},r{REVISION}")
         ledger = ledgers[job.target.parent]
         if not overwrite and job.target.is_file() and ledger.made_from(job.name) == job.made_from:
             since = ", which was changed since," * (ledger.origin(job.name) is Origin.EDITED)
             log.info("%s: already done, and %s%s was kept", job.path, job.target, since)
             return job.target
+        if ledger.made_from(job.name) == unrevised and ledger.origin(job.name) is Origin.UNTOLD:
+            # It was listed without a digest. If it comes out the same, it is ours and up to date.
+            return job
         try:
             _check(job, ledger, overwrite)
         except InputError as error:
@@ -89,12 +93,17 @@ def export_all(
         with writing(job.target):
             source = Source(job.path, fps=fps, landmark_order=landmark_order)
             export(source, reader, rate, job.draft)
+        for note in reading_notes(source):
+            log.warning("note: %s: %s", job.path, note)
 
     def finish(job: _Export) -> Path:
         ledger = ledgers[job.target.parent]
-        _check(job, ledger, overwrite)
-        ledger.begin(job.name, job.made_from, job.draft)
-        job.draft.replace(job.target)
+        if job.target.is_file() and digest_of(job.target) == digest_of(job.draft):
+            job.draft.unlink()
+        else:
+            _check(job, ledger, overwrite)
+            ledger.begin(job.name, job.made_from, job.draft)
+            job.draft.replace(job.target)
         ledger.record(job.name, job.made_from, job.target)
         return job.target
 

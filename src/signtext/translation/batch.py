@@ -10,7 +10,7 @@ from pathlib import Path
 
 from signtext.core.accounting import Unused
 from signtext.corpora.finding import MEDIA_SUFFIXES, VIDEO_SUFFIXES
-from signtext.formats.media import IMAGE_SUFFIXES, OPENPOSE_NAME, list_files
+from signtext.formats.media import IMAGE_SUFFIXES, OPENPOSE_NAME, holds_frame_arrays, list_files
 from signtext.formats.refusing import opening
 
 log = logging.getLogger(__name__)
@@ -45,9 +45,11 @@ def _inside(folder: Path, passed: dict[Path, str]) -> list[Path]:
         return []
     entries = list_files(folder)
     openpose = any(OPENPOSE_NAME.fullmatch(path.name) for path in entries)
-    if openpose:
+    if openpose or holds_frame_arrays(folder):
         for path in entries:
-            if not (OPENPOSE_NAME.fullmatch(path.name) if openpose else _is_array(path)):
+            if not (
+                OPENPOSE_NAME.fullmatch(path.name) if openpose else path.suffix.lower() == ".npy"
+            ):
                 passed[path] = (
                     "beside landmarks that are read as one input (name a video to read it)"
                 )
@@ -75,10 +77,6 @@ def _inside(folder: Path, passed: dict[Path, str]) -> list[Path]:
         return [folder, *found]
     passed |= dict.fromkeys(pictures, "as photos (frames need a folder of their own)")
     return found
-
-
-def _is_array(path: Path) -> bool:
-    return path.suffix.lower() == ".npy"
 
 
 def output_names(inputs: Sequence[Path], format: str) -> list[Path]:

@@ -17,7 +17,7 @@ from signtext.runtime.ledger import Ledger
 from signtext.runtime.locks import held
 from signtext.runtime.replacing import Origin
 from signtext.runtime.workers import HERE, Work, Workers
-from signtext.text.gloss_spelling import gloss_key
+from signtext.text.guard import CHANGED
 from signtext.translation import attention_files
 from signtext.translation.batch import fingerprint, output_names
 from signtext.translation.inputs import Media, tracks_landmarks
@@ -200,7 +200,6 @@ class Jobs:
 
     def _gloss_lines(self, batches: Iterable[Sequence[str]], name: str) -> Iterator[str]:
         options, number, doubts = self._options, 0, set()
-        known = set(map(gloss_key, self.description.glosses))
         drawn: list[tuple[Segment | None, AttentionMap | None]] = []
         for lines in batches:
             typed = [line for line in lines if line.split()]
@@ -208,7 +207,7 @@ class Jobs:
             for line in lines:
                 number += 1
                 said = [next(segments)] if line.split() else []
-                if any(gloss_key(gloss) not in known for gloss in line.split()):
+                if said and (said[0].doubt or "").startswith((CHANGED, "unknown glosses")):
                     log.warning("%s, line %d: %s", name, number, said[0].doubt)
                 elif said and not said[0].sure:
                     doubts.add(said[0].doubt or "")
