@@ -89,7 +89,7 @@ def _first(chunks: Iterator[Floats], source: Source) -> Iterator[Floats]:
     """Without bodies, people cannot be told apart: each row is the first who is seen in it."""
     others: set[int] = set()
     for people in chunks:
-        seen = np.isfinite(people).any((2, 3))
+        seen = np.isfinite(people).sum((2, 3)) > 0
         rows, first = np.arange(len(people)), seen.argmax(1)
         seen[rows, first] = False
         others.update(np.flatnonzero(seen.any(0)).tolist())

@@ -44,16 +44,17 @@ def download_wheel(requirement: str, python: str, platform: str, folder: Path) -
     places = [("find_links", place) for place in settings.find_links]
     places += [("index_urls", place) for place in settings.indexes]
     for kind, place in places:
-        refusals: list[httpx2.Response] = []
+        replies: list[httpx2.Response] = []
         where: dict[str, Any] = {kind: [place]}
         try:
-            with _client(settings, refusals) as client:
+            with _client(settings, replies) as client:
                 finder = PackageFinder(client, target_python=target, only_binary=[":all:"], **where)  # type: ignore[arg-type]
                 if found := finder.find_best_match(requirement).best:
                     return finder.download(found.link, folder)
+            refusals = [reply for reply in replies if reply.is_error]
             answer = f"HTTP {refusals[-1].status_code}" if refusals else "no such wheel"
-            if place.startswith("http:") and not refusals:
-                answer += ", or plain HTTP without pip's trusted-host"
+            if place.startswith("http:") and not replies:
+                answer = "plain HTTP is used only for a host that PIP_TRUSTED_HOST names"
         except HashMismatchError:
             answer = "the wheel has the wrong SHA-256"
         except (httpx2.HTTPError, httpx2.InvalidURL, UnpackError, OSError, ValueError) as error:
@@ -62,7 +63,7 @@ def download_wheel(requirement: str, python: str, platform: str, folder: Path) -
     raise NotFetched(_CREDENTIALS.sub("", "; ".join(answers)) or "pip's no-index is set")
 
 
-def _client(settings: _Settings, refusals: list[httpx2.Response]) -> PyPIClient:
+def _client(settings: _Settings, replies: list[httpx2.Response]) -> PyPIClient:
     pip = settings.pip
     authorities = pip.get("cert") or os.environ.get("REQUESTS_CA_BUNDLE")
     context = ssl.create_default_context(cafile=authorities) if authorities else None
@@ -76,7 +77,7 @@ def _client(settings: _Settings, refusals: list[httpx2.Response]) -> PyPIClient:
         timeout=float(pip.get("timeout") or pip.get("default-timeout") or _TIMEOUT),
         follow_redirects=True,
         auth=MultiDomainBasicAuth(prompting=False, index_urls=settings.indexes),
-        event_hooks={"response": [lambda reply: reply.is_error and refusals.append(reply)]},
+        event_hooks={"response": [replies.append]},
     )
 
 

@@ -62,7 +62,7 @@ def _stop() -> None:
 
 def serve() -> None:
     """Until the parent closes the pipe."""
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         function, arguments = pickle.load(sys.stdin.buffer)
         result: Any
         try:
