@@ -13,12 +13,14 @@ from pose_format.utils.alphapose import load_alphapose_wholebody_from_json
 from signtext import Translator
 from signtext.core.clip import Source
 from signtext.core.errors import InputError
+from signtext.corpora.finding import media_and_features, walk
 from signtext.features.front_ends import front_end
 from signtext.features.probing import duration, reading_notes
 from signtext.formats import skeleton
 from signtext.formats.arrays import open_dense
 from signtext.formats.landmark_arrays import holds_landmarks
 from signtext.formats.media import holds_frame_arrays
+from signtext.translation.batch import find_inputs
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "synthetic-sentence.pose"
 HOLISTIC = "formats/pose/25October_2010_Monday_tagesschau-17.pose"
@@ -322,3 +324,14 @@ def test_an_assumed_rate_and_an_unused_one_are_told(tmp_path, hands, asl, caplog
     assert "25 is assumed" in caplog.text
     (tmp_path / "a.mp4").write_bytes(b"video")
     assert "--fps is not used" in reading_notes(Source(tmp_path / "a.mp4", fps=30))[0]
+
+
+def test_every_form_is_one_input_of_a_folder_and_one_recording_of_a_corpus(tmp_path, hands):
+    (frames := tmp_path / "frames").mkdir()
+    for number, frame in enumerate(hands.reshape(-1, 126)):
+        saved(frames, frame, f"{number}.npy")
+    table = parquet(tmp_path / "table.parquet", [(0, "left_hand", 0, 0.5, 0.5, 0.0)])
+    expected = [saved(tmp_path, hands.reshape(-1, 126), "flat.npy"), frames, table]
+    assert find_inputs([tmp_path]) == expected
+    assert sorted(Path(path) for path, _, _ in walk(tmp_path)) == expected
+    assert [media_and_features(path)[0] for path in expected] == expected

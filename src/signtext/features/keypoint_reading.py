@@ -11,7 +11,7 @@ from signtext.core.clip import Source
 from signtext.core.errors import InputError
 from signtext.core.features import Floats
 from signtext.features.chunks import in_chunks
-from signtext.features.signer import SignerFollower, positions
+from signtext.features.signer import follow_signers, positions
 from signtext.formats.landmark_arrays import open_frame_arrays, open_landmark_array
 from signtext.formats.media import media_kind, nearest_frames, stated_fps
 from signtext.formats.openpose import open_openpose
@@ -74,7 +74,9 @@ def read_signer(keypoints: Keypoints, source: Source, rate: float) -> Iterator[F
         raise InputError(source.path, "normalised landmarks have no pixels to crop; drop the crop")
     wanted = nearest_frames(source, rate, keypoints.frames, keypoints_fps(keypoints, source))
     chunks = (_cropped(keypoints.read(frames), source) for frames in in_chunks(wanted, rate))
-    yield from map(SignerFollower(), chunks) if keypoints.has_body else _first(chunks, source)
+    yield from (
+        follow_signers(chunks, source, rate) if keypoints.has_body else _first(chunks, source)
+    )
 
 
 def _cropped(people: Floats, source: Source) -> Floats:
