@@ -161,3 +161,17 @@ def test_closer_looks_are_spent_neither_on_one_signer_nor_on_stillness(data, tmp
     looks.clear()
     assert not any(count(empty) for _ in range(100))
     assert len(looks) == 4
+
+
+def test_four_people_in_a_video_call_are_read_in_turn(data, translator, tmp_path):
+    clips = [
+        [cv2.resize(picture, (640, 360), interpolation=cv2.INTER_AREA) for picture in clip]
+        for clip in (filmed(data, name) for name in (69527, 69529, 69532, 69544))
+    ]
+
+    def call(row):
+        tiles = [clip[np.clip(row - 30 * n, 0, len(clip) - 1)] for n, clip in enumerate(clips)]
+        return np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])
+
+    segments = translator.translate(save(tmp_path, map(call, range(90))), fps=RATE)
+    assert [segment.text for segment in segments] == ["We.", "Wet.", "When?"]

@@ -162,7 +162,13 @@ def test_pixels_are_made_square_and_large_pictures_scaled_down(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "options"), [("a.mp4", {"movflags": "faststart"}), ("a.mkv", {}), ("a.flv", {})]
+    ("name", "options"),
+    [
+        ("a.mp4", {"movflags": "faststart"}),
+        ("a.mkv", {}),
+        ("a.flv", {}),
+        ("browser.mkv", {"live": "1"}),
+    ],
 )
 def test_a_truncated_file_gives_what_it_holds_and_says_where_it_ends(tmp_path, name, options):
     whole = write(tmp_path / name, options=options)

@@ -1,5 +1,6 @@
 """These compare one way in with another, so they hold for any fair model."""
 
+import threading
 import time
 
 import av
@@ -198,3 +199,20 @@ def test_a_diagnosis_names_the_cause(translator, video, from_file, tmp_path):
     for number in range(50):
         cv2.imwrite(str(tmp_path / f"{number}.png"), grey(20))
     assert diagnosis.TOO_DARK in explained(tmp_path, hands, unsure)
+
+
+def test_frames_that_a_slow_reader_misses_are_counted(monkeypatch, caplog):
+    class Burst:
+        def __init__(self, index):
+            self.left, self.isOpened, self.release = 20, lambda: True, finished.set
+
+        def read(self):
+            self.left -= 1
+            return self.left >= 0, grey(9)
+
+    finished, read = threading.Event(), 0
+    monkeypatch.setattr(cv2, "VideoCapture", Burst)
+    with pytest.raises(SigntextError, match="stopped giving pictures"):
+        for _ in signtext.Camera(0):
+            read += finished.wait(10)
+    assert f"camera 0: dropped {20 - read} frames" in caplog.text

@@ -33,6 +33,7 @@ class PeopleTracker:
     def __init__(self, faces: bool) -> None:
         self._faces = faces
         self.people: list[_Person] = []
+        self._counted: list[Detection] = []
 
     def start(
         self, picture: Picture, newcomers: list[Detection] | None = None
@@ -46,7 +47,12 @@ class PeopleTracker:
         self.people = []
         for person in followed:
             self._admit(person)
-        if newcomers is None and not self.people:
+        if newcomers is not None:
+            self._counted = newcomers
+        elif len(self._counted) > 1:
+            # A body may slip onto its neighbour, and must not be missing until the next count.
+            newcomers = self._counted
+        elif not self.people:
             newcomers = find_bodies(picture, Region.whole(picture))
         for found in newcomers or []:
             # The detector's box is the head.

@@ -19,6 +19,7 @@ _SMALL = 0.2
 """Below this, the palm detector misses hands unless it looks only around their owner."""
 _MAYBE_SMALL = 0.3
 """The body detector overrates a small body."""
+_IN_A_GROUP = 0.4
 
 _CELLS = 48
 """Along the longer side of the thumbnail in which movement is seen."""
@@ -38,14 +39,14 @@ class Headcount:
         self._glance_every = math.ceil(_GLANCE_SECONDS * rate)
         self._pictures = 0
         self._bodies: list[Detection] = []
-        self._small: list[Detection] = []
+        self._closely_seen: list[Detection] = []
         self._thumbnail: Picture | None = None
         self._unexplained = np.zeros((0, 0), np.float32)
 
     @property
     def is_plain(self) -> bool:
         """Whether the last count found one person at most, who is large enough."""
-        return len(self._bodies) <= 1 and not self._small
+        return len(self._bodies) <= 1 and not self._closely_seen
 
     def __call__(self, picture: Picture) -> list[Detection] | None:
         """Everyone, when a count is due or someone has turned up; otherwise None."""
@@ -53,34 +54,39 @@ class Headcount:
         if counted := number % self._count_every == 0:
             self._count(picture)
         if number % self._glance_every == 0 and (tile := self._tile(picture)):
-            counted |= self._admit_small(picture, find_bodies(picture, tile))
+            counted |= self._admit(picture, find_bodies(picture, tile), self._overlooked)
         return list(self._bodies) if counted else None
 
     def _count(self, picture: Picture) -> None:
-        known, self._small = self._small, []
+        known, self._closely_seen = self._closely_seen, []
         self._bodies = []
         for body in find_bodies(picture, Region.whole(picture)):
             doubtful = _size(body) < _MAYBE_SMALL * max(picture.shape)
-            if not (doubtful and self._admit_small(picture, [body])):
+            if not (doubtful and self._admit(picture, [body], _SMALL)):
                 self._bodies.append(body)
-        self._admit_small(picture, known)
+        self._admit(picture, known, self._overlooked)
         if self._thumbnail is None and not self._bodies:
             # Nothing has moved yet, and the first sign may come at once.
             for found in together(partial(find_bodies, picture, tile) for tile in _grid(picture)):
-                self._admit_small(picture, found)
+                self._admit(picture, found, _SMALL)
 
-    def _admit_small(self, picture: Picture, candidates: list[Detection]) -> bool:
-        """Those whom a second look, fitted to their size, finds to be small and new."""
-        before, limit = len(self._small), _SMALL * max(picture.shape)
+    @property
+    def _overlooked(self) -> float:
+        """The largest body that a count may miss. In a group, the detector finds only some."""
+        return _IN_A_GROUP if self._bodies else _SMALL
+
+    def _admit(self, picture: Picture, candidates: list[Detection], largest: float) -> bool:
+        """Those whom a second look, fitted to their size, finds to be new and small enough."""
+        before, limit = len(self._closely_seen), largest * max(picture.shape)
         for body in candidates:
-            if len(self._small) >= _MOST_INSETS or self._is_known(body):
+            if len(self._closely_seen) >= _MOST_INSETS or self._is_known(body):
                 continue
             x, y = _head(body).tolist()
             for seen in find_bodies(picture, Region(x, y, 2.5 * _size(body)))[:1]:
                 if seen.score > _SURE and _size(seen) < limit and not self._is_known(seen):
-                    self._small.append(seen)
+                    self._closely_seen.append(seen)
                     self._bodies.append(seen)
-        return len(self._small) > before
+        return len(self._closely_seen) > before
 
     def _is_known(self, body: Detection) -> bool:
         return any(np.hypot(*(_head(body) - _head(b))) < _size(b) / 3 for b in self._bodies)
@@ -98,12 +104,13 @@ class Headcount:
             self._unexplained = np.zeros(thumbnail.shape, np.float32)
             return None
         moved = cv2.absdiff(before, thumbnail) > _CHANGED
+        own = np.zeros_like(moved)
         for body in self._bodies:
-            (x, y), reach = _head(body) / cell, _size(body) / cell
-            moved[
-                max(0, int(y - reach / 2)) :,
-                max(0, int(x - reach / 2)) : int(x + reach / 2) + 1,
-            ] = False
+            (x, y), reach = _head(body) / cell, _size(body) / cell / 2
+            own[max(0, int(y - reach)) :, max(0, int(x - reach)) : int(x + reach) + 1] = True
+        # An arm may reach out farther, and then its movement hangs together with the body's.
+        patches = cv2.connectedComponents(cv2.dilate(moved.astype(np.uint8), np.ones((3, 3))))[1]
+        moved &= ~np.isin(patches, patches[own & moved])
         # Beside a signer, a moving camera or backdrop must not cost a look each time.
         if self._bodies and moved.mean() > 0.05:
             return None

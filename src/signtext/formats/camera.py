@@ -1,5 +1,6 @@
 """Frames from a camera on this computer."""
 
+import logging
 import threading
 import time
 from collections import deque
@@ -10,6 +11,8 @@ import numpy as np
 
 from signtext.core.errors import InputError
 from signtext.formats.pictures import Picture
+
+log = logging.getLogger(__name__)
 
 _BACKLOG = 6
 """Frames kept for a reader that falls behind. Older ones are dropped, so that delay is bounded."""
@@ -35,9 +38,12 @@ class Camera:
         capture = self._open()
         frames: deque[tuple[float, cv2.typing.MatLike] | None] = deque(maxlen=_BACKLOG)
         arrived, closed = threading.Condition(), threading.Event()
+        dropped = 0
 
         def put(item: tuple[float, cv2.typing.MatLike] | None) -> None:
+            nonlocal dropped
             with arrived:
+                dropped += len(frames) == _BACKLOG
                 frames.append(item)
                 arrived.notify()
 
@@ -66,6 +72,8 @@ class Camera:
         finally:
             closed.set()
             grabber.join()
+            if dropped:
+                log.warning("%s: dropped %d frames, as this computer fell behind", self, dropped)
         if not self._stopped.is_set():
             raise InputError(str(self), "it stopped giving pictures; check its cable")
 

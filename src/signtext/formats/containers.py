@@ -37,6 +37,7 @@ _HEADERS = {
 }
 """How each kind of file begins, after so many bytes."""
 _LONGEST_HEADER = 64
+_BLOCK_OR_CLUSTER = (b"\xa3", b"\x1f")
 _BLOCK = 2**22
 _MPEG_FRAME = b"\0\0\x01\xe0"
 
@@ -110,6 +111,16 @@ def goes_on_in_another_stream(path: Path, container: InputContainer, last_packet
     with opening(path), path.open("rb") as file:
         file.seek(last_packet)
         return file.read(_BLOCK).count(_MPEG_FRAME) > 10
+
+
+def ends_inside_a_block(path: Path, container: InputContainer, last_packet_end: int) -> bool:
+    """A browser's WebM declares no length, so only half a block shows that it was cut."""
+    if container.duration or not container.format.name.startswith("matroska"):
+        return False
+    with opening(path), path.open("rb") as file:
+        # A packet's position is that of its block's four bytes of track, time and flags.
+        file.seek(last_packet_end + 4)
+        return file.read(1) in _BLOCK_OR_CLUSTER
 
 
 def _main_stream(path: Path, container: InputContainer) -> VideoStream:

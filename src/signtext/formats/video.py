@@ -19,7 +19,11 @@ from signtext.core.clip import Source
 from signtext.core.errors import InputError
 from signtext.core.features import DEFAULT_FPS
 from signtext.formats import media
-from signtext.formats.containers import goes_on_in_another_stream, open_pictures
+from signtext.formats.containers import (
+    ends_inside_a_block,
+    goes_on_in_another_stream,
+    open_pictures,
+)
 from signtext.formats.pictures import Picture, PictureMaker, is_hdr
 from signtext.formats.timeline import (
     SHORTEST_FRAME,
@@ -231,6 +235,7 @@ class _Decoder:
         self._unused = Unused()
         self._time, self._sought = -math.inf, False
         self._reached, self._cut, self._last_position = 0.0, False, 0
+        self._last_byte = 0
         # Up to 720p one thread outruns the networks, and more would only add their overhead.
         stream.thread_type = "AUTO" if stream.width * stream.height > 1280 * 720 else "NONE"
 
@@ -270,7 +275,7 @@ class _Decoder:
         for packet in every_stream:
             # Every stream counts towards the length, as the sound may outlast the pictures.
             self._reached = max(self._reached, self._clock.end_of(packet))
-            self._cut = packet.is_corrupt
+            self._cut, self._last_byte = packet.is_corrupt, (packet.pos or 0) + packet.size
             if packet.stream is self._stream:
                 self._last_position = packet.pos or self._last_position
                 yield packet
@@ -307,7 +312,9 @@ class _Decoder:
         length = (self._container.duration or 0) - max(0, self._container.start_time or 0)
         declared = self._part.begins + length / av.time_base
         # A broadcast stream declares none: FFmpeg's guess is from its first and last stamps.
-        if self._cut or (self._reached < declared - _SHORTFALL and not self._clock.may_jump):
+        short = self._reached < declared - _SHORTFALL and not self._clock.may_jump
+        last_byte = self._last_byte + (self._part.bytes.start if self._part.bytes else 0)
+        if self._cut or short or ends_inside_a_block(self._path, self._container, last_byte):
             of = f" of {declared:.2f} s" if declared > self._time else ""
             problem = f"the file is cut short: it ends at {self._time:.2f} s{of}; copy it again"
             raise InputError(self._path, problem)
