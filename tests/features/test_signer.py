@@ -175,3 +175,10 @@ def test_four_people_in_a_video_call_are_read_in_turn(data, translator, tmp_path
 
     segments = translator.translate(save(tmp_path, map(call, range(90))), fps=RATE)
     assert [segment.text for segment in segments] == ["We.", "Wet.", "When?"]
+
+
+def test_wrists_that_leap_with_no_hand_on_them_take_no_turn(caplog):
+    signer = person(200, (5, 7))
+    signer[:, skeleton.RIGHT_HAND] = signer[:, skeleton.WRISTS[1:]]
+    assert (read(signer, person(600, (0, 20), width=150)) == 200).all()
+    assert not caplog.text

@@ -166,8 +166,12 @@ class SignerFollower:
         """Who is read in each of the present rows, of a window that has rows around them."""
         people = window.shape[1]
         travel, turns = np.zeros((len(window), people)), []
+        # A body's wrists are guessed even where they are hidden, and then they leap about.
+        trusted = np.isfinite(window[:, :, skeleton.HANDS, 0]).any(-1)
+        trusted |= not trusted.any()
         for person in range(people):
-            travel[:, person], own = _turns(window[:, person], person, self._rate)
+            track = window[:, person]
+            travel[:, person], own = _turns(track, trusted[:, person], person, self._rate)
             turns += own
         self._travelled = np.pad(self._travelled, (0, people - len(self._travelled)))
         favourite = int((self._travelled + travel[now.start :].sum(0)).argmax())
@@ -273,12 +277,14 @@ def _width(track: Floats) -> float:
     return float(np.nan_to_num(mean_of_found(np.linalg.norm(left - right, axis=-1), 0)))
 
 
-def _turns(track: Floats, person: int, rate: float) -> tuple[Floats, list[_Turn]]:
+def _turns(
+    track: Floats, trusted: NDArray[np.bool_], person: int, rate: float
+) -> tuple[Floats, list[_Turn]]:
     """How far one person's raised hands go in each row, and the stretches that may be signing."""
     width, neck = _width(track), track[:, skeleton.SHOULDERS, :2].mean(1)
     # From the neck, so that walking past is not signing.
     points = track[:, [*skeleton.WRISTS, *_FINGERTIPS], :2] - neck[:, None]
-    raised = points[..., 1] < _LOWERED * width
+    raised = (points[..., 1] < _LOWERED * width) & trusted[:, None]
     steps = np.linalg.norm(np.diff(points, axis=0, prepend=points[:1]), axis=-1)
     # A faster rate has smaller steps, and as much jitter.
     travel = np.nan_to_num(
