@@ -6,6 +6,7 @@ from functools import partial
 import cv2
 import numpy as np
 
+from signtext.core.features import Floats
 from signtext.features.detectors import Detection, find_bodies
 from signtext.features.regions import Region
 from signtext.formats.pictures import Picture
@@ -41,7 +42,7 @@ class Headcount:
         self._bodies: list[Detection] = []
         self._closely_seen: list[Detection] = []
         self._thumbnail: Picture | None = None
-        self._unexplained = np.zeros((0, 0), np.float32)
+        self._unexplained: Floats = np.zeros((0, 0), np.float32)
 
     @property
     def is_plain(self) -> bool:
@@ -137,7 +138,7 @@ def _grid(picture: Picture) -> list[Region]:
     return [Region(x, y, side) for y in ys for x in xs] if side > 100 else []
 
 
-def _head(body: Detection) -> np.ndarray:
+def _head(body: Detection) -> Floats:
     return body.corners.mean(0)
 
 

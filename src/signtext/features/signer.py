@@ -167,7 +167,7 @@ class SignerFollower:
         people = window.shape[1]
         travel, turns = np.zeros((len(window), people)), []
         # A body's wrists are guessed even where they are hidden, and then they leap about.
-        trusted = np.isfinite(window[:, :, skeleton.HANDS, 0]).any(-1)
+        trusted = np.isfinite(window[:, :, skeleton.HANDS, 0]).sum(-1) > 0
         trusted |= not trusted.any()
         for person in range(people):
             track = window[:, person]
@@ -180,7 +180,7 @@ class SignerFollower:
         for turn in turns:
             self._count_unread(window, now, turn, floor)
 
-        seen = np.isfinite(window[..., 0]).any(-1)
+        seen = np.isfinite(window[..., 0]).sum(-1) > 0
         taken = np.flatnonzero(floor != _NOBODY)
         if self._signer is None:
             self._signer = int(floor[taken[0]]) if len(taken) else favourite

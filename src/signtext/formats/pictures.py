@@ -79,7 +79,7 @@ def _tone_mapped(picture: Picture, frame: VideoFrame) -> Picture:
     light = cv2.LUT(picture, _light_of_signal(hlg))
     if hlg:
         # Its signal is the scene's light, which a display of 1,000 nits shows at a gamma of 1.2.
-        light *= cv2.pow(cv2.transform(light, _BT2020_LUMINANCE), 0.2)
+        light = cv2.multiply(light, cv2.pow(cv2.transform(light, _BT2020_LUMINANCE), 0.2))
     gamut = np.eye(3) if frame.color_primaries == ColorPrimaries.BT709 else _BT2020_TO_BT709
     steps = cv2.transform(light, gamut * (1000 if hlg else 10000) / _WHITE_NITS * _STEPS_TO_WHITE)
     return _signal_of_light().take(steps.astype(np.int32), mode="clip")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import av
 from av.container import InputContainer
@@ -25,6 +25,7 @@ Packet: TypeAlias = "av.Packet[Any]"
 SHORTEST_FRAME = 0.002
 """A browser's WebM says that every frame lasts a millisecond."""
 
+_DISCONTINUOUS = cast(int, av.format.Flags.ts_discont.value)
 _JUMP = 10.0
 """Seconds without a frame that are a break in a broadcast stream's clock, as FFmpeg takes them.
 In other containers such a gap is a picture that stands still."""
@@ -59,7 +60,7 @@ class Clock:
         self.origin = (container.start_time or 0) / av.time_base - begins
         self.unit = float(stream.time_base or 0)
         self.period = 1 / float(stream.guessed_rate or DEFAULT_FPS)
-        self.may_jump = bool(container.format.flags & av.format.Flags.ts_discont.value)
+        self.may_jump = bool(container.format.flags & _DISCONTINUOUS)
         self._untimed = 0
 
     def span(self, units: int) -> float:
