@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from signtext.models.ctc_search import align, best_glosses
-from signtext.models.prior import GlossPrior
-from signtext.models.spotting import BLANK, label_steps
+from signtext.decoding.ctc import align, best_glosses
+from signtext.decoding.prior import GlossPrior
+from signtext.decoding.spotting import BLANK, label_steps
 
 
 def paths(probabilities):

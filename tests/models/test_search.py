@@ -7,8 +7,8 @@ import torch
 
 from signtext.models.ensemble import Ensemble
 from signtext.models.network import Network, Sizes
-from signtext.models.reranking import reranked
-from signtext.models.search import beam_search
+from signtext.decoding.beam import reranked
+from signtext.decoding.beam import beam_search
 from signtext.models.settings import NetworkSettings, SearchSettings
 from signtext.text.subwords import END, START
 

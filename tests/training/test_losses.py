@@ -8,7 +8,7 @@ from torch.nn import functional
 from signtext.models.network import Network, Sizes
 from signtext.models.packing import pack
 from signtext.models.settings import NetworkSettings
-from signtext.models.spotting import label_steps
+from signtext.decoding.spotting import label_steps
 from signtext.text.subwords import END, PAD
 from signtext.training.examples import Example, packed
 from signtext.training.losses import TextLoss, batch_loss, in_parts

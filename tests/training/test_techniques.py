@@ -14,7 +14,7 @@ from signtext.core.clip import Layout
 from signtext.corpora.manifest import read_corpus, write_corpus
 from signtext.evaluation.evaluating import evaluate
 from signtext.features.store import FeatureStore
-from signtext.models.reranking import as_source
+from signtext.decoding.beam import as_source
 from signtext.training import stage_run
 from signtext.training.data import training_data
 from signtext.training.examples import Examples

@@ -14,6 +14,7 @@ from signtext.cli.align import align
 from signtext.cli.check import check
 from signtext.cli.compose import compose
 from signtext.cli.evaluate import evaluate
+from signtext.cli.export import export
 from signtext.cli.extract import extract
 from signtext.cli.models import models
 from signtext.cli.prepare import prepare
@@ -50,7 +51,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _USING = (translate, align, serve, models)
-_BUILDING = (prepare, check, compose, extract, rephrase, train, evaluate, score)
+_BUILDING = (prepare, check, compose, extract, rephrase, train, evaluate, score, export)
 for command in (*_USING, *_BUILDING):
     app.command(cls=_Command)(command)
 

@@ -13,7 +13,7 @@ from signtext.corpora.extents import Extent, commonest_width, measure
 from signtext.corpora.footage import leak_warnings
 from signtext.corpora.manifest import Corpus
 from signtext.corpora.strides import stride_warnings
-from signtext.models.ctc_search import steps_needed
+from signtext.decoding.ctc import steps_needed
 from signtext.text.languages import text_words
 
 ENOUGH_SENTENCES = 1000

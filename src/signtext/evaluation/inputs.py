@@ -20,7 +20,7 @@ from signtext.models.backbones.settings import BackboneSettings
 from signtext.translation.description import Description
 from signtext.translation.inputs import MOST_ROWS
 from signtext.translation.model import front_end_for
-from signtext.translation.stage import Input
+from signtext.translation.vocabulary import Input
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,8 @@ from signtext.metrics.measurement import Measurement
 from signtext.metrics.scoring import measure_glosses, measure_text
 from signtext.metrics.tokenizers import choose_tokenizer
 from signtext.translation.model import Model
-from signtext.translation.stage import Input, Reading
+from signtext.translation.stage import Reading
+from signtext.translation.vocabulary import Input
 
 _SIGNIFICANCE = 0.05
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from signtext.runtime.devices import choose_device
 from signtext.translation.builtin import find_model
 from signtext.translation.description import members_of
 from signtext.translation.ensembles import ensemble_of
@@ -51,9 +50,9 @@ def load_system(
     name: str | Path, device: str = "auto", change: Callable[[Model], Model] = lambda model: model
 ) -> System:
     """`change` is applied to each model before any ensemble is made."""
-    folder, chosen = find_model(name), choose_device(device)
+    folder = find_model(name)
     members = members_of(folder)
-    models = {member.name: change(load_model(member, chosen)) for member in members}
+    models = {member.name: change(load_model(member, device)) for member in members}
     if members == [folder]:
         return System(models[folder.name])
     first, *others = models.values()

@@ -1,14 +1,38 @@
-"""Batches of a few fixed shapes: on a CPU each new shape costs a kernel build."""
+"""Batches of sentences and of hypotheses. Imports no torch.
+
+Batches take a few fixed shapes, because on a CPU each new shape recompiles a oneDNN kernel.
+"""
 
 from collections.abc import Sequence, Sized
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
 
 from signtext.models.backbones.settings import BackboneSettings
+
+Array = TypeVar("Array", bound=Any)
+
+
+class DecoderState(NamedTuple, Generic[Array]):
+    """What a decoder carries from one step of a search to the next, as arrays or as tensors."""
+
+    source: list[Array]
+    """What it made of the encoder's states: (sentences, ...), and the same at every step."""
+    past: list[Array]
+    """What a sentence's hypotheses share: (sentences, ...)."""
+    own: list[Array]
+    """What each hypothesis has for itself: (sentences, hypotheses, size)."""
+
+    def reordered(self, sentences: Array | None, hypotheses: Array) -> "DecoderState[Array]":
+        source, past, own = self
+        if sentences is not None:
+            source, past = [each[sentences] for each in source], [each[sentences] for each in past]
+        count = len(source[0])
+        own = [
+            each.reshape(-1, size := each.shape[2])[hypotheses].reshape(count, -1, size)
+            for each in own
+        ]
+        return DecoderState(source, past, own)
 
 
 def padded_length(length: int) -> int:
@@ -33,15 +57,35 @@ def group_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
     return batches
 
 
-def pad(sequences: Sequence[np.ndarray], length: int, fill: int = 0) -> Tensor:
+def group_by_shape(lengths: Sequence[int], budget: int, most: int) -> list[list[int]]:
+    """As `group_by_length`, but each item is padded just as it would be alone.
+
+    Its result is then the same whatever it is batched with. A batch has at most `most` items.
+    """
+    groups: dict[int, list[int]] = {}
+    for index, length in enumerate(lengths):
+        groups.setdefault(padded_length(length), []).append(index)
+    batches = []
+    for length, group in sorted(groups.items(), reverse=True):
+        count = -(-len(group) // max(1, min(most, budget // length)))
+        batches += [group[first::count] for first in range(count)]
+    return batches
+
+
+def pad(sequences: Sequence[np.ndarray], length: int, fill: int = 0) -> np.ndarray:
     first = sequences[0]
     batch = np.full((len(sequences), length, *first.shape[1:]), fill, first.dtype)
     for row, sequence in zip(batch, sequences, strict=True):
         row[: len(sequence)] = sequence
-    return torch.from_numpy(batch)
+    return batch
 
 
-def pad_rows(sequences: Sequence[Tensor], length: int) -> Tensor:
-    """As `pad`, for (rows, width) tensors that carry gradients or lie on a GPU."""
-    batch = pad_sequence(list(sequences), batch_first=True)
-    return functional.pad(batch, (0, 0, 0, length - batch.shape[1]))
+def mask_of(steps: Sequence[int]) -> np.ndarray:
+    """(sentences, padded steps), true on each one's real steps."""
+    return np.arange(padded_length(max(steps))) < np.array(steps)[:, None]
+
+
+def padded_batch(sources: Sequence[np.ndarray], rows_per_step: int) -> tuple[np.ndarray, ...]:
+    """Sentences of tokens or rows as one array, and the mask of its encoder steps."""
+    mask = mask_of([steps_of(source, rows_per_step) for source in sources])
+    return pad(sources, mask.shape[1] * rows_per_step), mask

@@ -39,8 +39,8 @@ class RowEmbedding(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         """(batch, steps x rows_per_step, row_width) -> (batch, steps, width)."""
-        parts = self.part(rows.unflatten(-1, (self.parts, -1)))
-        return self.norm(self.step(parts.reshape(len(rows), -1, self.step.in_features)))
+        parts = self.part(rows.reshape(rows.shape[0], rows.shape[1], self.parts, -1))
+        return self.norm(self.step(parts.reshape(rows.shape[0], -1, self.step.in_features)))
 
 
 class RowProjection(nn.Module):
@@ -69,4 +69,4 @@ class RowProjection(nn.Module):
         """(batch, steps x rows_per_step, row_width) -> (batch, steps, width)."""
         if self.standardises:
             rows = (rows - self.mean) / self.spread
-        return self.step(rows.reshape(len(rows), -1, self.step.in_features)) * self.scale
+        return self.step(rows.reshape(rows.shape[0], -1, self.step.in_features)) * self.scale

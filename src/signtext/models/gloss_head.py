@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-SHARPNESS = 16.0
+from signtext.models.settings import SHARPNESS
 
 
 class GlossHead(nn.Module):

@@ -3,17 +3,18 @@
 Where a row holds several sentences, its mask numbers each step's sentence from 1 instead.
 """
 
-from functools import lru_cache
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
 from signtext.models.products import Linear
 from signtext.models.settings import NetworkSettings
 
-KeysAndValues = Tensor
-"""(2, batch, heads, steps, width / heads)."""
+KeysAndValues = Sequence[Tensor]
+"""Each is (batch, heads, steps, width / heads)."""
 
 # Over a sentence's few steps, a CPU's fused kernel is up to 3 times slower. Over next to none, its
 # single call wins.
@@ -54,7 +55,7 @@ class FeedForward(nn.Sequential):
 class Attention(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        self.heads = settings.heads
+        self.heads, self._size = settings.heads, settings.width // settings.heads
         self.query = Linear(settings.width, settings.width)
         self.key_value = Linear(settings.width, 2 * settings.width)
         self.output = Linear(settings.width, settings.width)
@@ -62,27 +63,37 @@ class Attention(nn.Module):
         self.weight_dropout = Dropout(settings.inner_dropout)
 
     def project(self, x: Tensor) -> KeysAndValues:
-        both = self.key_value(x).view(*x.shape[:2], 2, self.heads, -1)
-        return both.permute(2, 0, 3, 1, 4).contiguous()
+        both = self._split_heads(self.key_value(x), 2 * self.heads)
+        return [each.contiguous() for each in both.split(self.heads, 1)]
 
     def forward(self, x: Tensor, over: KeysAndValues, bias: Tensor | None = None) -> Tensor:
         """`bias` is from `barred`, and broadcasts to (batch, 1, queries, keys)."""
-        queries, (keys, values) = self.split_heads(self.query(x)), over.unbind()
-        if x.is_cpu and queries.shape[:3].numel() * keys.shape[2] in _UNFUSED_WEIGHTS:
-            mixed = self.weight_dropout(self.weights(queries, keys, bias)) @ values
+        queries, (keys, values) = self._split_heads(self.query(x), self.heads), over
+        if torch.onnx.is_in_onnx_export() or (
+            x.is_cpu and queries.shape[:3].numel() * keys.shape[2] in _UNFUSED_WEIGHTS
+        ):
+            mixed = self.weight_dropout(self._weights(queries, keys, bias)) @ values
         else:
             dropped = self.weight_dropout.dropped / 256 if self.training else 0
             mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, dropped)
-        mixed = self.output(mixed.transpose(1, 2).flatten(2))
+        mixed = self.output(_reshaped(mixed.transpose(1, 2), self.heads * self._size))
         return self.dropout(mixed) if self.training else mixed
 
-    @staticmethod
-    def weights(queries: Tensor, keys: Tensor, bias: Tensor | None) -> Tensor:
-        scores = (queries * queries.shape[-1] ** -0.5).contiguous() @ keys.mT
+    def mean_weights(self, x: Tensor, over: KeysAndValues, bias: Tensor) -> Tensor:
+        """(batch, queries, keys): where `forward` looks, averaged over the heads."""
+        return self._weights(self._split_heads(self.query(x), self.heads), over[0], bias).mean(1)
+
+    def _weights(self, queries: Tensor, keys: Tensor, bias: Tensor | None) -> Tensor:
+        scores = (queries * self._size**-0.5).contiguous() @ keys.transpose(2, 3)
         return (scores if bias is None else scores.add_(bias)).softmax(-1)
 
-    def split_heads(self, x: Tensor) -> Tensor:
-        return x.view(*x.shape[:2], self.heads, -1).transpose(1, 2)
+    def _split_heads(self, x: Tensor, heads: int) -> Tensor:
+        return _reshaped(x, heads, self._size).transpose(1, 2)
+
+
+def _reshaped(x: Tensor, *tail: int) -> Tensor:
+    """With its first two axes as they are, and the others as given."""
+    return x.reshape(x.shape[0], x.shape[1], *tail)
 
 
 class ConvolutionBlock(nn.Module):
@@ -102,25 +113,19 @@ class ConvolutionBlock(nn.Module):
         return x + self.feed_forward(self.in_time(image).permute(0, 2, 3, 1)[:, 0])
 
 
-def sinusoids(steps: int, like: Tensor) -> Tensor:
-    """The codes (steps, width) of the first positions."""
-    return _sinusoids(1 << steps.bit_length(), like.shape[-1], like.dtype, like.device)[:steps]
+def sinusoids(positions: Tensor, width: int) -> Tensor:
+    """Positions (..., 1) -> their codes (..., width)."""
+    frequencies = 10_000 ** (-torch.arange(width // 2, device=positions.device) / (width // 2))
+    angles = positions * frequencies
+    return torch.cat([angles.sin(), angles.cos()], -1)
 
 
-@lru_cache(32)
-@torch.inference_mode(False)
-def _sinusoids(steps: int, width: int, dtype: torch.dtype, device: torch.device) -> Tensor:
-    frequencies = 10_000 ** (-torch.arange(width // 2, device=device) / (width // 2))
-    angles = torch.arange(steps, device=device)[:, None] * frequencies
-    return torch.cat([angles.sin(), angles.cos()], -1).to(dtype)
-
-
-def position_codes(mask: Tensor, like: Tensor) -> Tensor:
+def position_codes(mask: Tensor, width: int, dtype: torch.dtype) -> Tensor:
     """Of each step's place in its own sentence."""
-    codes = sinusoids(mask.shape[1], like)
+    steps = torch.arange(mask.shape[1], device=mask.device)
+    codes = sinusoids(steps[:, None], width).to(dtype)
     if mask.dtype == torch.bool:
         return codes
-    steps = torch.arange(mask.shape[1], device=mask.device)
     return codes[steps - (steps * (mask != mask.roll(1, 1))).cummax(1).values]
 
 
@@ -134,6 +139,12 @@ def visible(queries: Tensor, keys: Tensor) -> Tensor:
 def barred(allowed: Tensor, like: Tensor) -> Tensor:
     """What to add to attention scores. It is finite, since padding may be allowed nothing."""
     return torch.where(allowed, 0.0, -1e4).to(like.dtype)
+
+
+def pad_rows(sequences: Sequence[Tensor], length: int) -> Tensor:
+    """As `batching.pad`, for (rows, width) tensors that carry gradients or lie on a GPU."""
+    batch = pad_sequence(list(sequences), batch_first=True)
+    return functional.pad(batch, (0, 0, 0, length - batch.shape[1]))
 
 
 def in_working_precision(x: Tensor) -> Tensor:

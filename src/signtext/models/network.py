@@ -1,7 +1,6 @@
 """A backbone -> embedding -> convolutions -> encoder -> a decoder, a gloss head or both."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,13 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from signtext.models.batching import pad, pad_rows, padded_length, steps_of
+from signtext.models.batching import mask_of, pad, padded_length, steps_of
 from signtext.models.embeddings import RowEmbedding, RowProjection
 from signtext.models.gloss_head import GlossHead
-from signtext.models.layers import ConvolutionBlock, Dropout, in_working_precision
+from signtext.models.layers import ConvolutionBlock, Dropout, in_working_precision, pad_rows
 from signtext.models.pretrained import PretrainedDecoder
 from signtext.models.recurrent import RecurrentDecoder
-from signtext.models.settings import ENCODERS, NetworkSettings
+from signtext.models.settings import ENCODERS, NetworkSettings, Sizes
 from signtext.models.transformer import TransformerDecoder
 from signtext.text.subwords import END, PAD, START
 
@@ -33,23 +32,10 @@ DECODERS: dict[str, type[TransformerDecoder | RecurrentDecoder]] = {
 _FAMILIAR_STATES = 256
 
 
-@dataclass(frozen=True, slots=True)
-class Sizes:
-    """What the data decides."""
-
-    row_width: int = 0
-    """0 where the source is tokens."""
-    row_parts: int = 1
-    tokens: int = 0
-    glosses: int = 0
-    pretrained: Mapping[str, Any] | None = None
-    """A pretrained decoder's configuration."""
-
-
 class Network(nn.Module):
     def __init__(self, settings: NetworkSettings, sizes: Sizes) -> None:
         super().__init__()
-        self.settings, self.width = settings, settings.width
+        self.settings, self.sizes, self.width = settings, sizes, settings.width
         self.backbone: Backbone | None = None
         """Only while it learns with the rest. A finished one is the model's front end."""
         self.rows = _row_embedding(settings, sizes)
@@ -86,16 +72,14 @@ class Network(nn.Module):
 
     def read(self, sources: Sequence[np.ndarray | Tensor]) -> tuple[Tensor, Tensor]:
         """Tokens, rows or frames -> the memory, and the mask (batch, steps) of its real steps."""
-        steps = torch.tensor([self.steps_of(source) for source in sources])
-        length = padded_length(int(steps.max()))
-        mask = (torch.arange(length) < steps[:, None]).to(self.device)
-        rows = length * self.settings.rows_per_step
+        mask = torch.from_numpy(mask_of([*map(self.steps_of, sources)])).to(self.device)
+        rows = mask.shape[1] * self.settings.rows_per_step
         if self.backbone:
             batch = pad_rows([self.backbone(torch.as_tensor(clip)) for clip in sources], rows)
         elif isinstance(sources[0], Tensor):
             batch = pad_rows([*map(torch.as_tensor, sources)], rows)
         else:
-            batch = pad([*map(np.asarray, sources)], rows).to(self.device)
+            batch = torch.from_numpy(pad([*map(np.asarray, sources)], rows)).to(self.device)
         return self.encode(batch, mask), mask
 
     def encode(self, source: Tensor, mask: Tensor) -> Tensor:
@@ -120,7 +104,8 @@ class Network(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """The logits (batch, tokens, vocabulary) of each token after those before; the tokens."""
         assert self.decoder is not None
-        tokens = pad(targets, padded_length(max(map(len, targets))), PAD).to(self.device)
+        padded = pad(targets, padded_length(max(map(len, targets))), PAD)
+        tokens = torch.from_numpy(padded).to(self.device)
         before = functional.pad(tokens[:, :-1], (1, 0), value=END)
         before = before.masked_fill(before == END, START).masked_fill(tokens == PAD, PAD)
         return self.decoder(before, memory, mask), tokens
@@ -135,10 +120,20 @@ class Network(nn.Module):
         )
         return -each.view(tokens.shape).sum(1)
 
-    def familiarity(self, states: Tensor) -> float:
+    def step(
+        self, tokens: Tensor, state: Any, attend: bool = False
+    ) -> tuple[Tensor, Any, Tensor | None]:
+        """One step of a search: see `Engine.step`."""
+        assert self.decoder is not None
+        logits, state, attention = self.decoder.step(tokens, state, attend)
+        return logits.float().log_softmax(-1), state, attention
+
+    def familiarity(self, states: Tensor) -> Tensor:
         """The mean cosine of states (steps, width) to the nearest remembered one."""
         assert self.familiar is not None
-        return float((functional.normalize(states, dim=-1) @ self.familiar.T).amax(-1).mean())
+        return (
+            functional.linear(functional.normalize(states, dim=-1), self.familiar).amax(-1).mean()
+        )
 
 
 def _row_embedding(settings: NetworkSettings, sizes: Sizes) -> RowEmbedding | RowProjection | None:

@@ -22,6 +22,10 @@ class State:
     mask: Tensor
     cache: Any = None
 
+    def reordered(self, sentences: Tensor | None, hypotheses: Tensor) -> "State":
+        self.cache.reorder_cache(hypotheses)
+        return State(self.encoded[hypotheses], self.mask[hypotheses], self.cache)
+
 
 class PretrainedDecoder(nn.Module):
     """Its vocabulary is cut to the training text's pieces, which saves most of its weights."""
@@ -62,11 +66,6 @@ class PretrainedDecoder(nn.Module):
     def embed_source(self, tokens: Tensor) -> Tensor:
         return self.language_model.get_encoder().embed_tokens(tokens)
 
-    def attention(self, tokens: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
-        """(batch, tokens, steps): the last layer's, averaged over its heads."""
-        output = self._decode(tokens, self.start(memory, mask), output_attentions=True)
-        return output.cross_attentions[-1].mean(1)
-
     def start(self, memory: Tensor, mask: Tensor) -> State:
         most = getattr(self.language_model.config, "max_position_embeddings", math.inf)
         if mask.shape[1] > most:
@@ -78,14 +77,15 @@ class PretrainedDecoder(nn.Module):
         encoded = self.language_model.get_encoder()(inputs_embeds=words, attention_mask=mask)
         return State(encoded.last_hidden_state, mask)
 
-    def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
-        output = self._decode(tokens.reshape(-1, 1), state, use_cache=True)
+    def step(
+        self, tokens: Tensor, state: State, attend: bool
+    ) -> tuple[Tensor, State, Tensor | None]:
+        output = self._decode(
+            tokens.reshape(-1, 1), state, use_cache=True, output_attentions=attend
+        )
+        looks = output.cross_attentions[-1].mean(1).view(*tokens.shape, -1) if attend else None
         state = State(state.encoded, state.mask, output.cache)
-        return output.logits.view(*tokens.shape, -1), state
-
-    def reorder(self, state: State, sentences: Tensor | None, hypotheses: Tensor) -> State:
-        state.cache.reorder_cache(hypotheses)
-        return State(state.encoded[hypotheses], state.mask[hypotheses], state.cache)
+        return output.logits.view(*tokens.shape, -1), state, looks
 
     def _decode(self, tokens: Tensor, state: State, **options: bool) -> Any:
         return self.language_model(

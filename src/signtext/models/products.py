@@ -22,7 +22,7 @@ class Linear(nn.Linear):
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    if x.numel() * weight.shape[0] < _WORTH_A_CALL or not _suits_onednn(x):
+    if not _suits_onednn(x) or x.numel() * weight.shape[0] < _WORTH_A_CALL:
         return functional.linear(x, weight, bias)
     if torch.is_grad_enabled():
         return _OneDnnLinear.apply(x, weight, bias)
@@ -39,7 +39,7 @@ def weight_gradient(outer: Tensor, x: Tensor, weight: Tensor) -> Tensor:
 
 def _suits_onednn(x: Tensor) -> bool:
     plain = x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return _ONEDNN_IS_WIDE and x.is_cpu and plain
+    return _ONEDNN_IS_WIDE and x.is_cpu and plain and not torch.onnx.is_in_onnx_export()
 
 
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from signtext.models.batching import DecoderState
 from signtext.models.embeddings import TokenEmbedding
 from signtext.models.layers import Dropout, barred, in_working_precision
 from signtext.models.products import Linear
@@ -36,25 +37,23 @@ class RecurrentEncoder(nn.Module):
         For a recurrent decoder, each layer's final state follows as further steps.
         """
         lengths = mask.sum(1)
-        packed = pack_padded_sequence(
-            self._turned(x.float(), lengths), lengths.cpu(), batch_first=True, enforce_sorted=False
-        )
-        finals = []
+        x, counts, finals = self._turned(x.float(), lengths), lengths.cpu(), []
         for index, layer in enumerate(self.layers):
-            x = packed.data
-            output, final = layer(packed._replace(data=self.dropout(x) if index else x))
-            packed = packed._replace(data=x + output.data if index else output.data)
+            given = self.dropout(x) if index else x
+            packed = pack_padded_sequence(given, counts, batch_first=True, enforce_sorted=False)
+            packed, final = layer(packed)
+            output = pad_packed_sequence(packed, batch_first=True, total_length=mask.shape[1])[0]
+            x = x + output if index else output
             parts = final if isinstance(final, tuple) else (final,)
             finals += [part.transpose(0, 1).flatten(1)[:, None] for part in parts]
-        states = pad_packed_sequence(packed, batch_first=True, total_length=mask.shape[1])[0]
-        return torch.cat([self._turned(states, lengths), *finals * self.hands_over], 1)
+        return torch.cat([self._turned(x, lengths), *finals * self.hands_over], 1)
 
     def _turned(self, x: Tensor, lengths: Tensor) -> Tensor:
         """Each sentence back to front, with its padding still at the end."""
         if not self.reverses:
             return x
         order = (lengths[:, None] - 1 - torch.arange(x.shape[1], device=x.device)) % x.shape[1]
-        return x.take_along_dim(order[..., None], 1)
+        return x.gather(1, order[..., None].expand_as(x))
 
 
 class SourceAttention(nn.Module):
@@ -73,11 +72,11 @@ class SourceAttention(nn.Module):
     def forward(self, hidden: Tensor, state: "State") -> tuple[Tensor, Tensor]:
         """(hypotheses, width) -> the attention vector, and weights (sentences, beam, steps)."""
         queries = state.stepwise.linear(hidden, self.query.weight) if self.additive else hidden
-        queries = queries.view(len(state.keys), -1, hidden.shape[-1])
+        queries = queries.view(state.keys.shape[0], -1, hidden.shape[-1])
         if self.additive:
             scores = self.score((queries[:, :, None] + state.keys[:, None]).tanh())[..., 0]
         else:
-            scores = queries @ state.keys.mT
+            scores = queries @ state.keys.transpose(1, 2)
         weights = (scores + state.bias).softmax(-1)
         context = (weights @ state.memory).flatten(0, 1)
         both = torch.cat([context, hidden.to(context.dtype)], -1)
@@ -95,6 +94,12 @@ class State:
     fed: Tensor
     """The last attention vector."""
     stepwise: Stepwise = field(default_factory=Stepwise)
+
+    @classmethod
+    def of(cls, state: DecoderState[Tensor]) -> "State":
+        memory, keys, bias = state.source
+        *cells, fed = (each.flatten(0, 1) for each in state.own)
+        return cls(memory, keys, bias, cells, fed)
 
 
 class RecurrentDecoder(nn.Module):
@@ -119,43 +124,36 @@ class RecurrentDecoder(nn.Module):
         """Teacher forcing: (batch, tokens) -> logits (batch, tokens, vocabulary)."""
         used = int((tokens != PAD).any(0).sum())
         steps = self._unrolled(tokens[:, :used], memory, mask)
-        vectors = self.dropout(torch.stack([vector for vector, _ in steps], 1))
+        vectors = self.dropout(torch.stack(steps, 1))
         return self.output.logits(functional.pad(vectors, (0, 0, 0, tokens.shape[1] - used)))
 
     def embed_source(self, tokens: Tensor) -> Tensor:
         return self.source_embedding(tokens)
 
-    def attention(self, tokens: Tensor, memory: Tensor, mask: Tensor) -> Tensor | None:
-        """(batch, tokens, steps); None for a decoder without attention."""
-        weights = [each for _, each in self._unrolled(tokens, memory, mask) if each is not None]
-        return torch.cat(weights, 1) if weights else None
-
-    def start(self, memory: Tensor, mask: Tensor) -> State:
+    def start(self, memory: Tensor, mask: Tensor) -> DecoderState[Tensor]:
         steps = mask.shape[1]
-        cells = list(memory[:, steps:].unbind(1))[: self._parts * len(self.layers)]
+        cells = [memory[:, steps + at][:, None] for at in range(self._parts * len(self.layers))]
         memory = in_working_precision(memory[:, :steps]).contiguous()
-        keys = self.source_attention.key(memory) if self.source_attention else memory
-        return State(memory, keys, barred(mask[:, None], keys), cells, torch.zeros_like(keys[:, 0]))
+        keys = self.source_attention.key(memory) if self.source_attention else memory.clone()
+        source = [memory, keys, barred(mask[:, None], keys)]
+        return DecoderState(source, [], [*cells, torch.zeros_like(keys[:, :1])])
 
-    def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
-        state, _ = self._advance(in_working_precision(self.embedding(tokens.flatten())), state)
-        return self.output.logits(state.fed).view(*tokens.shape, -1), state
+    def step(
+        self, tokens: Tensor, state: DecoderState[Tensor], attend: bool
+    ) -> tuple[Tensor, DecoderState[Tensor], Tensor | None]:
+        word = in_working_precision(self.embedding(tokens.flatten()))
+        after, weights = self._advance(word, State.of(state))
+        shape = tokens.shape[0], tokens.shape[1], -1
+        own = [each.reshape(shape) for each in (*after.cells, after.fed)]
+        return self.output.logits(own[-1]), DecoderState(state.source, [], own), weights
 
-    def reorder(self, state: State, sentences: Tensor | None, hypotheses: Tensor) -> State:
-        kept = slice(None) if sentences is None else sentences
-        cells = [cell[hypotheses] for cell in state.cells]
-        shared = state.memory[kept], state.keys[kept], state.bias[kept]
-        return State(*shared, cells, state.fed[hypotheses])
-
-    def _unrolled(
-        self, tokens: Tensor, memory: Tensor, mask: Tensor
-    ) -> list[tuple[Tensor, Tensor | None]]:
-        state, steps = self.start(memory, mask), []
+    def _unrolled(self, tokens: Tensor, memory: Tensor, mask: Tensor) -> list[Tensor]:
+        state, vectors = State.of(self.start(memory, mask)), []
         words = self.token_dropout(in_working_precision(self.embedding(tokens)))
         for word in words.unbind(1):
-            state, weights = self._advance(word, state)
-            steps.append((state.fed, weights))
-        return steps
+            state, _ = self._advance(word, state)
+            vectors.append(state.fed)
+        return vectors
 
     def _advance(self, word: Tensor, state: State) -> tuple[State, Tensor | None]:
         x = torch.cat([word, state.fed], -1) if self.source_attention else word

@@ -1,6 +1,8 @@
 """The parts and sizes of a network, and how it is searched. Imports no torch."""
 
-from typing import Literal, Self
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -24,6 +26,10 @@ ENCODERS = Parts(
         "lstm": "signtext.models.recurrent:RecurrentEncoder",
     },
 )
+
+
+SHARPNESS = 16.0
+"""A gloss's logit is its cosine times this."""
 
 
 class Settings(BaseModel):
@@ -67,6 +73,11 @@ class NetworkSettings(Settings):
         """Whether the encoder's final state starts the decoder."""
         return self.decoder in ("gru", "lstm") and self.decoder_layers > 0
 
+    @property
+    def exportable(self) -> bool:
+        """Whether it can run as ONNX graphs. Pretrained decoders and users' encoders need torch."""
+        return not self.pretrained and self.encoder in ENCODERS.own
+
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         if self.encoder not in ENCODERS:
@@ -87,6 +98,19 @@ class NetworkSettings(Settings):
         if (self.decoder == "pretrained") != bool(self.pretrained):
             raise ValueError('decoder = "pretrained" and pretrained = "NAME" go together')
         return self
+
+
+@dataclass(frozen=True, slots=True)
+class Sizes:
+    """The sizes of a network that its data decides."""
+
+    row_width: int = 0
+    """0 where the source is tokens."""
+    row_parts: int = 1
+    tokens: int = 0
+    glosses: int = 0
+    pretrained: Mapping[str, Any] | None = None
+    """A pretrained decoder's configuration."""
 
 
 class SearchSettings(Settings):

@@ -51,10 +51,10 @@ class Stepwise:
         if is_gru:
             sizes = 2 * cell.hidden_size, cell.hidden_size
             (gates, new), (held_gates, held_new) = given.split(sizes, 1), held.split(sizes, 1)
-            reset, keep = (gates + held_gates).sigmoid().chunk(2, 1)
+            reset, keep = (gates + held_gates).sigmoid().split(cell.hidden_size, 1)
             new = new.addcmul(reset, held_new).tanh()
             return [new.addcmul(keep, before[0] - new)]
-        take, keep, new, show = (given + held).chunk(4, 1)
+        take, keep, new, show = (given + held).split(cell.hidden_size, 1)
         memory = (keep.sigmoid() * before[1]).addcmul(take.sigmoid(), new.tanh())
         return [show.sigmoid() * memory.tanh(), memory]
 

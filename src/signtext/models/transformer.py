@@ -1,12 +1,9 @@
 """The pre-norm Transformer encoder and decoder."""
 
-from collections.abc import Callable
-from functools import partial
-
 import torch
 from torch import Tensor, nn
 
-from signtext.models.beam_cache import BeamCache
+from signtext.models.batching import DecoderState
 from signtext.models.embeddings import TokenEmbedding
 from signtext.models.layers import (
     Attention,
@@ -42,12 +39,13 @@ class TransformerEncoder(nn.Module):
         self.layers = nn.ModuleList(EncoderLayer(settings) for _ in range(settings.encoder_layers))
         self.norm = nn.LayerNorm(settings.width)
         # Only attention needs positions; without it a sign reads the same wherever it stands.
+        self._width = settings.width
         self.positioned = bool(settings.encoder_layers or settings.decoder_layers)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         """(batch, steps, width) and its (batch, steps) mask -> (batch, steps, width)."""
         if self.positioned:
-            x = x + position_codes(mask, x)
+            x = x + position_codes(mask, self._width, x.dtype)
         bias = barred(visible(mask, mask), x)
         for layer in self.layers:
             x = layer(x, bias)
@@ -69,20 +67,26 @@ class DecoderLayer(nn.Module):
         own_bias: Tensor,
         source: KeysAndValues,
         source_bias: Tensor,
-        with_past: Callable[[KeysAndValues], KeysAndValues] | None = None,
-    ) -> Tensor:
-        """`x` is (batch, tokens, width). In a search, those tokens are the newest of a beam."""
-        normed, attention = self.self_norm(x), self.self_attention
-        own = attention.project(normed)
-        x = x + attention(normed, with_past(own) if with_past else own, own_bias)
-        x = x + self.source_attention(self.source_norm(x), source, source_bias)
-        return x + self.feed_forward(x)
+        past: KeysAndValues | None = None,
+    ) -> tuple[Tensor, KeysAndValues, Tensor]:
+        """`x` is (batch, tokens, width). In a search, those tokens are the newest of a beam.
+
+        Gives the new `x`, the keys and values of all tokens so far, and what queried the source.
+        """
+        normed = self.self_norm(x)
+        own = self.self_attention.project(normed)
+        if past is not None:
+            own = [torch.cat(pair, 2) for pair in zip(past, own, strict=True)]
+        x = x + self.self_attention(normed, own, own_bias)
+        asking = self.source_norm(x)
+        x = x + self.source_attention(asking, source, source_bias)
+        return x + self.feed_forward(x), own, asking
 
 
 class TransformerDecoder(nn.Module):
     def __init__(self, settings: NetworkSettings, tokens: int) -> None:
         super().__init__()
-        self.embedding = TokenEmbedding(tokens, settings.width)
+        self._width, self.embedding = settings.width, TokenEmbedding(tokens, settings.width)
         self.word_norm = nn.LayerNorm(settings.width) if settings.normalise_words else nn.Identity()
         self.token_dropout = Dropout(settings.token_dropout, whole_steps=True)
         self.dropout = Dropout(settings.dropout)
@@ -101,38 +105,45 @@ class TransformerDecoder(nn.Module):
         earlier = torch.ones(tokens.shape[1:] * 2, dtype=torch.bool, device=tokens.device).tril()
         source_bias = barred(visible(own, mask), memory)
         own_bias = barred(earlier & visible(own, own), memory)
-        x = self._embed(tokens, position_codes(own, memory))
+        x = self._embed(tokens, position_codes(own, self._width, memory.dtype))
         for layer in self._layers:
-            x = layer(x, own_bias, layer.source_attention.project(memory), source_bias)
+            x = layer(x, own_bias, layer.source_attention.project(memory), source_bias)[0]
         return self.embedding.logits(self.norm(x))
 
     def embed_source(self, tokens: Tensor) -> Tensor:
         return self.embedding(tokens)
 
-    def attention(self, tokens: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
-        """(batch, tokens, steps): the last layer's, averaged over its heads."""
-        last, queries = self._layers[-1].source_attention, []
-        with last.query.register_forward_hook(lambda _, __, output: queries.append(output)):
-            self(tokens, memory, mask)
-        cache = self.start(memory, mask)
-        keys = cache.source[-1][0]
-        return last.weights(last.split_heads(queries[0]), keys, cache.source_bias).mean(1)
+    def start(self, memory: Tensor, mask: Tensor) -> DecoderState[Tensor]:
+        """A sentence's hypotheses share the keys and values of every token that any of them had.
 
-    def start(self, memory: Tensor, mask: Tensor) -> BeamCache:
-        source = [layer.source_attention.project(memory) for layer in self._layers]
-        return BeamCache(source, barred(visible(mask, mask), memory))
+        Each has a bias that bars it from the others', so reordering a beam moves none of them.
+        """
+        source = [each for layer in self._layers for each in layer.source_attention.project(memory)]
+        bias, position = barred(visible(mask, mask), memory), torch.zeros_like(memory[:, :1, :1])
+        past = [each[:, :, :0] for each in source]
+        return DecoderState([*source, bias], [*past, position], [position[:, :, :0]])
 
-    def step(self, tokens: Tensor, cache: BeamCache) -> tuple[Tensor, BeamCache]:
-        cache.advance(tokens.shape[1])
-        x = self._embed(tokens, sinusoids(cache.steps, self.embedding.weight)[-1])
+    def step(
+        self, tokens: Tensor, state: DecoderState[Tensor], attend: bool
+    ) -> tuple[Tensor, DecoderState[Tensor], Tensor | None]:
+        (*source, source_bias), (*past, position), [own_bias] = state
+        # Of the newest tokens, each hypothesis sees only its own.
+        hypotheses = torch.arange(tokens.shape[1], device=tokens.device)
+        newest = barred(hypotheses[:, None] == hypotheses, position) + position * 0
+        own_bias = torch.cat([own_bias, newest], 2)
+        x = self._embed(tokens, sinusoids(position, self._width))
         for index, layer in enumerate(self._layers):
-            with_past = partial(cache.with_past, index)
-            x = layer(x, cache.own_bias, cache.source[index], cache.source_bias, with_past)
-        return self.embedding.logits(self.norm(x)), cache
-
-    def reorder(self, cache: BeamCache, sentences: Tensor | None, hypotheses: Tensor) -> BeamCache:
-        cache.reorder(sentences, hypotheses)
-        return cache
+            pair = slice(2 * index, 2 * index + 2)
+            x, past[pair], asking = layer(
+                x, own_bias[:, None], source[pair], source_bias, past[pair]
+            )
+        looks = (
+            layer.source_attention.mean_weights(asking, source[-2:], source_bias)
+            if attend
+            else None
+        )
+        state = DecoderState(state.source, [*past, position + 1], [own_bias])
+        return self.embedding.logits(self.norm(x)), state, looks
 
     def _embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
         x = self.token_dropout(in_working_precision(self.embedding(tokens)))

@@ -2,11 +2,12 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import TypeVar
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 
@@ -27,6 +28,14 @@ def together(tasks: Iterable[Callable[[], T]]) -> list[T]:
     """The tasks' results, in order. The caller works too, so tasks may call this in turn."""
     tasks = list(tasks)
     return [result() for result in tasks[:1] + [begin(task) for task in tasks[1:]]]
+
+
+def on_all_cores(work: Callable[[S], T], items: Sequence[S]) -> Iterable[T]:
+    """As `map`, on a thread for each core."""
+    if (threads := min(len(items), usable_cores())) < 2:
+        return map(work, items)
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))
 
 
 def read_ahead(items: Generator[T, None, None], depth: int = 4) -> Generator[T, None, None]:

@@ -44,8 +44,8 @@ def digest_of(recipe: Recipe, index: int, data: TrainingData) -> str:
         f"width={reader.reads.width!r})"
     )
     others: list[object] = []
-    if data.base:
-        weights = data.base.stages[index].network.state_dict()
+    if base := data.base_network(index):
+        weights = base.state_dict()
         copies = {name: tensor.clone() for name, tensor in weights.items()}
         others.append(hashlib.sha256(save(copies)).hexdigest())
     elif (name := stage.network.pretrained) and Path(name).is_dir():

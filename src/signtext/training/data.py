@@ -13,10 +13,12 @@ from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import FrontEndSettings
 from signtext.corpora.checking import Needs, corpus_warnings
 from signtext.corpora.manifest import Corpus, CorpusInfo
+from signtext.engines.torch_engine import TorchEngine
 from signtext.evaluation.inputs import ClipReader, reported, screen
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
 from signtext.metrics.scoring import score_text
+from signtext.models.network import Network
 from signtext.rephrasing.files import read_paraphrases
 from signtext.text.rules import RULES_FILE
 from signtext.training.settings import Recipe, StageRecipe
@@ -48,6 +50,13 @@ class TrainingData:
     """Of the training texts."""
     base_digest: str = ""
     """Of that model's weights."""
+
+    def base_network(self, stage: int) -> Network | None:
+        if self.base is None:
+            return None
+        engine = self.base.stages[stage].engine
+        assert isinstance(engine, TorchEngine)
+        return engine.network
 
     def reader_of(self, stage: int) -> ClipReader:
         return ClipReader(None, self.reader.store) if stage else self.reader

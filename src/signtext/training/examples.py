@@ -8,14 +8,13 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from signtext.core.clip import Clip
+from signtext.decoding.beam import as_source
+from signtext.decoding.spotting import label_steps
 from signtext.evaluation.inputs import ClipReader
 from signtext.models.batching import group_by_length, steps_of
 from signtext.models.packing import pack
-from signtext.models.reranking import as_source
-from signtext.models.spotting import label_steps
 from signtext.training.performing import Performer
 from signtext.training.settings import StageRecipe
-from signtext.translation.stage import encoder_source
 from signtext.translation.vocabulary import Vocabulary
 
 # Examples are sorted by length within a pool, which bounds both padding and memory.
@@ -102,7 +101,7 @@ class Examples(Dataset[list[list[Example]]]):
             drawn = rng.integers(len(wordings)) if len(wordings) > 1 else 0
             tokens = writing.subwords.encode(wordings[drawn])
         if self._performer is None:
-            return Example(clip.id, encoder_source(clip.glosses or (), self._vocabulary), tokens)
+            return Example(clip.id, self._vocabulary.source(clip.glosses or ()), tokens)
         shown = self._performer.perform(clip, rng)
         glosses = labels = None
         if network.gloss_head != "none":

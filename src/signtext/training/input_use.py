@@ -7,7 +7,6 @@ import torch
 from signtext.core.clip import Clip
 from signtext.evaluation.inputs import ClipReader
 from signtext.models.network import Network
-from signtext.translation.stage import encoder_source
 from signtext.translation.vocabulary import Vocabulary
 
 FEWEST_CLIPS = 16
@@ -30,7 +29,7 @@ def swap_test(
     targets = iter([vocabulary.writing.subwords.encode(clip.text or "") for clip in chosen])
     losses, tokens = [], 0
     for inputs in reader.inputs(chosen):
-        pairs = [(encoder_source(item, vocabulary), next(targets)) for item in inputs]
+        pairs = [(vocabulary.source(item), next(targets)) for item in inputs]
         pairs.sort(key=lambda pair: len(pair[0]))
         del pairs[len(pairs) // 2 * 2 :]
         for first in range(0, len(pairs), _BATCH):

@@ -27,7 +27,7 @@ def _lesson(clip: Clip, base: Model, reader: ClipReader) -> Clip | str:
     # The model finds where signs are even when it does not know them.
     rows = reader.rows(clip)
     [reading] = base.stages[0].run([rows.values])
-    step = base.stages[0].network.settings.rows_per_step / rows.rate
+    step = base.stages[0].engine.settings.rows_per_step / rows.rate
     # A backbone's row shows the middle of its window, and a span is in the video's own time.
     delay = (
         reader.backbone.settings.delay(reader.reads.rate) if reader.backbone and reader.reads else 0

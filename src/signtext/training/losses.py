@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from signtext.decoding.spotting import BLANK
 from signtext.models.batching import pad, padded_length
-from signtext.models.gloss_head import SHARPNESS, GlossHead
+from signtext.models.gloss_head import GlossHead
 from signtext.models.network import Network
 from signtext.models.packing import sentence_numbers
-from signtext.models.spotting import BLANK
+from signtext.models.settings import SHARPNESS
 from signtext.text.subwords import PAD
 from signtext.training.examples import Example
 from signtext.training.settings import TrainingSettings
@@ -123,7 +124,7 @@ class TextLoss(torch.autograd.Function):
 
 def _padded(sequences: Sequence[np.ndarray | None], fill: int, length: int = 0) -> Tensor:
     present = [sequence for sequence in sequences if sequence is not None]
-    return pad(present, length or padded_length(max(map(len, present))), fill)
+    return torch.from_numpy(pad(present, length or padded_length(max(map(len, present))), fill))
 
 
 def _ctc_loss(head: GlossHead, memory: Tensor, mask: Tensor, batch: Sequence[Example]) -> Tensor:

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from signtext.core.errors import InputError
+from signtext.engines.torch_engine import TorchEngine
 from signtext.evaluation.running import read_clips, score_of
 from signtext.models.embeddings import RowProjection
 from signtext.models.network import Network
@@ -31,7 +32,7 @@ from signtext.training.recognised import as_recognised
 from signtext.training.settings import Recipe
 from signtext.training.teaching import inherit, remember, teach
 from signtext.translation.description import DevScoring
-from signtext.translation.stage import Stage, build_network
+from signtext.translation.stage import Stage
 from signtext.translation.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ class StageRun:
         self._recipe, self._index = recipe, index
         self._stage, self._data, self._seed = recipe.stages[index], data, recipe.seed
         self._reader, self._clips = data.reader_of(index), data.clips_of(index)
-        self._base = data.base and data.base.stages[index].network
+        self._base = data.base_network(index)
         self._name = _NAMES[bool(self._stage.network.decoder_layers)]
         self._dev, self._checkpoint = data.dev_of(self._stage), _checkpoint(state, self._name)
         self._progress = Progress(fingerprint_of(recipe, index, data, after), origin=recipe.origin)
@@ -117,20 +118,21 @@ class StageRun:
             return stored.inputs == checkpoint_v1.digest_of(self._recipe, self._index, self._data)
         return self.fingerprint.covers(stored)
 
-    def train(self, device: torch.device, recogniser: Stage | None = None) -> Stage:
+    def train(self, device: torch.device, recogniser: Network | None = None) -> Network:
         """With a recogniser, its glosses take the place of the true ones."""
         stage, data, vocabulary = self._stage, self._data, self._data.vocabulary
         if recogniser and not self._progress.finished:
-            self._clips = as_recognised(self._clips, recogniser, data.reader, self._seed)
-            self._dev = as_recognised(self._dev, recogniser, data.reader, self._seed)
+            first = Stage(TorchEngine(recogniser), self._recipe.search, vocabulary)
+            self._clips = as_recognised(self._clips, first, data.reader, self._seed)
+            self._dev = as_recognised(self._dev, first, data.reader, self._seed)
         torch.manual_seed(self._seed)
-        network = build_network(stage.network, self._reader.reads, vocabulary).to(device)
+        network = Network(stage.network, vocabulary.sizes(self._reader.reads)).to(device)
         if self._base:
             inherit(network, self._base)
         if self._reader.frames:
             network.backbone = self._reader.backbone
         if self._base and stage.network.gloss_head == "spans" and not network.decoder:
-            return Stage(self._teach(network.eval()), stage.search, vocabulary)
+            return self._teach(network.eval())
         examples = Examples(
             self._clips, self._reader, vocabulary, stage, self._seed, data.paraphrases
         )
@@ -141,7 +143,7 @@ class StageRun:
             loop.restore(self._tensors)
         best = loop.run(self._progress, examples, self._score_dev if self._dev else None)
         remember(best, examples)
-        return Stage(best, stage.search, vocabulary)
+        return best
 
     def _teach(self, network: Network) -> Network:
         if clips := [clip for clip in self._clips if clip.gloss_spans or clip.dictionary]:
@@ -156,7 +158,7 @@ class StageRun:
     def _score_dev(self, network: Network) -> dict[str, Any]:
         # Plain and unaided, so that the search can be changed without training again.
         training, vocabulary = self._stage.training, replace(self._data.vocabulary, lexicon=None)
-        stage = Stage(network, SearchSettings(beam=training.dev_beam), vocabulary)
+        stage = Stage(TorchEngine(network), SearchSettings(beam=training.dev_beam), vocabulary)
         metric = training.dev_metric if network.decoder else "wer"
         readings = processes.in_shares(
             lambda clips: read_clips(stage.run, clips, self._reader)[0], self._dev

@@ -21,8 +21,9 @@ from signtext.training.data import TrainingData, training_data
 from signtext.training.fine_tuning import fine_tuning_data
 from signtext.training.settings import Recipe
 from signtext.training.stage_run import StageRun, as_begun
-from signtext.translation.folder import load_model, move_model, save_description, save_parts
+from signtext.translation.folder import Stored, load_model
 from signtext.translation.model_files import DESCRIPTION_FILE, RUN_MARK
+from signtext.translation.saving import move_model, save_description, save_graphs, save_parts
 
 log = logging.getLogger(__name__)
 
@@ -58,23 +59,24 @@ def train(
             if processes.leads():
                 holding.enter_context(_held(state))
         runs = _begun(recipe, data, output, overwrite)
-        stages = [runs[0].train(chosen)]
-        recogniser = stages[0] if recipe.cascade_glosses == "recognised" else None
-        stages += [run.train(chosen, recogniser) for run in runs[1:]]
+        networks = [runs[0].train(chosen)]
+        recogniser = networks[0] if recipe.cascade_glosses == "recognised" else None
+        networks += [run.train(chosen, recogniser) for run in runs[1:]]
         if not processes.leads():
             return
-        backbone = stages[0].network.backbone or data.reader.backbone
-        stages[0].network.backbone = None
+        backbone = networks[0].backbone or data.reader.backbone
+        networks[0].backbone = None
         description = describe(recipe, data, output, [s for run in runs for s in run.history])
         # The model is made aside, so that an earlier one stays whole until this one is.
         with scratch_path(state) as draft:
-            save_parts(draft, stages, backbone, data.rules)
+            save_parts(draft, networks, data.vocabulary, backbone, data.rules)
+            save_graphs(Stored.read(draft, description))
             if data.base and data.base.description.taught_by_spans and not calibrate_on:
                 # Its encoder has not moved, and a user's few clips could not calibrate it.
                 calibration = data.base.description.calibration
             else:
                 # As it is stored, in half precision.
-                model = load_model(draft, chosen, description)
+                model = load_model(draft, str(chosen), description=description)
                 calibration = calibrate(model, [corpus] * bool(data.dev) + [*calibrate_on], store)
             description = description.model_copy(update={"calibration": calibration})
             save_description(draft, description, write_card(description, recipe, data))
@@ -109,7 +111,7 @@ def _data(
         return training_data(recipe, corpus, features, device)
     if base.resolve() == output.resolve():
         raise InputError(output, "is the model to start from; choose another for the new one")
-    return fine_tuning_data(recipe, corpus, features, load_model(base, device), base)
+    return fine_tuning_data(recipe, corpus, features, load_model(base, str(device), "torch"), base)
 
 
 def _begun(recipe: Recipe, data: TrainingData, output: Path, overwrite: bool) -> list[StageRun]:

@@ -8,7 +8,7 @@ from signtext.core.clip import Clip
 from signtext.corpora.dictionary import Dictionary
 from signtext.corpora.manifest import CorpusInfo
 from signtext.corpora.twins import find_twins
-from signtext.models.prior import GlossPrior
+from signtext.decoding.prior import GlossPrior
 from signtext.text.display import Display
 from signtext.text.gloss_spelling import spellings, spelt
 from signtext.text.guard import learn_associations

@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-import torch
-
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.segment import Gloss, Segment
-from signtext.models.ctc_search import steps_needed
-from signtext.models.forced_alignment import Aligner
-from signtext.models.spotting import steps_seen
+from signtext.decoding.ctc import steps_needed
+from signtext.decoding.spotting import steps_seen
 from signtext.translation.confidence import UNCALIBRATED
 from signtext.translation.model import Model
 from signtext.translation.timed_rows import TimedRows
@@ -38,11 +35,10 @@ def gloss_ids(model: Model, glosses: Sequence[str]) -> list[int]:
     return [vocabulary.ids[gloss] for gloss in glosses]
 
 
-@torch.inference_mode()
 def aligned(model: Model, rows: TimedRows, ids: Sequence[int], name: str) -> Segment:
-    network, vocabulary = model.stages[0].network, model.vocabulary
-    assert network.gloss_head is not None
-    settings, steps = network.settings, network.steps_of(rows.values)
+    stage, vocabulary = model.stages[0], model.vocabulary
+    assert stage.spotter is not None
+    settings, steps = stage.engine.settings, stage.engine.steps_of(rows.values)
     step_seconds = settings.rows_per_step / rows.rate
     if steps < (needed := steps_needed(ids)):
         raise InputError(
@@ -50,12 +46,12 @@ def aligned(model: Model, rows: TimedRows, ids: Sequence[int], name: str) -> Seg
             f"is too short for {len(ids)} glosses: they need {needed * step_seconds:.2f} s "
             f"of signing, and it has {rows.end - rows.start:.2f} s",
         )
-    states = network.read([rows.values])[0][0, :steps]
-    seen = steps_seen(rows.values, settings.rows_per_step)
-    spans = settings.gloss_head == "spans"
-    aligner = Aligner(network.gloss_head, vocabulary.twins_of, spans, step_seconds)
+    states = stage.engine.encode([rows.values]).memory[0, :steps]
+    placed = stage.spotter.align(
+        states, steps_seen(rows.values, steps, settings), ids, step_seconds
+    )
     glosses = []
-    for id, (span, fit) in zip(ids, aligner.place(states, seen, ids), strict=True):
+    for id, (span, fit) in zip(ids, placed, strict=True):
         start, end = rows.times(span, settings.rows_per_step)
         glosses.append(Gloss(vocabulary.glosses[id], start, end, round(fit, 4)))
     doubt = None if model.description.calibration else UNCALIBRATED

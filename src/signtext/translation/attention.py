@@ -3,42 +3,38 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 
+from signtext.decoding.beam import forced_decoding
 from signtext.formats.attention_map import AttentionMap
-from signtext.text.subwords import START
 from signtext.translation.model import Model
-from signtext.translation.stage import Input, encoder_source
 from signtext.translation.timed_rows import TimedRows
-from signtext.translation.vocabulary import Writing
+from signtext.translation.vocabulary import Input, Writing
 
 END_MARK = "(end)"
 
 
-@torch.inference_mode()
 def attention_map(model: Model, source: TimedRows | tuple[str, ...]) -> AttentionMap | None:
     """None where the decoder wrote no word, as when the text is the glosses' own."""
     item: Input = source if isinstance(source, tuple) else source.values
     if len(model.stages) > 1 and not isinstance(item, tuple):
         item = model.stages[0].run([item])[0].glosses or ()
     stage, writing = model.stages[-1], model.vocabulary.writing
-    network, [reading] = stage.network, stage.run([item])
+    engine, [reading] = stage.engine, stage.run([item])
     if not reading.tokens or not (words := tuple((reading.text or "").split())):
         return None
-    assert network.decoder is not None and writing is not None
+    assert writing is not None
     # The truecase package respaces punctuation, and the rows are the decoder's own words.
     if len(own := writing.subwords.decode(reading.tokens).split()) != len(words):
         words = tuple(own)
-    encoded = encoder_source(item, model.vocabulary)
-    fed = torch.tensor([[START, *reading.tokens[:-1]]], device=network.device)
-    attention = network.decoder.attention(fed, *network.read([encoded]))
+    encoded, written = model.vocabulary.source(item), np.array(reading.tokens)
+    _, attention = forced_decoding(engine, engine.encode([encoded]), [written], attend=True)
     assert attention is not None
-    steps = network.steps_of(encoded)
-    weights = _word_shares(writing, reading.tokens) @ attention[0, :, :steps].float().cpu().numpy()
+    steps = engine.steps_of(encoded)
+    weights = _word_shares(writing, reading.tokens) @ attention[0, :, :steps]
     if isinstance(item, tuple):
         return AttentionMap(words, _by_gloss(weights, writing, item), (*item, END_MARK))
     assert isinstance(source, TimedRows)
-    times = source.times(range(steps + 1), network.settings.rows_per_step)
+    times = source.times(range(steps + 1), engine.settings.rows_per_step)
     return AttentionMap(words, weights, times=times)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from signtext.core.errors import InputError
-from signtext.models.ensemble import Ensemble
+from signtext.engines.engine import Ensemble
 from signtext.translation.model import Model
 
 
@@ -22,7 +22,7 @@ def ensemble_of(members: Sequence[Model], folder: Path) -> Model:
                 "name one of the models in it",
             )
     stages = tuple(
-        replace(stage, network=Ensemble([member.stages[index].network for member in members]))
+        replace(stage, engine=Ensemble([member.stages[index].engine for member in members]))
         for index, stage in enumerate(first.stages)
     )
     name = f"{folder.resolve().name} (an ensemble of {len(members)})"
@@ -31,7 +31,7 @@ def ensemble_of(members: Sequence[Model], folder: Path) -> Model:
 
 
 def _shared(model: Model) -> dict[str, object]:
-    networks = [stage.network.settings for stage in model.stages]
+    networks = [stage.engine.settings for stage in model.stages]
     writing = model.vocabulary.writing
     return {
         "input": model.description.front_end,

@@ -1,124 +1,176 @@
 """A model on disk. Nothing in the folder is code, or names a file or an address to read."""
 
-from collections.abc import Callable, Sequence
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
-import torch
-from safetensors.torch import load_file, save
-from torch import Tensor, nn
+import numpy as np
+from safetensors.numpy import load_file
 
-from signtext.core.errors import InputError, SigntextError
-from signtext.models.prior import GlossPrior
-from signtext.runtime.atomic import write_bytes, write_text
+from signtext.core.errors import InputError, MissingExtraError, SigntextError
+from signtext.decoding.prior import GlossPrior
+from signtext.engines.engine import INT8_GRAPHS, Engine, graphs_of
+from signtext.runtime.extras import require
 from signtext.text.lexicon import Lexicon, load_rules
 from signtext.text.rules import RULES_FILE
-from signtext.translation.allowance import Allowance
-from signtext.translation.description import (
-    Description,
-    members_of,
-    read_description,
-)
+from signtext.translation.description import Description, members_of, read_description
 from signtext.translation.ensembles import ensemble_of
 from signtext.translation.model import Model
-from signtext.translation.model_files import (
-    CARD_FILE,
-    DESCRIPTION_FILE,
-    WEIGHTS_FILE,
-    WRITING_FILES,
-)
-from signtext.translation.stage import Stage, build_network
+from signtext.translation.model_files import BACKBONE, BIGRAMS, GRAPHS_FOLDER, WEIGHTS_FILE
+from signtext.translation.stage import Stage
 from signtext.translation.vocabulary import Vocabulary
-from signtext.translation.writing_files import load_writing, save_writing
+from signtext.translation.writing_files import load_writing
 
 if TYPE_CHECKING:
     from signtext.models.backbones.backbone import Backbone
-
-_BIGRAMS = "prior.bigrams"
-_BACKBONE = "backbone"
-
-Module = TypeVar("Module", bound=nn.Module)
+    from signtext.models.network import Network
 
 
-def save_parts(
-    folder: Path, stages: Sequence[Stage], backbone: "Backbone | None", rules: Path | None
-) -> None:
-    """Everything but the description and the card."""
-    networks: dict[object, nn.Module] = {index: stage.network for index, stage in enumerate(stages)}
-    if backbone:
-        networks[_BACKBONE] = backbone
-    tensors = {
-        f"{part}.{name}": _stored(tensor)
-        for part, network in networks.items()
-        for name, tensor in network.state_dict().items()
-    }
-    vocabulary = stages[0].vocabulary
-    if vocabulary.prior is not None:
-        tensors[_BIGRAMS] = torch.from_numpy(vocabulary.prior.bigrams).contiguous()
-    write_bytes(folder / WEIGHTS_FILE, save(tensors))
-    if vocabulary.writing is not None:
-        save_writing(folder, vocabulary.writing)
-    if rules is not None:
-        write_bytes(folder / RULES_FILE, rules.read_bytes())
+@dataclass(frozen=True)
+class Stored:
+    """A model folder's content, before any engine has taken it up."""
+
+    folder: Path
+    description: Description
+    vocabulary: Vocabulary
+    tensors: Mapping[str, np.ndarray]
+
+    @classmethod
+    def read(cls, folder: Path, description: Description | None = None) -> "Stored":
+        description = description or read_description(folder)
+        glosses, rules = description.glosses, folder / RULES_FILE
+        with _blaming(folder):
+            tensors = load_file(folder / WEIGHTS_FILE)
+            vocabulary = Vocabulary(
+                glosses,
+                GlossPrior(tensors[BIGRAMS], len(glosses)) if BIGRAMS in tensors else None,
+                load_writing(folder, description) if description.writes else None,
+                Lexicon(glosses, load_rules(rules)) if rules.exists() else None,
+                description.twins,
+            )
+        return cls(folder, description, vocabulary, tensors)
+
+    def weights(self, part: int | str) -> dict[str, np.ndarray]:
+        """Of a stage, by its number, or of the backbone."""
+        prefix = f"{part}."
+        named = self.tensors.items()
+        return {name.removeprefix(prefix): each for name, each in named if name.startswith(prefix)}
+
+    def graphs(self, stage: int, int8: bool = False) -> dict[str, Path]:
+        """Empty unless the stage has all of its graphs."""
+        network = self.description.stages[stage].network
+        paths = {
+            name: self.folder / GRAPHS_FOLDER / f"{stage}.{name}{'.int8' * lighter}.onnx"
+            for name in graphs_of(network)
+            for lighter in [int8 and name in INT8_GRAPHS]
+        }
+        return paths if network.exportable and all(map(Path.exists, paths.values())) else {}
+
+    def network(self, stage: int) -> "Network":
+        require("torch", "train")
+        from signtext.engines.torch_engine import restored
+        from signtext.models.network import Network
+
+        sizes = self.vocabulary.sizes(None if stage else self.description.front_end)
+        build = partial(Network, self.description.stages[stage].network, sizes)
+        with _blaming(self.folder):
+            return restored(build, self.weights(stage), self.folder)
+
+    def backbone(self, device: str) -> "Backbone | None":
+        if (settings := self.description.backbone) is None:
+            return None
+        require("torch", "video")
+        from signtext.engines.torch_engine import restored
+        from signtext.models.backbones.backbone import Backbone
+        from signtext.runtime.devices import choose_device
+
+        with _blaming(self.folder):
+            backbone = restored(partial(Backbone, settings), self.weights(BACKBONE), self.folder)
+        return backbone.to(choose_device(device))
 
 
-def _stored(tensor: Tensor) -> Tensor:
-    """In half precision, unless it is too large for that, as a count or a variance can be."""
-    half = tensor.to("cpu", torch.float16, copy=True)
-    return (half if half.isfinite().all() else tensor.to("cpu", copy=True)).contiguous()
+def _on_onnx(stored: Stored, stage: int, device: str, int8: bool = False) -> Engine:
+    network, graphs = stored.description.stages[stage].network, stored.graphs(stage, int8)
+    if not _means_cpu(device) and device != "auto":
+        raise SigntextError(f"the ONNX engines run on the CPU; for {device}, use the torch engine")
+    if not network.exportable:
+        raise InputError(stored.folder, "has a pretrained decoder or its own encoder; use torch")
+    if not graphs:
+        raise InputError(stored.folder, f"has no ONNX graphs; {_export_command(stored)} adds them")
+    from signtext.engines.onnx_engine import OnnxEngine
+
+    return OnnxEngine(network, graphs, stored.weights(stage))
 
 
-def save_description(folder: Path, description: Description, card: str) -> None:
-    write_text(folder / CARD_FILE, card)
-    write_text(folder / DESCRIPTION_FILE, description.model_dump_json(indent=1) + "\n")
+def _on_torch(stored: Stored, stage: int, device: str) -> Engine:
+    if not find_spec("torch"):
+        name, network = stored.description.name, stored.description.stages[stage].network
+        if network.exportable and not stored.graphs(stage):
+            problem = MissingExtraError(f"the model {name} has no ONNX graphs, so it", "train")
+            command = _export_command(stored)
+            raise SigntextError(f"{problem}. With that, {command} makes a copy that needs no torch")
+        extra = "pretrained" if network.pretrained else "train"
+        raise MissingExtraError(f"running the model {name} with torch", extra)
+    from signtext.engines.torch_engine import TorchEngine
+    from signtext.runtime.devices import choose_device
+
+    return TorchEngine(stored.network(stage).to(choose_device(device)))
 
 
-def move_model(source: Path, target: Path) -> None:
-    """The description goes first and comes last: a folder that has one is whole."""
-    for name in (DESCRIPTION_FILE, RULES_FILE, *WRITING_FILES):
-        (target / name).unlink(missing_ok=True)
-    for file in sorted(source.iterdir(), key=lambda file: file.name == DESCRIPTION_FILE):
-        file.replace(target / file.name)
+def _on_best(stored: Stored, stage: int, device: str) -> Engine:
+    """ONNX Runtime on a CPU where there are graphs, and otherwise torch."""
+    load = _on_onnx if stored.graphs(stage) and _means_cpu(device) else _on_torch
+    return load(stored, stage, device)
 
 
-def load_model(folder: Path, device: torch.device, description: Description | None = None) -> Model:
+ENGINES: dict[str, Callable[[Stored, int, str], Engine]] = {
+    "auto": _on_best,
+    "onnx": _on_onnx,
+    "onnx-int8": partial(_on_onnx, int8=True),
+    "torch": _on_torch,
+}
+
+
+def load_model(
+    folder: Path, device: str = "auto", engine: str = "auto", description: Description | None = None
+) -> Model:
     """A model folder, or a folder of them as their ensemble."""
+    if engine not in ENGINES:
+        raise SigntextError(f"there is no engine {engine!r}; use one of {', '.join(ENGINES)}")
     if description is None and (members := members_of(folder)) != [folder]:
-        return ensemble_of([load_model(member, device) for member in members], folder)
-    description = description or read_description(folder)
-    glosses = description.glosses
+        return ensemble_of([load_model(member, device, engine) for member in members], folder)
+    stored = Stored.read(folder, description)
+    stages = tuple(
+        Stage(ENGINES[engine](stored, index, device), stage.search, stored.vocabulary)
+        for index, stage in enumerate(stored.description.stages)
+    )
+    return Model(stored.description, stages, stored.backbone(device))
+
+
+def _means_cpu(device: str) -> bool:
+    """torch takes seconds to import, so it is asked for a GPU only where NVIDIA's driver is."""
+    if device != "auto" or not (shutil.which("nvidia-smi") and find_spec("torch")):
+        return device.partition(":")[0] in ("auto", "cpu")
+    from signtext.runtime.devices import choose_device
+
+    return choose_device(device).type == "cpu"
+
+
+def _export_command(stored: Stored) -> str:
+    return f"`signtext export {stored.folder} --output NEW_FOLDER`"
+
+
+@contextmanager
+def _blaming(folder: Path) -> Iterator[None]:
     try:
-        tensors = load_file(folder / WEIGHTS_FILE)
-
-        def filled(build: Callable[[], Module], part: object) -> Module:
-            with Allowance(folder, tensors):
-                network = build()
-            network.load_state_dict({key: tensors[f"{part}.{key}"] for key in network.state_dict()})
-            return network.to(device).eval()
-
-        writing = load_writing(folder, description) if description.writes else None
-        rules = folder / RULES_FILE
-        vocabulary = Vocabulary(
-            glosses,
-            GlossPrior(tensors[_BIGRAMS].numpy(), len(glosses)) if _BIGRAMS in tensors else None,
-            writing,
-            Lexicon(glosses, load_rules(rules)) if rules.exists() else None,
-            description.twins,
-        )
-        stages = []
-        for index, stage in enumerate(description.stages):
-            reads = None if index else description.front_end
-            network = filled(partial(build_network, stage.network, reads, vocabulary), index)
-            stages.append(Stage(network, stage.search, vocabulary))
-        backbone = None
-        if description.backbone:
-            from signtext.models.backbones.backbone import Backbone
-
-            backbone = filled(partial(Backbone, description.backbone), _BACKBONE)
+        yield
     except SigntextError:
         raise
     except Exception as error:  # Sizes that make no sense fail anywhere in torch and transformers.
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(folder, f"is a damaged model ({cause}); copy it again") from error
-    return Model(description, tuple(stages), backbone)

@@ -9,8 +9,8 @@ from signtext.core.features import FrontEndSettings
 from signtext.features.front_ends import FrontEnd, front_end
 from signtext.models.settings import SearchSettings
 from signtext.translation.description import Description
-from signtext.translation.stage import Input, Reading, Stage
-from signtext.translation.vocabulary import Vocabulary
+from signtext.translation.stage import Reading, Stage
+from signtext.translation.vocabulary import Input, Vocabulary
 
 if TYPE_CHECKING:
     from signtext.models.backbones.backbone import Backbone
@@ -43,7 +43,7 @@ class Model:
     def read(self, inputs: Sequence[Input], rivals: bool = False) -> list[Reading]:
         """A decoder's alternatives are its beam. With `rivals`, a recogniser has some too."""
         readings = self.stages[0].run(inputs)
-        rivals = rivals and self.stages[0].network.decoder is None
+        rivals = rivals and not self.stages[0].engine.settings.decoder_layers
         others = [self._read_otherwise(seen) if rivals else [] for seen in readings]
         if len(self.stages) == 1:
             return [

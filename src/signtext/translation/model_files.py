@@ -3,12 +3,15 @@
 from pathlib import Path
 
 from signtext.core.errors import InputError
+from signtext.engines.engine import GRAPHS, INT8_GRAPHS
 from signtext.formats.refusing import MB, check_regular, check_size
 from signtext.text.rules import RULES_FILE
 
 DESCRIPTION_FILE = "model.json"
 CARD_FILE = "README.md"
 WEIGHTS_FILE = "weights.safetensors"
+BIGRAMS, BACKBONE = "prior.bigrams", "backbone"
+"""In the weights file, beside each stage's tensors under its number."""
 WRITING_FILES = (
     SUBWORDS_FILE := "subwords.model",
     PRETRAINED_FILE := "pretrained.json",
@@ -17,7 +20,13 @@ WRITING_FILES = (
     DISPLAY_FILE := "display.json",
     ASSOCIATIONS_FILE := "associations.json",
 )
-MODEL_FILES = (DESCRIPTION_FILE, CARD_FILE, WEIGHTS_FILE, RULES_FILE, *WRITING_FILES)
+GRAPHS_FOLDER = "graphs"
+GRAPH_FILES = tuple(
+    f"{GRAPHS_FOLDER}/{stage}.{name}.onnx"
+    for stage in range(2)
+    for name in (*GRAPHS, *(f"{name}.int8" for name in INT8_GRAPHS))
+)
+MODEL_FILES = (DESCRIPTION_FILE, CARD_FILE, WEIGHTS_FILE, RULES_FILE, *WRITING_FILES, *GRAPH_FILES)
 RUN_MARK = Path("checkpoints", "run.txt")
 """In a folder that `train` has begun."""
 

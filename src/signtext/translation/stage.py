@@ -2,31 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from statistics import fmean
-from typing import Any
 
 import numpy as np
-import torch
 
-from signtext.core.features import Floats, FrontEndSettings
-from signtext.features.front_ends import front_end
-from signtext.models.batching import group_by_length
-from signtext.models.network import Network, Sizes
-from signtext.models.reranking import reranked
-from signtext.models.search import Hypothesis, Steps, beam_search
-from signtext.models.settings import NetworkSettings, SearchSettings
-from signtext.models.spotting import Spotted, Spotter, steps_seen
-from signtext.runtime.memory import keep_freed_memory
-from signtext.text.pretrained_subwords import PretrainedSubwords
-from signtext.translation.vocabulary import Vocabulary
-
-Input = Floats | tuple[str, ...]
-"""Prepared rows, or glosses; or frames, for a network whose backbone is learning."""
+from signtext.decoding.beam import Hypothesis, beam_search, reranked
+from signtext.decoding.spotting import SPOTTERS, Spotted, Spotter, steps_seen
+from signtext.engines.engine import Engine
+from signtext.models.batching import group_by_shape
+from signtext.models.settings import SearchSettings
+from signtext.runtime.threads import on_all_cores
+from signtext.translation.vocabulary import Input, Vocabulary
 
 _STEPS_IN_BATCH = 4096
-_ACCELERATOR_BATCHES = 2
-_MANY_INPUTS = 64
-_ORDINARY_BEAM = 8
+# More would push a step's scores out of the processor's cache.
+_HYPOTHESES_IN_BATCH = 256
 _MOST_TOKENS = 256
 _NEIGHBOURS = 3
 _ALTERNATIVES = 7
@@ -54,83 +45,74 @@ class Reading:
     """How like other signs the recognised ones are, up to 1."""
 
 
-def build_network(
-    settings: NetworkSettings, reads: FrontEndSettings | None, vocabulary: Vocabulary
-) -> Network:
-    subwords = vocabulary.writing.subwords if vocabulary.writing else None
-    sizes = Sizes(
-        row_width=reads.width if reads else 0,
-        row_parts=front_end(reads.kind).parts if reads else 1,
-        tokens=len(subwords or ()),
-        glosses=len(vocabulary.glosses),
-        pretrained=subwords.config if isinstance(subwords, PretrainedSubwords) else None,
-    )
-    return Network(settings, sizes)
-
-
-def encoder_source(item: Input, vocabulary: Vocabulary) -> np.ndarray:
-    if isinstance(item, np.ndarray):
-        return item
-    assert vocabulary.writing is not None
-    return vocabulary.writing.encode_glosses(item)
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Stage:
-    network: Network
+    """One network, with the search that decodes it."""
+
+    engine: Engine
     search: SearchSettings
     vocabulary: Vocabulary
 
-    @torch.inference_mode()
+    @cached_property
+    def spotter(self) -> Spotter | None:
+        """None for a network with no gloss head."""
+        kind, known = SPOTTERS.get(self.engine.settings.gloss_head), self.vocabulary
+        return kind(self.engine, self.search, known.prior, known.twins_of) if kind else None
+
     def run(self, inputs: Sequence[Input]) -> list[Reading]:
         """One reading an input, whatever it is batched with."""
-        if len(inputs) >= _MANY_INPUTS:
-            keep_freed_memory()
-        sources = [encoder_source(item, self.vocabulary) for item in inputs]
-        steps = [self.network.steps_of(source) for source in sources]
-        readings = {}
-        budget = _STEPS_IN_BATCH // -(-self.search.beam // _ORDINARY_BEAM)
-        budget *= 1 if self.network.device.type == "cpu" else _ACCELERATOR_BATCHES
-        for batch in group_by_length(steps, budget):
-            memory, mask = self.network.read([sources[index] for index in batch])
-            beams: list[list[Hypothesis]] = [[] for _ in batch]
-            if self.network.decoder is not None:
-                limits = [min(2 * steps[index] + 16, _MOST_TOKENS) for index in batch]
-                decoder: Steps[Any] = self.network.decoder
-                beams = beam_search(decoder, memory, mask, limits, self.search)
-            if self.search.back_weight:
-                beams = reranked(self.network, [sources[i] for i in batch], beams, self.search)
-            for index, states, beam in zip(batch, memory, beams, strict=True):
-                seen = self._recognise(states[: steps[index]], sources[index])
-                readings[index] = self._write(seen, beam, inputs[index])
+        engine, sources = self.engine, [*map(self.vocabulary.source, inputs)]
+        most = _HYPOTHESES_IN_BATCH // (self.search.beam if engine.settings.decoder_layers else 1)
+        sizes = (engine.batch_scale * size for size in (_STEPS_IN_BATCH, most))
+        batches = group_by_shape([*map(engine.steps_of, sources)], *sizes)
+        read = partial(self._read_batch, inputs, sources)
+        found = on_all_cores(read, batches) if engine.side_by_side else map(read, batches)
+        readings = {index: reading for batch in found for index, reading in batch.items()}
         return [readings[index] for index in range(len(inputs))]
 
-    def _recognise(self, states: torch.Tensor, rows: np.ndarray) -> Reading:
-        head = self.network.gloss_head
-        if head is None:
-            return Reading(familiarity=self.network.familiarity(states))
-        spotter = Spotter(head, self.search, self.vocabulary.prior, self.vocabulary.twins_of)
-        if self.network.settings.gloss_head == "spans":
-            seen = np.ones(len(states), bool)
-            if self.network.backbone is None:
-                seen = steps_seen(rows, self.network.settings.rows_per_step)
-            signs = tuple(spotter.by_spans(states, seen))
-        else:
-            signs = tuple(spotter.by_ctc(states))
+    def _read_batch(
+        self, inputs: Sequence[Input], sources: Sequence[np.ndarray], batch: Sequence[int]
+    ) -> dict[int, Reading]:
+        engine, own = self.engine, [sources[index] for index in batch]
+        encoded, steps = engine.encode(own), [*map(engine.steps_of, own)]
+        beams: list[list[Hypothesis]] = [[] for _ in batch]
+        if engine.settings.decoder_layers:
+            limits = [min(2 * count + 16, _MOST_TOKENS) for count in steps]
+            beams = beam_search(engine, encoded, limits, self.search)
+        if self.search.back_weight:
+            beams = reranked(engine, own, beams, self.search)
+        return {
+            index: self._write(self._recognise(states[:count], sources[index]), beam, inputs[index])
+            for index, states, count, beam in zip(batch, encoded.memory, steps, beams, strict=True)
+        }
+
+    def _recognise(self, states: np.ndarray, rows: np.ndarray) -> Reading:
+        if self.spotter is None:
+            return Reading(familiarity=self.engine.familiarity(states))
+        signs = tuple(
+            self.spotter.spot(states, steps_seen(rows, len(states), self.engine.settings))
+        )
         glosses = tuple(self.vocabulary.glosses[sign.gloss] for sign in signs)
         if not signs:
             return Reading((), ())
-        fit, crowding = fmean(sign.fit for sign in signs), fmean(map(self._crowding, signs))
+        fit = fmean(sign.fit for sign in signs)
+        crowding = fmean(self._crowding(sign.gloss) for sign in signs)
         return Reading(signs, glosses, familiarity=fit, crowding=crowding)
 
-    def _crowding(self, sign: Spotted) -> float:
+    @cached_property
+    def _crowding_of(self) -> dict[int, float]:
+        return {}
+
+    def _crowding(self, gloss: int) -> float:
         """Among near-identical signs the model is wrong more often than its own odds say."""
-        means = self.network.familiar
-        if means is None:
+        if (means := self.engine.familiar) is None:
             return 0.0
-        likeness = means @ means[sign.gloss]
-        likeness[[sign.gloss, *self.vocabulary.twins_of.get(sign.gloss, ())]] = 0
-        return float(likeness.topk(min(_NEIGHBOURS, len(means))).values.mean())
+        if gloss not in self._crowding_of:
+            # Not a matrix product, whose idle threads would spin on the tracker's cores.
+            likeness = np.einsum("gw,w->g", means, means[gloss])
+            likeness[[gloss, *self.vocabulary.twins_of.get(gloss, ())]] = 0
+            self._crowding_of[gloss] = float(np.sort(likeness)[-_NEIGHBOURS:].mean())
+        return self._crowding_of[gloss]
 
     def _write(self, seen: Reading, beam: list[Hypothesis], item: Input) -> Reading:
         vocabulary, writing = self.vocabulary, self.vocabulary.writing

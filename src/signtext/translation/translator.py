@@ -14,7 +14,6 @@ from signtext.core.features import Features, Floats, FrontEndSettings
 from signtext.core.segment import Gloss, Segment
 from signtext.features.front_ends import FrontEnd, front_end
 from signtext.formats.media import LiveSource
-from signtext.runtime.devices import choose_device
 from signtext.translation.alignment import aligned, gloss_ids
 from signtext.translation.attention_files import check_attention
 from signtext.translation.builtin import find_model
@@ -71,10 +70,12 @@ class Translator:
     finds_rivals = True
     """Whether a recogniser's segments get alternatives, each of which is another search."""
 
-    def __init__(self, model: str | Path, device: str = "auto", raw: bool = False) -> None:
+    def __init__(
+        self, model: str | Path, device: str = "auto", raw: bool = False, engine: str = "auto"
+    ) -> None:
         """`raw` keeps the corpus's own form of the text, which is the one to score."""
         self.folder, self._raw = find_model(model), raw
-        self.model = load_model(self.folder, choose_device(device))
+        self.model = load_model(self.folder, device, engine)
 
     @property
     def description(self) -> Description:

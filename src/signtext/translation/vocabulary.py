@@ -6,7 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from signtext.models.prior import GlossPrior
+from signtext.core.features import Floats, FrontEndSettings
+from signtext.decoding.prior import GlossPrior
+from signtext.features.front_ends import front_end
+from signtext.models.settings import Sizes
 from signtext.text.associations import Associations
 from signtext.text.display import Display
 from signtext.text.gloss_spelling import gloss_key, spelt
@@ -16,6 +19,9 @@ from signtext.text.package_truecasing import PackageTruecaser
 from signtext.text.pretrained_subwords import PretrainedSubwords
 from signtext.text.subwords import UNKNOWN, Subwords
 from signtext.text.truecasing import Truecaser
+
+Input = Floats | tuple[str, ...]
+"""Prepared rows, or glosses; or frames, for a network whose backbone is learning."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +60,24 @@ class Vocabulary:
     @cached_property
     def ids(self) -> dict[str, int]:
         return {gloss: index for index, gloss in enumerate(self.glosses)}
+
+    def sizes(self, reads: FrontEndSettings | None) -> Sizes:
+        """Of a network that reads such rows, or else glosses."""
+        subwords = self.writing.subwords if self.writing else None
+        return Sizes(
+            row_width=reads.width if reads else 0,
+            row_parts=front_end(reads.kind).parts if reads else 1,
+            tokens=len(subwords or ()),
+            glosses=len(self.glosses),
+            pretrained=subwords.config if isinstance(subwords, PretrainedSubwords) else None,
+        )
+
+    def source(self, item: Input) -> np.ndarray:
+        """What an encoder takes: rows as they are, or the tokens of glosses."""
+        if isinstance(item, np.ndarray):
+            return item
+        assert self.writing is not None
+        return self.writing.encode_glosses(item)
 
     def known_as(self, typed: str) -> str:
         """The gloss that is meant, in whatever letter case and with Ä or AE; else as typed."""

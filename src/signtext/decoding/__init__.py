@@ -1,0 +1,1 @@
+"""Searching for text and spotting signs, in numpy, on any engine."""

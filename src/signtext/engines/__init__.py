@@ -1,0 +1,1 @@
+"""What runs a trained network: ONNX Runtime, torch, or an ensemble of either."""
