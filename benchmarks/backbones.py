@@ -14,10 +14,10 @@ from beside.common import Row
 from torchvision.models.video import swin3d_s
 
 from signtext.core.clip import Source
-from signtext.features.pictures import frames_front_end, frozen
+from signtext.features.backbones import frames_front_end, frozen
 from signtext.models.backbones.backbone import Backbone
 from signtext.models.backbones.settings import DEFAULT_BACKBONES, BackboneSettings
-from signtext.runtime.devices import gains_from_bfloat16
+from signtext.system.devices import gains_from_bfloat16
 
 ROUNDS = 3
 WORK = {"cnn": ("ResNet-18 frames", 64), "i3d": ("I3D windows", 4), "swin": ("Swin windows", 2)}

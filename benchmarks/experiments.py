@@ -8,9 +8,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from signtext.runtime.atomic import write_text
+from signtext.formats.hashing import content_hash
+from signtext.system.atomic import write_text
 from signtext.training.recipe import load_recipe
-from signtext.translation.batch import fingerprint
 
 
 def signtext(*arguments):
@@ -69,7 +69,7 @@ def trained(folder, recipe, corpus, settings):
 
     key = (
         chosen.model_dump(exclude_defaults=True),
-        chosen.paraphrases and fingerprint(chosen.paraphrases),
+        chosen.paraphrases and content_hash(chosen.paraphrases),
     )
     return kept(folder.with_name(f"{folder.name}.seconds.json"), key, train)
 
@@ -78,7 +78,7 @@ def scored(folder, corpus, split, *options, name=""):
     """What `evaluate --json` prints."""
     path = folder.with_name(f"{folder.name}.{name or corpus.name}.{split}.json")
     command = ["evaluate", folder, corpus, "--split", split, "--json", *options]
-    return kept(path, (fingerprint(folder), options), lambda: json.loads(signtext(*command)))
+    return kept(path, (content_hash(folder), options), lambda: json.loads(signtext(*command)))
 
 
 def with_interval(scores, metric):

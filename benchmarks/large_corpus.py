@@ -24,7 +24,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from signtext.corpora.checking import Needs, corpus_warnings, usable_clips
+from signtext.corpora.checks.screening import Needs, corpus_warnings, usable_clips
 from signtext.corpora.manifest import INFO_FILE, read_corpus
 from signtext.formats.tables import read_table
 

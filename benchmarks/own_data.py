@@ -14,8 +14,8 @@ import numpy as np
 
 import signtext
 from signtext.core.clip import Clip
-from signtext.corpora.dictionary import RATE, Dictionary
-from signtext.corpora.joining import join
+from signtext.corpora.composing.dictionary import RATE, Dictionary
+from signtext.corpora.composing.joining import join
 from signtext.corpora.manifest import Corpus, read_corpus, write_corpus
 from signtext.evaluation.evaluating import IGNORES_INPUT, evaluate
 from signtext.training.recipe import load_recipe

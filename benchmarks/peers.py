@@ -22,8 +22,8 @@ from pathlib import Path
 
 from experiments import print_table
 
-from signtext.runtime.atomic import write_text
-from signtext.runtime.threads import usable_cores
+from signtext.system.atomic import write_text
+from signtext.system.threads import usable_cores
 
 # A row's name, and the module of beside/ whose function of that name measures it.
 HERE = {

@@ -16,9 +16,9 @@ from single_signs import answers, share
 
 import signtext
 from signtext.core.clip import Clip
-from signtext.corpora.composing import DICTIONARY_FILE
-from signtext.corpora.dictionary import Dictionary
-from signtext.corpora.dictionary_table import read_entries
+from signtext.corpora.composing.composer import DICTIONARY_FILE
+from signtext.corpora.composing.dictionary import Dictionary
+from signtext.corpora.composing.dictionary_table import read_entries
 from signtext.corpora.manifest import Corpus, CorpusInfo, read_corpus, write_corpus
 from signtext.text.rules import RULES_FILE
 

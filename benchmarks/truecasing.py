@@ -14,8 +14,7 @@ from pathlib import Path
 from sacrebleu import corpus_bleu
 
 from signtext.formats.tables import read_table
-from signtext.text.package_truecasing import PackageTruecaser
-from signtext.text.truecasing import Truecaser
+from signtext.text.truecasing import PackageTruecaser, Truecaser
 
 
 def sentences(path: Path) -> list[str]:

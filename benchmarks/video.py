@@ -21,9 +21,9 @@ from beside.common import Row, environment
 import signtext
 from signtext.core.clip import Source
 from signtext.features.front_ends import front_end
-from signtext.formats import skeleton
+from signtext.formats.poses import skeleton
 from signtext.formats.transcripts import render
-from signtext.runtime.threads import usable_cores
+from signtext.system.threads import usable_cores
 
 ROUNDS = 2
 PACKAGES = ["pose-format==0.15.0", "mediapipe==0.10.21", "av"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from experiments import parser_of, print_table, scored, trained, with_interval, within
 
-from signtext.translation.description import read_description
+from signtext.bundle.description import read_description
 
 HANDS = {"input": "hands", "training.dev_metric": "bleu4", "training.patience": 100}
 # The paper's schedule, shrunk to the steps that there is time for.

@@ -18,7 +18,7 @@ import numpy as np
 
 from signtext.core.errors import SigntextError
 from signtext.formats.tables import Row, read_table
-from signtext.runtime.atomic import atomic_path
+from signtext.system.atomic import atomic_path
 
 FPS = 30
 DEV_SHARE = 0.15

@@ -17,7 +17,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from signtext.metrics.scores import LABELS
+from signtext.metrics.measurement import LABELS
 
 
 def signtext(*arguments: object) -> str:

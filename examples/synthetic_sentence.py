@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from signtext.core.features import Features
-from signtext.corpora.dictionary import RATE, Dictionary, Sign
-from signtext.corpora.joining import join
+from signtext.corpora.composing.dictionary import RATE, Dictionary, Sign
+from signtext.corpora.composing.joining import join
 from signtext.features.hand_geometry import palm_centre
 from signtext.features.hands import visible
-from signtext.formats.poses import write_hands_pose
+from signtext.formats.poses.pose_files import write_hands_pose
 
 GLOSSES = "I LOVE MY FAMILY"
 CLIPS_AVERAGED = 3

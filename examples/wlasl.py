@@ -20,11 +20,11 @@ import numpy as np
 
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError, SigntextError
-from signtext.corpora.dictionary_table import read_twins
+from signtext.corpora.composing.dictionary_table import read_twins
 from signtext.corpora.manifest import CorpusInfo, write_corpus
 from signtext.formats.lines import read_text
 from signtext.formats.tables import read_table
-from signtext.runtime.atomic import atomic_path, write_text
+from signtext.system.atomic import atomic_path, write_text
 from signtext.text.words import gloss_token
 
 FPS = 25.0  # This copy does not record its videos' rates, which are mostly 24 to 30.

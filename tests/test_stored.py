@@ -8,17 +8,17 @@ import numpy as np
 import pytest
 
 import signtext
+from signtext.bundle.description import FORMAT_VERSION
 from signtext.core.clip import Source
-from signtext.corpora.dictionary import Dictionary
+from signtext.corpora.composing.dictionary import Dictionary
 from signtext.corpora.manifest import read_corpus
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
 from signtext.rephrasing.files import read_paraphrases
-from signtext.runtime.ledger import Ledger
+from signtext.system.replacing import Ledger
 from signtext.training import learner
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
-from signtext.translation.description import FORMAT_VERSION
 
 STORED = Path(__file__).parent / "stored"
 SAID = {

@@ -8,11 +8,11 @@ import torch
 
 from beside.sides.timing import StepClock
 from signtext.text.subwords import PAD
-from signtext.training.checkpoint import Progress
+from signtext.training.checkpoints.files import Progress
+from signtext.training.checkpoints.fingerprints import Fingerprint
 from signtext.training.examples import Examples
-from signtext.training.fingerprints import Fingerprint
 from signtext.training.loop import Loop
-from signtext.translation.stage import build_network, encoder_source
+from signtext.translation.model import build_network, encoder_source
 
 _SEED = 1
 

@@ -13,9 +13,9 @@ from beside.running import our_result, peer_result
 from beside.sides.timing import one_at_a_time, time_search
 from beside.tasks import bleu, phoenix
 from beside.weights import save_weights
+from signtext.bundle.finding import find_model
 from signtext.models.settings import SearchSettings
-from signtext.translation.builtin import find_model
-from signtext.translation.folder import load_model
+from signtext.translation.model import load_model
 
 MODEL, BEAM, ALONE, LONGEST = "dgs-weather", 5, 100, 100
 WAYS = {"together": "Beam 5 over the test set", "alone": "Beam 5, one sentence at a time"}

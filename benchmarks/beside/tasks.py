@@ -8,17 +8,17 @@ import numpy as np
 import torch
 from experiments import signtext
 
+from signtext.bundle.vocabulary import Vocabulary, Writing
 from signtext.core.clip import Clip
 from signtext.core.features import FrontEndSettings
+from signtext.corpora.dataset import ClipReader
 from signtext.corpora.manifest import INFO_FILE, read_corpus
-from signtext.evaluation.inputs import ClipReader
 from signtext.features.store import FeatureStore
 from signtext.metrics.scoring import score_text
 from signtext.text.subwords import END, UNKNOWN, Subwords
 from signtext.text.truecasing import Truecaser
 from signtext.training.data import training_data
 from signtext.training.recipe import load_recipe
-from signtext.translation.vocabulary import Vocabulary, Writing
 
 ROW_WIDTH, _FPS = 1024, 24
 _WORDS, _DISTINCT_CLIPS, _DEV_CLIPS = 7000, 1152, 32

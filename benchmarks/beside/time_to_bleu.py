@@ -15,7 +15,7 @@ from beside.common import Row
 from beside.running import answers, python_of, remembered
 from beside.tasks import bleu, gloss_task, phoenix
 from beside.training import PRECISIONS, SENTENCES, TRANSFORMER
-from signtext.translation.description import read_description
+from signtext.bundle.description import read_description
 
 GOAL = 20
 # JoeyNMT has no settings for this corpus. The sizes, batch, optimiser and schedule are signjoey's

@@ -12,8 +12,7 @@ from beside.our_training import changed, timed_training, with_batches_of
 from beside.running import our_result, peer_result
 from beside.tasks import ROW_WIDTH, feature_task, gloss_task
 from signtext.models.settings import NetworkSettings
-from signtext.training.recipe import load_recipe
-from signtext.training.settings import StageRecipe, TrainingSettings
+from signtext.training.recipe import StageRecipe, TrainingSettings, load_recipe
 
 # The sizes and the batch of signjoey's configs/sign.yaml, which is for PHOENIX.
 SENTENCES = 32

@@ -7,7 +7,7 @@ from signtext.core.errors import SigntextError
 from signtext.core.segment import Gloss, Segment
 
 if TYPE_CHECKING:
-    from signtext.formats.camera import Camera
+    from signtext.formats.video.live import Camera
     from signtext.translation.translator import Translator
 
 __all__ = ["DEFAULT_MODEL", "Camera", "Gloss", "Segment", "SigntextError", "Translator", "load"]
@@ -34,7 +34,7 @@ def __getattr__(name: str) -> Any:
 
         return Translator
     if name == "Camera":
-        from signtext.formats.camera import Camera
+        from signtext.formats.video.live import Camera
 
         return Camera
     raise AttributeError(name)

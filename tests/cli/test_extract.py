@@ -58,7 +58,7 @@ def test_a_backbone_gives_a_folder_its_files_and_a_corpus_what_training_looks_fo
     cli, data, tmp_path
 ):
     pytest.importorskip("timm")
-    from signtext.features.pictures import backbone_front_end
+    from signtext.features.backbones import backbone_front_end
     from signtext.models.backbones.backbone import Backbone
     from signtext.models.backbones.settings import BackboneSettings
 

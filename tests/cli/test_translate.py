@@ -17,13 +17,13 @@ import pytest
 from typer.testing import CliRunner
 
 import signtext
+from signtext.bundle.finding import find_model
 from signtext.cli import app
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.manifest import CorpusInfo, write_corpus
 from signtext.corpora.preparing import prepare_corpus
 from signtext.corpora.reading import Options
-from signtext.runtime.ledger import LEDGER_FILE
-from signtext.translation.builtin import find_model
+from signtext.system.replacing import LEDGER_FILE
 from signtext.translation.translator import Translator
 
 

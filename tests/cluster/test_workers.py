@@ -12,8 +12,8 @@ import json, logging, os, signal, sys
 from pathlib import Path
 from signtext.core.clip import Source
 from signtext.core.errors import InputError, SigntextError
-from signtext.runtime.cluster import workers_at
-from signtext.runtime.workers import Work
+from signtext.system.cluster import workers_at
+from signtext.system.workers import Work
 
 def load(device):
     with open("loads", "a") as file:

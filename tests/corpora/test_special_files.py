@@ -6,8 +6,8 @@ import pytest
 
 from signtext.core.clip import Clip, Layout, Source
 from signtext.core.errors import InputError
-from signtext.corpora.checking import Needs, usable_clips
-from signtext.corpora.dictionary import Dictionary
+from signtext.corpora.checks.screening import Needs, usable_clips
+from signtext.corpora.composing.dictionary import Dictionary
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
 from signtext.features.front_ends import front_end
 from signtext.features.probing import picture_size

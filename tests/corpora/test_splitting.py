@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from signtext.core.clip import Clip
 from signtext.corpora.reading import Entry
-from signtext.corpora.splitting import completed_splits
+from signtext.corpora.splits import completed_splits
 
 
 def entries(pairs, split=None):

@@ -10,14 +10,14 @@ from signtext.cli import app
 from signtext.core.clip import Clip
 from signtext.core.features import Features
 from signtext.corpora.manifest import CorpusInfo, write_corpus
-from signtext.formats.poses import write_hands_pose
-from signtext.runtime.ledger import LEDGER_FILE
+from signtext.formats.poses.pose_files import write_hands_pose
+from signtext.system.replacing import LEDGER_FILE
 
 IMPORTS = [
     "signtext.features.exporting",
     "signtext.features.hands",
-    "signtext.runtime.cluster",
-    "signtext.translation.batch",
+    "signtext.system.cluster",
+    "signtext.cli.batches.inputs",
 ]
 
 

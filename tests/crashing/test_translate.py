@@ -3,7 +3,7 @@ import pytest
 
 IMPORTS = [
     "english",
-    "signtext.translation.jobs",
+    "signtext.cli.batches.jobs",
     "signtext.translation.translator",
     "signtext.features.hands",
 ]

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 
 from signtext.core.clip import Clip
-from signtext.corpora.composing import compose_corpus
+from signtext.corpora.composing.composer import compose_corpus
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
 
 from .manual import ROOT

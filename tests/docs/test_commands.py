@@ -18,11 +18,11 @@ import numpy as np
 import pytest
 import typer
 
+from signtext.bundle.description import read_description
+from signtext.bundle.finding import find_model
 from signtext.cli import app
 from signtext.corpora.manifest import read_corpus
 from signtext.training.recipe import FINE_TUNE, load_recipe
-from signtext.translation.builtin import find_model
-from signtext.translation.description import read_description
 
 from .manual import PAGES, ROOT, Command, blocks, commands, text_of
 from .stand_ins import SENTENCES, StandIns

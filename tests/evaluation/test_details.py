@@ -1,6 +1,6 @@
 import pytest
 
-from signtext.evaluation.details import Details, detail_finder
+from signtext.evaluation.report.analysis import Details, detail_finder
 
 
 @pytest.mark.parametrize(

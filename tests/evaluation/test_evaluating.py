@@ -14,8 +14,7 @@ from signtext import SigntextError
 from signtext.cli import app
 from signtext.core.clip import Clip
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
-from signtext.evaluation.baseline import against_baseline, baseline_notes
-from signtext.evaluation.evaluating import SWEEP_ON_TEST
+from signtext.evaluation.evaluating import SWEEP_ON_TEST, against_baseline, baseline_notes
 from signtext.evaluation.running import run_over
 from signtext.evaluation.systems import load_system
 from signtext.metrics.scoring import score_text

@@ -7,7 +7,7 @@ import lxml.html
 import pytest
 from sacrebleu import corpus_bleu
 
-from signtext.evaluation.report import write_report
+from signtext.evaluation.report.page import write_report
 from signtext.evaluation.result import Evaluation, Sentence
 from signtext.metrics.scoring import score_glosses, score_text
 

@@ -5,7 +5,7 @@ import pytest
 from signtext.core.clip import Clip
 from signtext.corpora.manifest import CorpusInfo
 from signtext.evaluation.running import Run
-from signtext.translation.stage import Reading
+from signtext.translation.model import Reading
 
 
 def run_of(read, side, count=120, repeats=1, seed=0):

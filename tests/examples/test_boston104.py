@@ -3,9 +3,9 @@ from pathlib import Path
 
 import numpy as np
 
+from signtext.corpora.checks.survey import survey
 from signtext.corpora.preparing import prepare_corpus
 from signtext.corpora.reading import Options
-from signtext.corpora.survey import survey
 
 
 def test_the_official_test_set_and_statistics_from_train_alone(data, tmp_path):

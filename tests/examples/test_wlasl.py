@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from signtext.corpora.dictionary_table import read_entries
+from signtext.corpora.composing.dictionary_table import read_entries
 from signtext.corpora.manifest import read_corpus
 from signtext.features.front_ends import front_end
 

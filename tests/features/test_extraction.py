@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from signtext.core.clip import Source
-from signtext.features import extraction
+from signtext.features import store
 from signtext.features.front_ends import front_end
 
 
@@ -28,8 +28,8 @@ def test_a_run_that_ends_does_not_wait_for_another_threads_long_video(monkeypatc
         finally:
             stopped.set()
 
-    monkeypatch.setattr(extraction, "usable_cores", lambda: 2)
-    run = extraction.Extraction(replace(front_end("hands"), read=long))
+    monkeypatch.setattr(store, "usable_cores", lambda: 2)
+    run = store.Extraction(replace(front_end("hands"), read=long))
     with pytest.raises(OSError, match="no room"):
         list(run.map(task, [Source(Path("long")), Source(Path("fatal"))], []))
     assert stopped.wait(10) and len(chunks) < 1000

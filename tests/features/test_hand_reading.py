@@ -12,9 +12,9 @@ from pose_format import Pose
 from signtext.core.clip import Source
 from signtext.core.errors import InputError
 from signtext.core.features import Features
-from signtext.features.hand_reading import read_hands
+from signtext.features.hands import read_hands
 from signtext.features.probing import duration
-from signtext.formats.poses import write_hands_pose
+from signtext.formats.poses.pose_files import write_hands_pose
 
 
 def hands_of(path, rate=25, **span):
@@ -94,7 +94,7 @@ def test_an_array_needs_no_decoder_and_no_network(saved):
     script = f"""
 import sys, pathlib
 from signtext.core.clip import Source
-from signtext.features.hand_reading import read_hands
+from signtext.features.hands import read_hands
 list(read_hands(Source(pathlib.Path({str(saved)!r})), 12.5))
 print(*{{"av", "cv2", "ai_edge_litert", "pose_format", "torch"}} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b""

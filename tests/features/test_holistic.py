@@ -9,8 +9,8 @@ from pose_format import Pose
 from signtext.core.clip import Source
 from signtext.core.errors import InputError
 from signtext.features.holistic import FRONT_END, WIDTH, prepare
-from signtext.formats import skeleton
-from signtext.formats.poses import write_holistic_pose
+from signtext.formats.poses import skeleton
+from signtext.formats.poses.pose_files import write_holistic_pose
 
 SAMPLES = {
     "formats/pose/25October_2010_Monday_tagesschau-17.pose": 43,

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from signtext.core.clip import Source
 from signtext.core.errors import InputError
-from signtext.features import pictures
-from signtext.features.pictures import backbone_front_end, frames_front_end
+from signtext.features import backbones
+from signtext.features.backbones import backbone_front_end, frames_front_end
 from signtext.features.store import FeatureStore
 from signtext.formats.media import LiveSource
 from signtext.formats.video import read_pictures
@@ -85,7 +85,7 @@ def test_rows_come_as_frames_do_and_before_a_damaged_ending(probe):
 
 @pytest.mark.parametrize("short", [False, True])
 def test_frozen_rows_are_the_backbones_own(footage, i3d, monkeypatch, short):
-    monkeypatch.setattr(pictures, "gains_from_bfloat16", lambda device: short)
+    monkeypatch.setattr(backbones, "gains_from_bfloat16", lambda device: short)
     frames = frames_front_end(i3d.settings).read_whole(replace(footage, end=0.6), 25).values
     rows = backbone_front_end(i3d).read_whole(replace(footage, end=0.6), 25).values
     with torch.no_grad():
@@ -120,7 +120,7 @@ def test_frames_stay_bytes_are_not_stored_and_have_a_limit(tmp_path, footage, i3
     frames = reader.prepare(store.get(footage, reader, 25).values)
     assert (frames.shape, frames.dtype) == ((45, 32, 32, 3), np.uint8)
     np.save(tmp_path / "hands.npy", np.zeros((9, 2, 21, 3)))
-    monkeypatch.setattr(pictures, "MOST_FRAMES", 25)
+    monkeypatch.setattr(backbones, "MOST_FRAMES", 25)
     landmarks = Source(tmp_path / "hands.npy")
     failed = store.fill([footage, landmarks, replace(footage, end=1)], reader, 25)
     assert list(failed) == [footage, landmarks]

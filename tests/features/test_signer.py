@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 import signtext
 from signtext.core.clip import Source
-from signtext.features import headcount
 from signtext.features.chunks import in_chunks
-from signtext.features.hand_reading import read_hands
+from signtext.features.hands import read_hands
 from signtext.features.signer import HANDOVER_SECONDS, follow_signers, positions
-from signtext.formats import skeleton
+from signtext.features.tracking import video as headcount
+from signtext.formats.poses import skeleton
 from signtext.formats.video import read_pictures
 
 RATE = 12.5

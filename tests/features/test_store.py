@@ -10,7 +10,7 @@ from signtext.core.clip import Layout, Source
 from signtext.core.features import Features
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
-from signtext.formats.poses import write_hands_pose
+from signtext.formats.poses.pose_files import write_hands_pose
 
 
 def recording(path, seed=0):

@@ -20,8 +20,8 @@ from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
 from signtext.corpora.preparing import prepare_corpus
 from signtext.corpora.reading import Options
 from signtext.features.probing import duration, picture_size
-from signtext.formats.elan import read_elan
 from signtext.formats.pickles import read_pickle
+from signtext.formats.transcripts.elan import read_elan
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 

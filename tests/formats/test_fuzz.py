@@ -26,9 +26,9 @@ from signtext.core.features import Features
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
 from signtext.corpora.preparing import prepare_corpus
 from signtext.corpora.reading import Options
-from signtext.features.keypoint_reading import keypoints_size, open_keypoints, read_signer
+from signtext.features.landmarks import keypoints_size, open_keypoints, read_signer
 from signtext.formats.arrays import open_dense, skim_dense
-from signtext.formats.poses import write_hands_pose
+from signtext.formats.poses.pose_files import write_hands_pose
 from signtext.rephrasing.files import read_paraphrases
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 100))

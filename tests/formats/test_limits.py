@@ -17,12 +17,12 @@ import pytest
 from signtext.core.clip import Clip, Source
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
-from signtext.features.keypoint_reading import open_keypoints, read_signer
-from signtext.formats.elan import read_elan
+from signtext.features.landmarks import open_keypoints, read_signer
 from signtext.formats.lines import read_lines
 from signtext.formats.pickles import read_pickle
-from signtext.formats.subtitles import read_cues
 from signtext.formats.tables import read_table
+from signtext.formats.transcripts.elan import read_elan
+from signtext.formats.transcripts.subtitles import read_cues
 from signtext.formats.video import read_pictures
 from signtext.rephrasing.files import read_paraphrases
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from signtext.core.errors import InputError
-from signtext.formats.lmdb_rows import LmdbRows, data_file, stored_videos
+from signtext.formats.arrays import LmdbRows, data_file, stored_videos
 
 ROWS = np.random.default_rng(0).random((30, 768)).astype(np.float16)
 

@@ -7,8 +7,7 @@ from importlib.resources import files
 import pytest
 
 from signtext.formats.lines import read_lines
-from signtext.metrics.phoenix import clean_glosses
-from signtext.metrics.reduction import content_words, is_scored
+from signtext.metrics.protocols import clean_glosses, content_words, is_scored
 from signtext.metrics.scoring import measure_text, score_glosses, score_text
 from signtext.metrics.wer import alignments
 

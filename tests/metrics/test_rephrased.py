@@ -3,9 +3,8 @@ import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signtext.metrics.oracle import measure_oracle
-from signtext.metrics.reduction import content_words
-from signtext.metrics.scoring import measure_text
+from signtext.metrics.protocols import content_words
+from signtext.metrics.scoring import measure_oracle, measure_text
 
 WORDS = st.sampled_from(["rain", "sun", "wind", "the", "fog,"])
 LINES = st.lists(WORDS, min_size=1, max_size=9).map(" ".join)

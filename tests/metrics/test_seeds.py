@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from signtext.metrics.measurement import Measurement, mean_metric
+from signtext.metrics.measurement import Measurement, compare_seeds, mean_metric, mean_scores
 from signtext.metrics.scoring import measure_text
-from signtext.metrics.seeds import compare_seeds, mean_scores
 
 REFERENCES = ["rain falls in the north today", "the sun shines in the south", "strong wind blows"]
 OUTPUTS = [

@@ -7,15 +7,14 @@ from sacrebleu.metrics import BLEU
 from signtext.core.clip import Clip
 from signtext.core.errors import SigntextError
 from signtext.corpora.manifest import CorpusInfo
-from signtext.evaluation.breakdown import Breakdown
+from signtext.evaluation.report.analysis import Breakdown
 from signtext.evaluation.result import Evaluation, Sentence
 from signtext.evaluation.running import score_of
-from signtext.metrics.oracle import measure_oracle
 from signtext.metrics.protocols import PROTOCOLS
-from signtext.metrics.scoring import score_text
+from signtext.metrics.scoring import measure_oracle, score_text
 from signtext.metrics.tokenizers import choose_tokenizer
 from signtext.text.languages import text_words, word_count
-from signtext.translation.stage import Reading
+from signtext.translation.model import Reading
 
 TEXTS = [
     ("zh", "他们2024年在Berlin买了3.5公斤苹果。"),

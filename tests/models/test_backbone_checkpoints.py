@@ -252,7 +252,7 @@ def test_a_swin_checkpoint_as_bobsl_and_as_mmaction_name_it(tmp_path):
 @pytest.mark.parametrize("shape", [(2, 8, 14, 14), (2, 11, 9, 16), (1, 3, 7, 8), (1, 16, 2, 2)])
 @pytest.mark.parametrize("shift", [[0, 0, 0], [4, 3, 3]])
 def test_attention_in_boxes_and_its_gradients_are_torchvisions(shape, shift):
-    from signtext.models.backbones.swin_attention import BoxAttention
+    from signtext.models.backbones.swin import BoxAttention
 
     torch.manual_seed(0)
     swin = torchvision.models.video.swin_transformer

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from signtext.models.backbones.backbone import Backbone
-from signtext.models.backbones.freezing import rectified_pool
 from signtext.models.backbones.settings import BackboneSettings
-from signtext.models.backbones.swin_attention import BoxAttention
+from signtext.models.backbones.swin import BoxAttention
+from signtext.models.backbones.trunk import rectified_pool
 
 pytest.importorskip("timm")
 

@@ -6,8 +6,7 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer, ByT5T
 from signtext import SigntextError
 from signtext.models.network import Network, Sizes
 from signtext.models.settings import NetworkSettings
-from signtext.text.pretrained_subwords import PretrainedSubwords
-from signtext.text.subwords import START, UNKNOWN
+from signtext.text.subwords import START, UNKNOWN, PretrainedSubwords
 
 SOURCE, TARGET = "translate English to German: The house is small.", "Das Haus ist klein."
 UNTRAINED = {

@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch.nn import functional
 
-from signtext.models import products
-from signtext.models.products import linear
+from signtext.models import cpu_kernels
+from signtext.models.cpu_kernels import linear
 
 
 @pytest.fixture(autouse=True)
@@ -13,7 +13,7 @@ def through_onednn(monkeypatch):
     """On any processor that can, though only some gain by it."""
     if platform.machine() not in ("x86_64", "AMD64") or not torch.backends.mkldnn.is_available():
         pytest.skip("torch's own layer is used here")
-    monkeypatch.setattr(products, "_ONEDNN_IS_WIDE", True)
+    monkeypatch.setattr(cpu_kernels, "_ONEDNN_IS_WIDE", True)
 
 
 @pytest.mark.parametrize("shape", [(3, 96), (200, 96), (7, 31, 96)])

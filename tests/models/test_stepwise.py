@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from signtext.models.stepwise import Stepwise
+from signtext.models.cpu_kernels import Stepwise
 
 
 @pytest.mark.parametrize("kind", [nn.GRUCell, nn.LSTMCell])

@@ -1,6 +1,6 @@
 import pytest
 
-from signtext.rephrasing.details import keeps_details
+from signtext.rephrasing.english import keeps_details
 from signtext.rephrasing.filtering import MeaningFilter
 
 pytest.importorskip("textblob")

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import signtext
+from signtext.bundle.description import Description
 from signtext.core.clip import Source
 from signtext.core.features import FrontEndSettings
 from signtext.core.segment import Gloss, Segment
@@ -18,8 +19,7 @@ from signtext.features.front_ends import front_end
 from signtext.server.api import create_app
 from signtext.server.limits import Limits
 from signtext.server.running import in_background
-from signtext.translation.description import Description
-from signtext.translation.diagnosis import Diagnosis
+from signtext.translation.confidence import Diagnosis
 
 MARKUP = '<img src=x onerror="document.title=1"> & <b>'
 

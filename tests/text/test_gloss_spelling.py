@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from signtext.formats.tables import read_table
-from signtext.text.gloss_spelling import gloss_key, spellings
+from signtext.text.words import gloss_key, spellings
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from signtext.formats.tables import read_table
-from signtext.text.package_truecasing import PackageTruecaser
-from signtext.text.truecasing import Truecaser
+from signtext.text.truecasing import PackageTruecaser, Truecaser
 
 LINES = ["I met Anna on Monday.", "Then I'm home. We use ASL there.", "Will Anna and I go then?"]
 NAMES = [f"Hello, my name is {name}." for name in ("Ada", "Boris", "Chen")]

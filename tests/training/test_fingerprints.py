@@ -4,17 +4,17 @@ from pathlib import Path
 
 import pytest
 
+from signtext.bundle.description import read_description
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.core.features import FrontEndSettings
+from signtext.corpora.dataset import ClipReader
 from signtext.corpora.manifest import read_corpus
-from signtext.evaluation.inputs import ClipReader
 from signtext.features.store import FeatureStore
 from signtext.training import learner, recipe
-from signtext.training.checkpoint import read_progress, read_tensors
-from signtext.training.fingerprints import Fingerprint, clips_digest
+from signtext.training.checkpoints.files import read_progress, read_tensors
+from signtext.training.checkpoints.fingerprints import Fingerprint, clips_digest
 from signtext.training.trainer import train
-from signtext.translation.description import read_description
 
 STORED = Path(__file__).parents[1] / "stored"
 # With these, `gloss-to-text` made the stored runs, which were stopped after step 10.

@@ -7,12 +7,12 @@ import pytest
 
 import signtext
 from signtext.core.clip import Clip, Source
-from signtext.corpora.checking import Screened
+from signtext.corpora.checks.screening import Screened
+from signtext.corpora.dataset import ClipReader
 from signtext.corpora.manifest import CorpusInfo, write_corpus
-from signtext.evaluation.inputs import ClipReader
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
-from signtext.training.lessons import as_lessons
+from signtext.training.fine_tuning import as_lessons
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "synthetic-sentence.pose"
 

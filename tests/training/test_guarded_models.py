@@ -8,17 +8,17 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
+from signtext.models.search import Hypothesis
 
 import signtext
+from signtext.bundle.description import Calibration
 from signtext.core.clip import Clip
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
-from signtext.models.search import Hypothesis
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
-from signtext.translation import stage
+from signtext.translation import model as stage
 from signtext.translation.confidence import judge
-from signtext.translation.description import Calibration
-from signtext.translation.folder import load_model
+from signtext.translation.model import load_model
 
 GLOSSES = ["MIP", "AK", "BO", "CU", "ZOR", "WEX", "YUN", "TEV"]
 """A negation, three numbers and four things."""

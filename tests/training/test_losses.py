@@ -5,16 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from signtext.models.network import Network, Sizes
-from signtext.models.packing import pack
-from signtext.models.settings import NetworkSettings
 from signtext.decoding.spotting import label_steps
+from signtext.models.batching import pack
+from signtext.models.network import Network, Sizes
+from signtext.models.settings import NetworkSettings
 from signtext.text.subwords import END, PAD
 from signtext.training.examples import Example, packed
 from signtext.training.losses import TextLoss, batch_loss, in_parts
 from signtext.training.optimizers import learning_rate
-from signtext.training.recipe import load_recipe
-from signtext.training.settings import TrainingSettings
+from signtext.training.recipe import TrainingSettings, load_recipe
 
 
 @pytest.mark.parametrize("consistency", [0.0, 1.5])

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from signtext.training.muon import Muon
+from signtext.training.optimizers import Muon
 
 SHAPES = [(8, 24), (24, 8), (8, 24), (12, 12)]
 

@@ -13,7 +13,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from signtext.training.checkpoint import read_progress
+from signtext.training.checkpoints.files import read_progress
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
 

@@ -9,13 +9,13 @@ import sacrebleu
 
 import signtext
 from signtext import SigntextError
+from signtext.bundle.description import read_description
+from signtext.bundle.finding import find_model
 from signtext.core.clip import Clip
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
 from signtext.evaluation.systems import load_system
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train, train_seeds
-from signtext.translation.builtin import find_model
-from signtext.translation.description import read_description
 
 BRIEF = ["training.steps=2"]
 

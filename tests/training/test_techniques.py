@@ -10,18 +10,18 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
 import signtext
 from signtext import SigntextError
+from signtext.bundle.description import read_description
 from signtext.core.clip import Layout
 from signtext.corpora.manifest import read_corpus, write_corpus
+from signtext.decoding.beam import as_source
 from signtext.evaluation.evaluating import evaluate
 from signtext.features.store import FeatureStore
-from signtext.decoding.beam import as_source
 from signtext.training import stage_run
 from signtext.training.data import training_data
 from signtext.training.examples import Examples
 from signtext.training.loop import IGNORES_INPUT
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train, train_seeds
-from signtext.translation.description import read_description
 
 SHORT = ["training.steps=120", "training.dev_every=40"]
 

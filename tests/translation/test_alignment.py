@@ -9,6 +9,7 @@ import numpy as np
 import pympi
 import pytest
 import torch
+from signtext.models.forced_alignment import Aligner
 from typer.testing import CliRunner
 
 import signtext
@@ -16,10 +17,9 @@ from signtext import SigntextError
 from signtext.cli import app
 from signtext.core.features import Features
 from signtext.models.backbones.settings import BackboneSettings
-from signtext.models.forced_alignment import Aligner
-from signtext.models.gloss_head import GlossHead
+from signtext.models.heads import GlossHead
 from signtext.translation.alignment import gloss_ids
-from signtext.translation.timed_rows import TimedRows
+from signtext.translation.inputs import TimedRows
 
 CLIPS = {"WE": "69527", "WET": "69529", "WHEN": "69532"}
 SIGNED = ["WE", "WET", "WET", "WHEN"]

@@ -14,21 +14,19 @@ from typer.testing import CliRunner
 
 import signtext
 from signtext import SigntextError
+from signtext.bundle.vocabulary import Writing
 from signtext.cli import app
 from signtext.core.clip import Clip, Source
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
-from signtext.evaluation.attention_maps import attention_maps
 from signtext.evaluation.evaluating import evaluate
-from signtext.evaluation.report import write_report
-from signtext.formats.attention_images import as_png, as_svg
-from signtext.formats.attention_map import AttentionMap, draw
-from signtext.text.pretrained_subwords import PretrainedSubwords
-from signtext.text.subwords import Subwords
+from signtext.evaluation.report.analysis import attention_maps
+from signtext.evaluation.report.page import write_report
+from signtext.formats.attention import AttentionMap, as_png, as_svg, draw
+from signtext.text.subwords import PretrainedSubwords, Subwords
 from signtext.text.truecasing import Truecaser
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
 from signtext.translation.attention import _by_gloss, _word_shares
-from signtext.translation.vocabulary import Writing
 
 WORDS = {"BOE": "bö", "NEBEL": "nebel", "FROST": "frost", "WIND": "wind", "KUEHL": "kühl"}
 ROWS_A_SIGN = 6

@@ -8,7 +8,7 @@ import pytest
 import sacrebleu
 
 import signtext
-from signtext.translation.builtin import builtin_models
+from signtext.bundle.finding import builtin_models
 
 TYPED = [
     "JETZT WETTER MORGEN DONNERSTAG ZWOELF FEBRUAR",

@@ -12,11 +12,11 @@ import signtext
 from signtext import Segment, SigntextError
 from signtext.core.clip import Source
 from signtext.core.features import Features, FrontEndSettings
-from signtext.features.video_reading import _row_by_row
-from signtext.formats import skeleton
-from signtext.formats.live import live_pictures
+from signtext.features.tracking.video import _row_by_row
 from signtext.formats.media import LiveSource
-from signtext.translation import diagnosis
+from signtext.formats.poses import skeleton
+from signtext.formats.video.live import live_pictures
+from signtext.translation import confidence
 from signtext.translation.inputs import check_kind, source_of
 
 
@@ -193,12 +193,12 @@ def test_a_diagnosis_names_the_cause(translator, video, from_file, tmp_path):
     hands = from_file[1]
     assert explained(video, hands, [*unsure, Segment(1, 2, "b", 1, True)]) is None
     assert explained(video, hands, unsure) == "Nothing is sure: unfamiliar."
-    assert explained(video, hands * np.nan, []) == f"Nobody is signing: {diagnosis.NO_HANDS}."
-    assert diagnosis.AT_REST in explained(video, hands, [])
-    assert diagnosis.OUT_OF_FRAME in explained(video, hands - hands.mean(2, keepdims=True), unsure)
+    assert explained(video, hands * np.nan, []) == f"Nobody is signing: {confidence.NO_HANDS}."
+    assert confidence.AT_REST in explained(video, hands, [])
+    assert confidence.OUT_OF_FRAME in explained(video, hands - hands.mean(2, keepdims=True), unsure)
     for number in range(50):
         cv2.imwrite(str(tmp_path / f"{number}.png"), grey(20))
-    assert diagnosis.TOO_DARK in explained(tmp_path, hands, unsure)
+    assert confidence.TOO_DARK in explained(tmp_path, hands, unsure)
 
 
 def test_frames_that_a_slow_reader_misses_are_counted(monkeypatch, caplog):

@@ -24,8 +24,7 @@ from signtext.cli.serve import serve
 from signtext.cli.train import train
 from signtext.cli.translate import translate
 from signtext.core.errors import SigntextError
-from signtext.runtime.memory import spare_imports_from_collection
-from signtext.runtime.process import own_process
+from signtext.system.process import own_process, spare_imports_from_collection
 
 
 class _Command(TyperCommand):

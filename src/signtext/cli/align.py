@@ -43,9 +43,9 @@ def align(
             raise typer.BadParameter(f"{target.suffix} is neither json nor eaf; give --format")
         check_spared([input], [target])
 
+    from signtext.cli.batches.jobs import Jobs
+    from signtext.cli.batches.transcribing import Options
     from signtext.formats.lines import clean_text
-    from signtext.translation.jobs import Jobs
-    from signtext.translation.transcribing import Options
 
     options = Options(
         (format or Format.json).value,

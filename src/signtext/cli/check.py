@@ -22,9 +22,9 @@ def check(
     allow_outside: AllowOutside = None,
 ) -> None:
     """Print a corpus's statistics and each clip's problems. Exits 1 if a clip is broken."""
-    from signtext.corpora.counting import as_table
+    from signtext.corpora.checks.counts import as_table
+    from signtext.corpora.checks.survey import survey
     from signtext.corpora.manifest import read_corpus
-    from signtext.corpora.survey import survey
 
     read = read_corpus(corpus, allow_outside or ())
     found = survey(read)

@@ -38,7 +38,7 @@ def compose(
     ] = False,
 ) -> None:
     """Make a sentence corpus from a dictionary of isolated signs and written text."""
-    from signtext.corpora.composing import compose_corpus
+    from signtext.corpora.composing.composer import compose_corpus
 
     made = compose_corpus(
         dictionary,

@@ -98,10 +98,12 @@ def evaluate(
             )
 
     from signtext.corpora.manifest import read_corpus
-    from signtext.evaluation import evaluating, printing, sentence_files
-    from signtext.evaluation.attention_maps import attention_maps
+    from signtext.evaluation import evaluating
+    from signtext.evaluation import result as printing
+    from signtext.evaluation import result as sentence_files
     from signtext.evaluation.rephrased import KEPT_FOLDER, Paraphrases
-    from signtext.evaluation.report import check_report, write_report
+    from signtext.evaluation.report.analysis import attention_maps
+    from signtext.evaluation.report.page import check_report, write_report
     from signtext.evaluation.systems import System, load_system
     from signtext.evaluation.truecasers import with_truecaser
     from signtext.rephrasing.rephraser import Rephraser

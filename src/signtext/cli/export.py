@@ -14,12 +14,12 @@ def export(
     output: Annotated[Path, typer.Option(metavar="DIR", help="The new folder to write.")],
 ) -> None:
     """Copy an older model and add ONNX graphs, so that it runs without torch."""
-    from signtext.runtime.extras import require
-    from signtext.translation.builtin import find_model
+    from signtext.bundle.finding import find_model
+    from signtext.system.plugins import require
 
     folder = find_model(model)
     require("torch", "train")
-    from signtext.translation.saving import export_model
+    from signtext.bundle.saving import export_model
 
     export_model(folder, output)
     log.info("The model is in %s", output)

@@ -12,8 +12,8 @@ from signtext.cli.options import Device, Fps, LandmarkOrder, Ray, RayWorkers, ch
 from signtext.core.errors import InputError
 
 if TYPE_CHECKING:
-    from signtext.features.extraction import Extraction
     from signtext.features.front_ends import FrontEnd
+    from signtext.features.store import Extraction
 
 log = logging.getLogger(__name__)
 
@@ -74,11 +74,11 @@ def extract(
 
     from signtext.core.features import DEFAULT_FPS
     from signtext.features.exporting import export_all, export_rate
-    from signtext.features.extraction import Extraction
     from signtext.features.front_ends import FRONT_ENDS
+    from signtext.features.store import Extraction
     from signtext.models.backbones.settings import DEFAULT_BACKBONES
-    from signtext.runtime.cluster import workers_at
-    from signtext.runtime.locks import held
+    from signtext.system.cluster import workers_at
+    from signtext.system.locks import held
 
     if (kind := FRONT_ENDS.meant(features)) not in FRONT_ENDS:
         raise typer.BadParameter(FRONT_ENDS.unknown(kind), param_hint="--features")
@@ -151,9 +151,9 @@ def _backbone_reader(
     if weights is None and kind != "cnn":
         raise typer.BadParameter(f"{kind} has no default weights; give --weights FILE")
 
-    from signtext.features.pictures import backbone_front_end
+    from signtext.features.backbones import backbone_front_end
     from signtext.models.backbones.backbone import Backbone
-    from signtext.runtime.devices import choose_device
+    from signtext.system.devices import choose_device
 
     backbone = Backbone(settings)
     backbone.load_published(weights)
@@ -168,7 +168,7 @@ def _is_corpus(path: Path) -> bool:
 
 def _expanded(path: Path) -> list[Path]:
     """A folder's videos, without the files that an earlier run put beside them."""
-    from signtext.translation.batch import find_inputs
+    from signtext.cli.batches.inputs import find_inputs
 
     inside = [] if _is_corpus(path) else find_inputs([path])
     return [
@@ -186,7 +186,7 @@ def _fill_store(
     """A line that says how it went, and whether no clip failed."""
     from signtext.corpora.manifest import read_corpus
     from signtext.features.store import FeatureStore
-    from signtext.runtime.locks import held
+    from signtext.system.locks import held
 
     clips = [clip for split in read_corpus(corpus, allow_outside).splits.values() for clip in split]
     sources = [(clip.id, source) for clip in clips if (source := clip.source())]

@@ -13,10 +13,9 @@ def models(
     ] = False,
 ) -> None:
     """List the built-in models, with what each can and cannot do."""
+    from signtext.bundle.description import members_of, read_card, read_description
+    from signtext.bundle.finding import builtin_models, find_model
     from signtext.formats.transcripts import printable
-    from signtext.translation.builtin import builtin_models, find_model
-    from signtext.translation.description import members_of, read_description
-    from signtext.translation.model_files import read_card
 
     if name is not None:
         folder = members_of(find_model(name))[0]

@@ -8,9 +8,8 @@ from typing import Annotated, Literal
 import typer
 
 from signtext.cli.options import CropBox, LandmarkOrder, parse_crop
-from signtext.corpora.languages import signed_code, written_code
-from signtext.corpora.layouts import LAYOUTS
-from signtext.corpora.readers import KINDS
+from signtext.corpora.readers import KINDS, LAYOUTS
+from signtext.text.languages import signed_code, written_code
 
 log = logging.getLogger(__name__)
 
@@ -153,10 +152,10 @@ def prepare(
     ] = False,
 ) -> None:
     """Turn a published corpus, or your own recordings, into a corpus folder."""
-    from signtext.corpora.counting import as_table, clip_counts
+    from signtext.corpora.checks.counts import as_table, clip_counts
+    from signtext.corpora.checks.extents import stride_warnings
     from signtext.corpora.preparing import prepare_corpus, unheeded_options
     from signtext.corpora.reading import Options
-    from signtext.corpora.strides import stride_warnings
 
     kind = KINDS.meant(kind)
     if kind not in KINDS:

@@ -45,7 +45,7 @@ def rephrase(
     """Write other wordings of each sentence, as JSON lines of text and paraphrases."""
     from signtext.corpora.manifest import read_corpus
     from signtext.formats.lines import read_lines
-    from signtext.formats.subtitles import SUBTITLE_SUFFIXES
+    from signtext.formats.transcripts.subtitles import SUBTITLE_SUFFIXES
     from signtext.rephrasing.backend import UnansweredError
     from signtext.rephrasing.files import PARAPHRASES_FILE, Entry
     from signtext.rephrasing.rephraser import Rephraser, split_spec

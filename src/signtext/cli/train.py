@@ -41,10 +41,10 @@ def train(
     if recipe is None and base is None:
         raise typer.BadParameter("name a recipe, such as own-data, or give --from MODEL")
 
+    from signtext.bundle.description import read_description
+    from signtext.bundle.finding import find_model
     from signtext.corpora.manifest import read_corpus
     from signtext.training.recipe import FINE_TUNE, load_recipe
-    from signtext.translation.builtin import find_model
-    from signtext.translation.description import read_description
 
     start = find_model(base) if base else None
     chosen = load_recipe(

@@ -111,13 +111,13 @@ def translate(
     if inputs and len(inputs) > 1 and output is None and _format_of(last := inputs[-1]):
         _require(os.path.lexists(last), f"{last}: no such file; to write it, give --output {last}")
 
-    from signtext.formats.timings import read_timings
-    from signtext.runtime.cluster import workers_at
+    from signtext.cli.batches.inputs import find_inputs, output_names
+    from signtext.cli.batches.jobs import Jobs
+    from signtext.cli.batches.transcribing import Options
+    from signtext.formats.transcripts import read_timings
+    from signtext.system.cluster import workers_at
     from signtext.translation.attention_files import names_at_stake
-    from signtext.translation.batch import find_inputs, output_names
     from signtext.translation.inputs import tracks_landmarks
-    from signtext.translation.jobs import Jobs
-    from signtext.translation.transcribing import Options
 
     paths = find_inputs(inputs or [])
     _point_corpora_to_evaluate(inputs or [], paths)

@@ -1,15 +1,19 @@
-"""Rows at a fixed rate, and the one conversion from seconds to rows."""
+"""Rows at a fixed rate, and the conversions between seconds, rows and encoder steps."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from signtext.core.clip import EndRule
 
 Floats = NDArray[np.float32]
+Input = Floats | tuple[str, ...]
+"""What a network reads: prepared rows, or glosses; or frames, while its backbone is learning."""
 
+MOST_ROWS = 8192
+"""In one sentence: attention's cost grows with the square of its length."""
 DEFAULT_FPS = 25.0
 """Assumed for an input that carries no rate."""
 
@@ -36,6 +40,29 @@ class Features:
     @property
     def end(self) -> float:
         return self.start + len(self.values) / self.rate
+
+
+@dataclass(frozen=True, slots=True)
+class Timebase:
+    """Converts between the seconds of an input and the encoder steps of one sentence in it."""
+
+    start: float
+    """The time that step 0 stands for."""
+    end: float
+    rate: float
+    """Rows a second."""
+    rows_per_step: int
+
+    @property
+    def step_seconds(self) -> float:
+        return self.rows_per_step / self.rate
+
+    def seconds(self, steps: float) -> float:
+        """To the millisecond, and no later than the sentence's end."""
+        return round(min(self.start + steps * self.rows_per_step / self.rate, self.end), 3)
+
+    def steps(self, seconds: ArrayLike) -> NDArray[np.float64]:
+        return (np.asarray(seconds, float) - self.start) * self.rate / self.rows_per_step
 
 
 def rows_between(

@@ -15,7 +15,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from signtext.core.errors import InputError
-from signtext.runtime.atomic import write_text
+from signtext.system.atomic import write_text
 
 log = logging.getLogger(__name__)
 

@@ -13,10 +13,10 @@ from pathlib import Path, PurePath
 from signtext.core.errors import InputError
 from signtext.corpora.reading import ARRAYS_FOLDER, Options
 from signtext.formats.arrays import open_array
-from signtext.formats.landmark_arrays import holds_landmarks
 from signtext.formats.lines import clean_text
 from signtext.formats.media import IMAGE_SUFFIXES, holds_frame_arrays
-from signtext.formats.subtitles import SUBTITLE_SUFFIXES
+from signtext.formats.poses.arrays import holds_landmarks
+from signtext.formats.transcripts.subtitles import SUBTITLE_SUFFIXES
 
 # Where several files share a name, the earlier kind is taken. "" is a folder of frames or JSON.
 VIDEO_SUFFIXES = (

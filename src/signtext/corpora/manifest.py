@@ -19,9 +19,9 @@ from typing_extensions import TypedDict
 from signtext.core.clip import SPLITS, Clip, EndRule, Layout
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora import consent
+from signtext.formats.limits import MAX_NUMBER, first_fault
 from signtext.formats.lines import MAX_LINE, read_text
-from signtext.formats.refusing import MAX_NUMBER, first_fault
-from signtext.runtime.atomic import atomic_path
+from signtext.system.atomic import atomic_path
 
 FORMAT_VERSION = 2
 INFO_FILE = "corpus.json"

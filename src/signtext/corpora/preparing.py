@@ -8,13 +8,12 @@ from signtext.core.accounting import counted
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora import consent
-from signtext.corpora.earlier_sides import earlier_sides
-from signtext.corpora.footage import leak_warnings
+from signtext.corpora.checks.footage import leak_warnings
 from signtext.corpora.manifest import Corpus, files_named, refuse_foreign_files
 from signtext.corpora.readers import KINDS
 from signtext.corpora.reading import ARRAYS_FOLDER, Options, Reader
 from signtext.corpora.rewriting import changing, rewrite
-from signtext.corpora.splitting import completed_splits, given_splits
+from signtext.corpora.splits import completed_splits, earlier_sides, given_splits
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from signtext.core.clip import Clip, Source
 from signtext.core.errors import InputError
 from signtext.corpora.manifest import Corpus
 from signtext.formats.media import holds_pictures
-from signtext.formats.pictures import Picture, data_url, scaled
 from signtext.formats.video import read_pictures
-from signtext.runtime.replacing import write_page
+from signtext.formats.video.pictures import Picture, data_url, scaled
+from signtext.system.replacing import write_page
 
 PAIRS = 10
 _FRAMES = 5

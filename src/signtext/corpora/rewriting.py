@@ -22,7 +22,7 @@ from signtext.core.accounting import Unused, counted
 from signtext.core.clip import SPLITS, Clip
 from signtext.core.errors import InputError
 from signtext.corpora import consent
-from signtext.corpora.footage import file_of, span_of
+from signtext.corpora.checks.footage import file_of, span_of
 from signtext.corpora.manifest import (
     INFO_FILE,
     Corpus,
@@ -37,7 +37,7 @@ from signtext.corpora.manifest import (
 )
 from signtext.formats.arrays import open_array, save_array
 from signtext.formats.lines import read_text
-from signtext.runtime.atomic import write_text
+from signtext.system.atomic import write_text
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from signtext.engines.engine import INT8_GRAPHS
 from signtext.engines.onnx_engine import GRAPHS_VERSION
 from signtext.models.batching import DecoderState
 from signtext.models.network import Network
-from signtext.runtime.extras import require
+from signtext.system.plugins import require
 
 onnx = require("onnx", "train")
 

@@ -17,7 +17,7 @@ from signtext.core.errors import InputError, SigntextError, in_brief
 from signtext.engines.engine import Encoded, Engine, Step
 from signtext.models.batching import DecoderState, padded_batch
 from signtext.models.settings import NetworkSettings
-from signtext.runtime.threads import usable_cores
+from signtext.system.threads import usable_cores
 
 GRAPHS_VERSION = 1
 """Of the graphs' inputs and outputs. It is stored as each one's `model_version`."""

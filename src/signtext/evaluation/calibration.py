@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from signtext.corpora.checking import FEWEST_DEV_CLIPS
+from signtext.bundle.description import Calibration
+from signtext.corpora.checks.screening import FEWEST_DEV_CLIPS
 from signtext.corpora.manifest import Corpus
 from signtext.evaluation.running import Run, run_over
 from signtext.translation.confidence import chance_of_right, evidence
-from signtext.translation.description import Calibration
 from signtext.translation.model import Model
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""`evaluate`: a model's scores on a split, and what a reader must know to judge them."""
+"""A model's scores on a split, beside a baseline's, and what a reader must know to judge them."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -6,26 +6,70 @@ from dataclasses import replace
 from pathlib import Path
 
 from signtext.core.clip import Clip
-from signtext.core.errors import SigntextError
-from signtext.corpora.checking import score_warnings, seen_in_training
+from signtext.core.errors import InputError, SigntextError
+from signtext.corpora.checks.screening import score_warnings, seen_in_training
 from signtext.corpora.manifest import Corpus
-from signtext.evaluation.baseline import against_baseline, baseline_notes, require_common_side
 from signtext.evaluation.calibration import right_readings
 from signtext.evaluation.gloss_details import Reach, details_reached
-from signtext.evaluation.inputs import language_clash
 from signtext.evaluation.rephrased import Paraphrases, oracle_row, rephrased_references_row
-from signtext.evaluation.result import Evaluation, Sentence
+from signtext.evaluation.result import Baseline, Evaluation, Sentence
 from signtext.evaluation.running import Run, run_over
 from signtext.evaluation.systems import System
 from signtext.metrics.caveats import dropped_caveat, period_caveat
+from signtext.metrics.measurement import Scores, compare_seeds, mean_scores
 from signtext.metrics.protocols import find_protocol
-from signtext.metrics.scores import Scores
-from signtext.metrics.seeds import mean_scores
 from signtext.translation.confidence import judge
-from signtext.translation.model import Model
-from signtext.translation.stage import Reading
+from signtext.translation.model import Model, Reading
 
 log = logging.getLogger(__name__)
+
+
+def require_common_side(model: Model, baseline: Model) -> None:
+    ours, theirs = model.description, baseline.description
+    if not ((ours.writes and theirs.writes) or (ours.recognises and theirs.recognises)):
+        raise SigntextError(
+            f"of {ours.name} and {theirs.name}, one gives only text and the other only glosses; "
+            "choose a baseline that gives the same"
+        )
+
+
+def against_baseline(
+    ours: Sequence[Run],
+    baseline: System,
+    corpus: Corpus,
+    split: str,
+    store: Path | None,
+    resamples: int,
+) -> Baseline:
+    first, *others = baseline.seeds.values() or [baseline.model]
+    run = run_over(first, corpus, split, store, ours[0].tokenizer)
+    shared = {clip.id for clip in ours[0].clips} & {clip.id for clip in run.clips}
+    sides = [side for side in ours[0].sides if side in run.sides]
+    if not (shared and sides):
+        raise InputError(corpus.folder, f"no {split} clip can be scored for the baseline as well")
+    run = run.only(shared)
+    both = [each.only(shared) for each in ours], [run, *map(run.again, others)]
+
+    comparisons = {}
+    for side in sides:
+        system, other = ([each.measure(side) for each in runs] for runs in both)
+        comparisons[side] = compare_seeds(system, other, resamples)
+    return Baseline(baseline.name, len(shared), comparisons, run.left_out)
+
+
+def baseline_notes(baseline: Baseline, run: Run, seeds: int, baseline_seeds: int) -> list[str]:
+    if max(seeds, baseline_seeds) < 2:
+        test = "is of one model against one, so it does not show that another seed would do as well"
+    else:
+        test = f"is of means, {seeds} against {max(baseline_seeds, 1)}, and allows for seeds' luck"
+    notes = [f"The test against {baseline.model} {test}."]
+    if differing := sorted(run.left_out.keys() ^ baseline.left_out.keys()):
+        notes.append(
+            f"Only one of the two could use {len(differing)} clips, such as {differing[0]}: "
+            f"both are compared on the {baseline.clips} that they share."
+        )
+    return notes
+
 
 IGNORES_INPUT = (
     "The model does no better with each clip's own input than with another clip's: "
@@ -178,7 +222,7 @@ def _notes(run: Run, model: Model) -> list[str]:
             dropped_caveat(run.written, run.wanted, info.protocol),
         ]
         notes += filter(None, caveats)
-    if clash := language_clash(model.description, info):
+    if clash := model.description.language_clash(info):
         notes.append(f"The languages differ: {clash}.")
     if run.left_out:
         notes.append(f"Clips that could not be used, and are not scored: {len(run.left_out)}.")

@@ -10,10 +10,8 @@ from typing import NamedTuple, Self
 
 from signtext.core.errors import SigntextError
 from signtext.evaluation.running import Run
-from signtext.metrics.measurement import Measurement
-from signtext.metrics.oracle import measure_oracle
-from signtext.metrics.scores import LABELS
-from signtext.metrics.scoring import measure_text
+from signtext.metrics.measurement import LABELS, Measurement
+from signtext.metrics.scoring import measure_oracle, measure_text
 from signtext.rephrasing.files import read_paraphrases
 from signtext.rephrasing.rephraser import Rephraser
 

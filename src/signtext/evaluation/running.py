@@ -7,17 +7,16 @@ from pathlib import Path
 
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
-from signtext.corpora.checking import Needs
+from signtext.core.features import Input
+from signtext.corpora.checks.screening import Needs
+from signtext.corpora.dataset import ClipReader, reported, screen
 from signtext.corpora.manifest import Corpus, CorpusInfo
-from signtext.evaluation.inputs import ClipReader, reported, screen
 from signtext.evaluation.truecasers import truecaser_name
 from signtext.features.store import FeatureStore
 from signtext.metrics.measurement import Measurement
 from signtext.metrics.scoring import measure_glosses, measure_text
 from signtext.metrics.tokenizers import choose_tokenizer
-from signtext.translation.model import Model
-from signtext.translation.stage import Reading
-from signtext.translation.vocabulary import Input
+from signtext.translation.model import Model, Reading
 
 _SIGNIFICANCE = 0.05
 

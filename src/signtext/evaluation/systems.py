@@ -4,12 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from signtext.translation.builtin import find_model
-from signtext.translation.description import members_of
-from signtext.translation.ensembles import ensemble_of
-from signtext.translation.folder import load_model
-from signtext.translation.model import Model
-from signtext.translation.model_files import unfinished
+from signtext.bundle.description import members_of, unfinished
+from signtext.bundle.finding import find_model
+from signtext.translation.model import Model, ensemble_of, load_model
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from signtext.bundle.description import TruecaserName
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.manifest import Corpus
 from signtext.metrics.caveats import has_capitals
-from signtext.text.package_truecasing import PackageTruecaser
-from signtext.text.truecasing import Truecaser
-from signtext.translation.description import TruecaserName
+from signtext.text.truecasing import PackageTruecaser, Truecaser
 from signtext.translation.model import Model
 
 

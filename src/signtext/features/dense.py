@@ -9,8 +9,7 @@ import numpy as np
 from signtext.core.clip import Layout, Source
 from signtext.core.features import DEFAULT_FPS, Features, Floats, rows_between
 from signtext.features.front_ends import FrontEnd
-from signtext.formats.arrays import Rows, open_dense, skim_dense
-from signtext.formats.lmdb_rows import LmdbRows
+from signtext.formats.arrays import LmdbRows, Rows, open_dense, skim_dense
 
 
 def read_dense(source: Source, rate: float) -> Iterator[Features]:

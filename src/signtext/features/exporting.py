@@ -12,16 +12,14 @@ import numpy as np
 from signtext.core.clip import Source
 from signtext.core.errors import InputError
 from signtext.core.features import DEFAULT_FPS, Features
-from signtext.features.extraction import Extraction
 from signtext.features.front_ends import FrontEnd
 from signtext.features.probing import picture_size, reading_notes
-from signtext.features.store import REVISION, VERSION, content_digest
+from signtext.features.store import REVISION, VERSION, Extraction, content_digest
 from signtext.formats.media import media_kind
-from signtext.formats.poses import write_holistic_pose
-from signtext.runtime.atomic import atomic_path, scratch_path, swept, writing
-from signtext.runtime.ledger import Ledger
-from signtext.runtime.replacing import Origin, check_output, digest_of
-from signtext.runtime.workers import attempt
+from signtext.formats.poses.pose_files import write_holistic_pose
+from signtext.system.atomic import atomic_path, scratch_path, swept, writing
+from signtext.system.replacing import Ledger, Origin, check_output, digest_of
+from signtext.system.workers import attempt
 
 log = logging.getLogger(__name__)
 

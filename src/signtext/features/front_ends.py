@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from signtext.core.clip import Source
-from signtext.core.features import Features, Floats
-from signtext.runtime.parts import Parts
+from signtext.core.features import Features, Floats, FrontEndSettings, Timebase
+from signtext.system.plugins import Parts
+
+if TYPE_CHECKING:
+    from signtext.models.backbones.backbone import Backbone
 
 FRONT_ENDS = Parts(
     "front end",
@@ -40,6 +44,10 @@ class FrontEnd:
     """A digest of the settings and weights that its rows depend on, if there are any."""
     stride: int = 1
     """Looks at the media for each row: rows come at the rate over this."""
+    window: int = 1
+    """Looks at the media that a row, or a learning backbone's row, is made from."""
+    network_stride: int = 1
+    """Where its rows are frames: how many of them the network's own backbone takes to a row."""
     stored: bool = True
     """Whether the store keeps its rows, or reads them again each time."""
     side_by_side: bool = True
@@ -49,6 +57,12 @@ class FrontEnd:
     def key(self) -> str:
         """Front ends with one key give the same rows, so the store files them under it."""
         return f"{self.name}-{self.fingerprint}" if self.fingerprint else self.name
+
+    def timebase(self, rows: Features, rows_per_step: int) -> Timebase:
+        """A window's row is timed by its first frame, but shows its middle."""
+        delay = (self.window - 1) / 2 / (rows.rate * self.stride)
+        step = rows_per_step * self.network_stride
+        return Timebase(rows.start + delay, rows.end + delay, rows.rate, step)
 
     def read_whole(self, source: Source, rate: float) -> Features:
         chunks = list(self.read(source, rate))
@@ -60,3 +74,11 @@ class FrontEnd:
 
 def front_end(kind: str) -> FrontEnd:
     return FRONT_ENDS[kind]
+
+
+def front_end_for(reads: FrontEndSettings, backbone: "Backbone | None") -> FrontEnd:
+    if backbone is None:
+        return front_end(reads.kind)
+    from signtext.features.backbones import backbone_front_end
+
+    return backbone_front_end(backbone)

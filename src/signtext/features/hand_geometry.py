@@ -6,7 +6,7 @@ Hands are (..., 21, 3) in MediaPipe's point order, with y down and z on x's scal
 import numpy as np
 
 from signtext.core.features import Floats
-from signtext.formats.skeleton import RIGID
+from signtext.formats.poses.skeleton import RIGID
 
 PARENTS = np.array([0, 1, 2, 3, 0, 5, 6, 7, 0, 9, 10, 11, 0, 13, 14, 15, 0, 17, 18, 19])
 """The joint that each of the points 1 to 20 hangs from."""

@@ -10,7 +10,7 @@ from signtext.features.chunks import timed
 from signtext.features.front_ends import FrontEnd
 from signtext.features.landmarks import read_landmarks
 from signtext.features.signer import mean_of_found
-from signtext.formats import skeleton
+from signtext.formats.poses import skeleton
 
 _DETAILED_PARTS = (skeleton.FACE, skeleton.LEFT_HAND, skeleton.RIGHT_HAND)
 _LIMIT = 8.0

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from signtext.core.clip import Source
 from signtext.core.features import DEFAULT_FPS
-from signtext.features.keypoint_reading import keypoints_fps, keypoints_size, open_keypoints
+from signtext.features.landmarks import keypoints_fps, keypoints_size, open_keypoints
 from signtext.formats.media import media_kind, stated_fps
 
 
@@ -27,7 +27,7 @@ def frame_rate(path: Path, fps: float | None = None) -> float:
         return keypoints_fps(keypoints, source)
     if path.is_dir():
         return stated_fps(source)
-    from signtext.formats.containers import open_pictures
+    from signtext.formats.video.containers import open_pictures
 
     with open_pictures(path) as (_, stream):
         # A browser's WebM states no average rate, or a thousand.

@@ -11,7 +11,7 @@ from signtext.core.accounting import Unused
 from signtext.core.clip import Source
 from signtext.core.errors import InputError
 from signtext.core.features import Floats
-from signtext.formats import skeleton
+from signtext.formats.poses import skeleton
 
 log = logging.getLogger(__name__)
 

@@ -1,10 +1,9 @@
-"""Raw rows kept on disk, so that each clip is extracted once."""
+"""Extracting raw rows from many sources, and keeping them so that each is extracted once."""
 
-import hashlib
-import json
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,13 +12,57 @@ import numpy as np
 from signtext.core.clip import Source
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import Features
-from signtext.features.extraction import Extraction
 from signtext.features.front_ends import FrontEnd
 from signtext.formats.arrays import open_array, save_array
-from signtext.formats.media import holds_pictures, list_files, media_kind
-from signtext.formats.refusing import opening
-from signtext.runtime.atomic import swept, write_text
-from signtext.runtime.progress import progress_bar
+from signtext.formats.hashing import digest, file_hashes, files_of
+from signtext.formats.limits import opening
+from signtext.formats.media import holds_pictures, media_kind
+from signtext.system.atomic import swept, write_text
+from signtext.system.threads import usable_cores
+from signtext.system.workers import HERE, T, Work, Workers, progress_bar
+
+
+@dataclass(frozen=True)
+class Extraction:
+    reader: FrontEnd
+    workers: Workers = HERE
+    reader_on: Callable[[str], FrontEnd] | None = None
+    """Makes the same front end on a worker's device. Without it, workers get copies of `reader`."""
+
+    def map(
+        self,
+        task: Callable[[FrontEnd, T], None],
+        items: Iterable[T],
+        writes: Sequence[Path],
+        ordered: bool = True,
+    ) -> Generator[tuple[T, InputError | None], None, None]:
+        """Each item, with why it failed if it did."""
+        # Only what `load` names travels to a cluster.
+        reader_on, abandoned = self.reader_on or partial(_itself, self.reader), False
+
+        def load(device: str) -> Callable[[T], None]:
+            reader = reader_on(device)
+
+            def read(source: Source, rate: float) -> Iterator[Features]:
+                for chunk in reader.read(source, rate):
+                    # Ctrl-C or a full disk would otherwise wait for each thread's whole video.
+                    if abandoned:
+                        raise SigntextError("the run has ended")
+                    yield chunk
+
+            return partial(task, replace(reader, read=read))
+
+        threads = usable_cores() if self.reader.side_by_side else 1
+        work = Work(load, threads, self.reader_on is not None, writes)
+        try:
+            yield from self.workers.map(work, items, ordered)
+        finally:
+            abandoned = True
+
+
+def _itself(reader: FrontEnd, device: str) -> FrontEnd:
+    return reader
+
 
 VERSION = 1
 """Raise it when the layout changes."""
@@ -73,7 +116,7 @@ class FeatureStore:
         settings: list[object] = [source.crop, *(None if n is None else float(n) for n in numbers)]
         if source.landmark_order:
             settings.append(source.landmark_order)
-        key = _digest([self._content_digest(source.path), settings])
+        key = digest([self._content_digest(source.path), settings])
         first, entry = (self._root / reader.key / f"{key}{r}.npy" for r in ("", f"-{REVISION}"))
         if _is_whole(entry):
             return entry
@@ -84,7 +127,7 @@ class FeatureStore:
 
     def _still_holds(self, entry: Path, source: Source, reader: FrontEnd, rate: float) -> bool:
         """Each entry is checked once, which costs far less than its networks would."""
-        memo = self._root / "sources" / _digest([reader.key, entry.name, REVISION])
+        memo = self._root / "sources" / digest([reader.key, entry.name, REVISION])
         if memo.is_file():
             return True
         if holds_pictures(source.path):
@@ -100,24 +143,24 @@ class FeatureStore:
     def _content_digest(self, path: Path) -> str:
         """Reads a source through only when its path, size or times are new to this store."""
         with opening(path):
-            stats = [(file.name, file.stat()) for file in _files_of(path)]
+            stats = [(file.name, file.stat()) for file in files_of(path)]
             stamps = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats]
-            memo = self._root / "sources" / _digest([str(path.absolute()), stamps])
+            memo = self._root / "sources" / digest([str(path.absolute()), stamps])
             if memo.is_file() and (known := memo.read_text()):
                 return known
-        digest = content_digest(path)
+        known = content_digest(path)
         # A store that is shared read-only still serves what it holds.
         with suppress(OSError):
-            write_text(memo, digest)
-        return digest
+            write_text(memo, known)
+        return known
 
 
 def content_digest(path: Path) -> str:
     with opening(path):
-        files = _files_of(path)
+        files = files_of(path)
         # The names in a folder give its frames' order; a file's own name gives nothing.
         names = [file.name for file in files if file != path]
-        return _digest([names, [_file_digest(file) for file in files]])
+        return digest([names, [each.hex() for each in file_hashes(path)]])
 
 
 def _is_whole(entry: Path) -> bool:
@@ -136,25 +179,12 @@ def _pictures_read_alike(source: Source, reader: FrontEnd, rate: float) -> bool:
         return False
     if reader.hands is None:
         return True
-    from signtext.features.video_reading import shows_one_person
+    from signtext.features.tracking.video import shows_one_person
 
     return shows_one_person(source, rate)
-
-
-def _files_of(path: Path) -> list[Path]:
-    return [file for file in list_files(path) if file.is_file()] if path.is_dir() else [path]
 
 
 def _is_array(source: Source) -> bool:
     if source.layout is not None:
         return True
     return not source.path.is_dir() and media_kind(source.path) == "array"
-
-
-def _digest(description: object) -> str:
-    return hashlib.sha256(json.dumps(description).encode()).hexdigest()[:32]
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from signtext.core.errors import InputError
-from signtext.formats.refusing import MB, check_size, opening
+from signtext.formats.limits import MB, check_size, opening
 
 MAX_LINE = 1_000_000
 """Characters."""

@@ -16,8 +16,8 @@ from signtext.core.clip import Source
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import DEFAULT_FPS
 from signtext.formats.arrays import open_array
-from signtext.formats.mediapipe_parts import arrangements
-from signtext.formats.skeleton import IN_WHOLE_BODIES
+from signtext.formats.poses.mediapipe import arrangements
+from signtext.formats.poses.skeleton import IN_WHOLE_BODIES
 
 MediaKind = Literal["video", "frames", "array", "frame arrays", "pose", "parquet", "openpose"]
 

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signtext.core.errors import InputError
-from signtext.formats.refusing import MB, parsing
+from signtext.formats.limits import MB, parsing
 
 _GZIP, _PICKLE = b"\x1f\x8b", b"\x80"
 _MAX_RATIO, _ANY_RATIO_UP_TO = 100, 16 * MB

@@ -15,8 +15,8 @@ from typing import Any
 
 from signtext.core.accounting import counted
 from signtext.core.errors import InputError
+from signtext.formats.limits import MAX_NUMBER, check_size, parsing
 from signtext.formats.lines import MAX_TEXT, clean_text, read_text
-from signtext.formats.refusing import MAX_NUMBER, check_size, parsing
 
 Columns = Mapping[str, Sequence[str]] | Sequence[str]
 """Names, or each name with the other headings that mean it, the preferred first."""

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import torch
 
 from signtext.core.errors import SigntextError
-from signtext.runtime.devices import choose_device
-from signtext.runtime.hub import from_hub
-from signtext.runtime.progress import progress_bar
+from signtext.system.devices import choose_device
+from signtext.system.hub import from_hub
+from signtext.system.workers import progress_bar
 
 DEFAULT_MODEL = "google-bert/bert-base-multilingual-cased"
 # The layers that the metric's authors found to agree best with people.

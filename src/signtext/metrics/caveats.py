@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 
 from signtext.core.segment import UNCLEAR
-from signtext.metrics.phoenix import has_final_period
-from signtext.metrics.protocols import find_protocol
-from signtext.metrics.reduction import is_scored
+from signtext.metrics.protocols import find_protocol, has_final_period, is_scored
 from signtext.text.languages import is_unspaced
 
 

@@ -1,13 +1,106 @@
-"""Per-sentence statistics, from which the score of any sample of sentences is a sum away."""
+"""Scores, and the per-sentence statistics behind their intervals, significance and seed means."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
+from statistics import stdev
 
 import numpy as np
 from numpy.typing import NDArray
 
 from signtext.core.errors import SigntextError
-from signtext.metrics.scores import Comparison, Scores
+
+LABELS = {
+    "bleu1": "BLEU-1",
+    "bleu2": "BLEU-2",
+    "bleu3": "BLEU-3",
+    "bleu4": "BLEU-4",
+    "rouge_l": "ROUGE-L",
+    "chrf": "chrF",
+    "rbleu": "rBLEU",
+    "rchrf": "reduced chrF",
+    "rbleu_all": "rBLEU, all lines",
+    "bertscore": "BERTScore",
+    "wer": "WER",
+    "deletion_rate": "Deletions",
+    "insertion_rate": "Insertions",
+    "substitution_rate": "Substitutions",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Spread:
+    """One score over seeds."""
+
+    sd: float
+    """The sample standard deviation."""
+    least: float
+    most: float
+
+    def __str__(self) -> str:
+        return f"sd {self.sd:.2f}, from {self.least:.2f} to {self.most:.2f}"
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """One system's scores, from 0 to 100. Two are comparable where their signatures agree."""
+
+    values: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+    """95% bootstrap intervals; empty unless resamples were asked for."""
+    signature: str
+    counts: dict[str, int] = field(default_factory=dict)
+    """The totals behind the values: lines, and WER's edits and reference glosses."""
+    spread: dict[str, Spread] = field(default_factory=dict)
+    """Empty unless the values are means of several seeds."""
+
+    def as_json(self) -> dict[str, object]:
+        intervals = {name: list(interval) for name, interval in self.intervals.items()}
+        about: dict[str, object] = {"signature": self.signature, "intervals": intervals}
+        if self.spread:
+            about["spread"] = {name: asdict(spread) for name, spread in self.spread.items()}
+        return {**self.values, **self.counts, **about}
+
+    def as_text(self) -> str:
+        lines = [
+            f"{LABELS[name]:<17}{self.cell(name):<25}{self.spread.get(name, '')}".rstrip()
+            for name in self.values
+        ]
+        return "\n".join([*lines, self.signature])
+
+    def cell(self, name: str) -> str:
+        """One value, with its interval where there is one."""
+        value = f"{self.values[name]:6.2f}"
+        if name not in self.intervals:
+            return value
+        low, high = self.intervals[name]
+        return f"{value}  [{low:.2f}, {high:.2f}]"
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """Two systems on the same references."""
+
+    system: Scores
+    baseline: Scores
+    p_values: dict[str, float]
+    """How often chance alone would part the two this far, in either direction."""
+
+    def as_json(self) -> dict[str, object]:
+        baseline = self.baseline.as_json()
+        return {**self.system.as_json(), "baseline": baseline, "p_values": self.p_values}
+
+    def as_text(self) -> str:
+        lines = [f"{'':<18}{'system':<25}{'baseline':<24}{'change':>7}{'p':>8}"]
+        for name, p in self.p_values.items():
+            change = self.system.values[name] - self.baseline.values[name]
+            cells = f"{self.system.cell(name):<25}{self.baseline.cell(name):<25}"
+            lines.append(f"{LABELS[name]:<17}{cells}{change:+7.2f}{p:8.4f}")
+        lines.append(self.system.signature)
+        if self.baseline.signature != self.system.signature:
+            lines.append(f"baseline: {self.baseline.signature}")
+        return "\n".join(lines)
+
 
 Array = NDArray[np.float64]
 
@@ -122,3 +215,71 @@ class Measurement:
             name: metric.formula(part)
             for (name, metric), part in zip(self.metrics.items(), parts, strict=True)
         }
+
+
+def mean_scores(seeds: Sequence[Measurement], resamples: int = 0) -> Scores:
+    """The intervals are over sentences; the spread is over seeds."""
+    return replace(_mean(seeds).scores(resamples), spread=_spread(seeds))
+
+
+def compare_seeds(
+    ours: Sequence[Measurement], theirs: Sequence[Measurement], resamples: int = 1000
+) -> Comparison:
+    """A paired bootstrap of the two means, with Behrens and Fisher's error for the seeds.
+
+    Resampling so few seeds would understate their variance, so each draw gets, for each side,
+    the standard error of its mean times a Student's t. A lone model is taken to be one draw from
+    seeds that vary as the other side's do.
+    """
+    spreads = _spread(ours), _spread(theirs)
+    # The sentences are drawn with SEED itself, and these must not follow them.
+    random = np.random.default_rng(SEED + 1)
+    luck: dict[str, Array] = {}
+    for seeds, others, spread in zip((ours, theirs), (theirs, ours), spreads, strict=True):
+        if spread:
+            share = 1 / len(seeds) + (len(others) == 1)
+            errors = random.permutation(_t_quantiles(len(seeds) - 1, resamples)) * share**0.5
+            luck = {name: luck.get(name, 0) + errors * each.sd for name, each in spread.items()}
+    compared = _mean(ours).compare(_mean(theirs), resamples, luck)
+    return replace(
+        compared,
+        system=replace(compared.system, spread=spreads[0]),
+        baseline=replace(compared.baseline, spread=spreads[1]),
+    )
+
+
+@cache
+def _t_quantiles(freedom: int, count: int) -> Array:
+    """Evenly spaced, since the chance tails of one fixed sample would bias every test alike."""
+    many = np.random.default_rng(SEED).standard_t(freedom, 1 << 18)
+    return np.sort(many)[((np.arange(count) + 0.5) / count * len(many)).astype(int)]
+
+
+def _spread(seeds: Sequence[Measurement]) -> dict[str, Spread]:
+    if len(seeds) < 2:
+        return {}
+    values = [seed.values() for seed in seeds]
+    columns = {name: [each[name] for each in values] for name in values[0]}
+    return {name: Spread(stdev(each), min(each), max(each)) for name, each in columns.items()}
+
+
+def _mean(seeds: Sequence[Measurement]) -> Measurement:
+    first = seeds[0]
+    if len(seeds) == 1:
+        return first
+    metrics = {name: _mean_metric([seed.metrics[name] for seed in seeds]) for name in first.metrics}
+    counts = {
+        key: count
+        for key, count in first.counts.items()
+        if all(seed.counts[key] == count for seed in seeds)
+    }
+    # A field on which the seeds differ, such as `dropped`, stands once for each value.
+    fields = dict.fromkeys(field for seed in seeds for field in seed.signature.split("|"))
+    return Measurement(metrics, "|".join(fields), counts).signed({"mean-of": len(seeds)})
+
+
+def _mean_metric(seeds: Sequence[Metric]) -> Metric:
+    def formula(sums: Array) -> Array:
+        return np.mean([seeds[0].formula(part) for part in np.hsplit(sums, len(seeds))], axis=0)
+
+    return Metric(np.hstack([seed.rows for seed in seeds]), formula)

@@ -1,13 +1,16 @@
-"""Clipped n-gram counts for many sentence pairs at once, which BLEU and chrF are made of."""
+"""BLEU and chrF, and the clipped n-gram counts that both are made of."""
 
+import string
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from signtext.metrics.measurement import Array
+from signtext.metrics.measurement import Array, Metric, ratio
 
 Tokens = Sequence[str]
 """Words or, as one string, characters."""
@@ -85,3 +88,77 @@ def _number(sentences: Sequence[Tokens]) -> NDArray[np.int64]:
     words = list(chain.from_iterable(sentences))
     numbers = {word: number for number, word in enumerate(words)}
     return np.fromiter(map(numbers.__getitem__, words), dtype=np.int64, count=len(words))
+
+
+def bleu(
+    hypotheses: Sequence[Tokens], references: Sequence[Sequence[Tokens]], smooth: bool
+) -> list[Metric]:
+    """BLEU-1 to BLEU-4, against one or more sets of references.
+
+    `smooth` is mteval's exponential smoothing, sacreBLEU's default.
+    """
+    if len(references) == 1:
+        counts = count_ngrams(hypotheses, references[0], order=4)
+    else:
+        counts = count_against_several(hypotheses, references, order=4)
+    formula = partial(_bleu_formula, smooth=smooth)
+    return [Metric(counts[:, :order].reshape(len(counts), -1), formula) for order in (1, 2, 3, 4)]
+
+
+def sentence_bleu(metric: Metric) -> Array:
+    """Each sentence's own BLEU as in sacreBLEU: smoothed, and of an order that it can have."""
+    orders = np.count_nonzero(metric.rows[:, 0::3], axis=1)
+    scores = np.zeros(len(orders))
+    for order in set(orders.tolist()) - {0}:
+        scores[orders == order] = _bleu_formula(
+            metric.rows[orders == order, : 3 * order], smooth=True
+        )
+    return scores
+
+
+def _bleu_formula(sums: Array, smooth: bool) -> Array:
+    guessed, wanted, matched = sums[:, 0::3], sums[:, 1::3], sums[:, 2::3]
+    if smooth:
+        missed = (matched == 0) & (matched[:, :1] > 0)
+        matched = np.where(missed, 0.5 ** missed.cumsum(axis=1), matched)
+    precision = ratio(matched, guessed).prod(axis=1) ** (1 / guessed.shape[1])
+    brevity = np.exp(np.minimum(0, 1 - ratio(wanted[:, 0], guessed[:, 0])))
+    return 100 * brevity * precision
+
+
+ChrfVariant = Literal["chrF2", "chrF2++", "chrF2-v1.4"]
+"""As in sacreBLEU 2; the same with word 1- and 2-grams; as in the sacreBLEU that signjoey holds."""
+
+
+def chrf(hypotheses: Sequence[str], references: Sequence[str], variant: ChrfVariant) -> Metric:
+    counts = count_ngrams(_characters(hypotheses), _characters(references), order=6)
+    if variant == "chrF2++":
+        counts = np.hstack([counts, count_ngrams(_words(hypotheses), _words(references), order=2)])
+    if variant != "chrF2-v1.4":
+        # Since version 2, n-grams longer than the whole reference do not lower the precision.
+        counts[:, :, 0] *= counts[:, :, 1] > 0
+    return Metric(counts.reshape(len(counts), -1), _chrf_formula)
+
+
+def _characters(lines: Sequence[str]) -> list[str]:
+    return ["".join(line.split()) for line in lines]
+
+
+def _words(lines: Sequence[str]) -> list[list[str]]:
+    return [[part for word in line.split() for part in _part_one_mark(word)] for line in lines]
+
+
+def _part_one_mark(word: str) -> tuple[str, ...]:
+    if len(word) > 1 and word[-1] in string.punctuation:
+        return word[:-1], word[-1]
+    if len(word) > 1 and word[0] in string.punctuation:
+        return word[0], word[1:]
+    return (word,)
+
+
+def _chrf_formula(sums: Array) -> Array:
+    guessed, wanted, matched = sums[:, 0::3], sums[:, 1::3], sums[:, 2::3]
+    orders = ((guessed > 0) & (wanted > 0)).sum(axis=1)
+    precision = ratio(ratio(matched, guessed).sum(axis=1), orders)
+    recall = ratio(ratio(matched, wanted).sum(axis=1), orders)
+    return 100 * ratio(5 * precision * recall, 4 * precision + recall)

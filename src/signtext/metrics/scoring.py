@@ -1,20 +1,26 @@
-"""Scoring text and glosses under a named protocol."""
+"""Scoring text and glosses under a named protocol, and best-of-N oracle scores."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence, Sized
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from signtext.core.errors import SigntextError
-from signtext.metrics.bleu import bleu
-from signtext.metrics.chrf import chrf
-from signtext.metrics.measurement import Measurement, Metric, best_by_sentence, mean_metric
-from signtext.metrics.phoenix import FinalPeriod, clean_glosses, has_final_period, with_final_period
-from signtext.metrics.protocols import Protocol, find_protocol
-from signtext.metrics.reduction import content_words, is_scored
+from signtext.metrics.measurement import Measurement, Metric, Scores, best_by_sentence, mean_metric
+from signtext.metrics.ngrams import bleu, chrf, sentence_bleu
+from signtext.metrics.protocols import (
+    FinalPeriod,
+    Protocol,
+    clean_glosses,
+    content_words,
+    find_protocol,
+    has_final_period,
+    is_scored,
+    with_final_period,
+)
 from signtext.metrics.rouge import rouge_l
-from signtext.metrics.scores import Scores
 from signtext.metrics.tokenizers import Tokenizer, choose_tokenizer, find_tokenizer
 from signtext.metrics.wer import Twins, alignments, error_rates
 
@@ -212,3 +218,34 @@ def _period_field(references: Sequence[str], choice: FinalPeriod) -> str:
 def _signature(protocol: str, references: Sized, fields: dict[str, str]) -> str:
     settings = "|".join(f"{key}:{value}" for key, value in fields.items())
     return f"signtext:{_VERSION}|protocol:{protocol}|lines:{len(references)}|{settings}"
+
+
+_METRICS = ("bleu4", "rbleu")
+
+
+def measure_oracle(
+    hypotheses: Sequence[str],
+    paraphrases: Sequence[Sequence[str]],
+    references: Sequence[str],
+    protocol: str = "sacrebleu",
+    tokenize: str | None = None,
+) -> Measurement:
+    """For each metric, the corpus score of each sentence's best wording; the first wins a tie."""
+    names = [name for name in _METRICS if name in find_protocol(protocol).metrics]
+    tokenize = choose_tokenizer(references, protocol, asked=tokenize)
+    wordings = [(first, *others) for first, others in zip(hypotheses, paraphrases, strict=True)]
+    sizes = [len(each) for each in wordings]
+    every = measure_text(
+        [wording for each in wordings for wording in each],
+        [line for line, size in zip(references, sizes, strict=True) for _ in range(size)],
+        protocol,
+        only=names,
+        tokenize=tokenize,
+    )
+    best = {}
+    for name in names:
+        scores = np.split(sentence_bleu(every.metrics[name]), np.cumsum(sizes)[:-1])
+        chosen = [each[own.argmax()] for each, own in zip(wordings, scores, strict=True)]
+        best[name] = measure_text(chosen, references, protocol, only=name, tokenize=tokenize)
+    metrics = {name: best[name].metrics[name] for name in names}
+    return replace(best["bleu4"], metrics=metrics).signed({"oracle": f"best-of-{max(sizes)}"})

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from signtext.models.products import Linear
+from signtext.models.cpu_kernels import Linear
 from signtext.models.settings import NetworkSettings
 
 KeysAndValues = Sequence[Tensor]
@@ -145,9 +145,3 @@ def pad_rows(sequences: Sequence[Tensor], length: int) -> Tensor:
     """As `batching.pad`, for (rows, width) tensors that carry gradients or lie on a GPU."""
     batch = pad_sequence(list(sequences), batch_first=True)
     return functional.pad(batch, (0, 0, 0, length - batch.shape[1]))
-
-
-def in_working_precision(x: Tensor) -> Tensor:
-    """Under autocast, so that the sums between layers need no casts either."""
-    kind = x.device.type
-    return x.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else x

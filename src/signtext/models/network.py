@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from signtext.models.batching import mask_of, pad, padded_length, steps_of
-from signtext.models.embeddings import RowEmbedding, RowProjection
-from signtext.models.gloss_head import GlossHead
-from signtext.models.layers import ConvolutionBlock, Dropout, in_working_precision, pad_rows
+from signtext.models.cpu_kernels import in_working_precision
+from signtext.models.heads import GlossHead, RowEmbedding, RowProjection
+from signtext.models.layers import ConvolutionBlock, Dropout, pad_rows
 from signtext.models.pretrained import PretrainedDecoder
 from signtext.models.recurrent import RecurrentDecoder
 from signtext.models.settings import ENCODERS, NetworkSettings, Sizes

@@ -10,10 +10,9 @@ from torch import Tensor, nn
 
 from signtext.core.errors import SigntextError
 from signtext.models.settings import NetworkSettings
-from signtext.runtime.extras import require
-from signtext.runtime.hub import whole_model
-from signtext.text.pretrained_subwords import decoder_family
-from signtext.text.subwords import END, PAD, START
+from signtext.system.hub import whole_model
+from signtext.system.plugins import require
+from signtext.text.subwords import END, PAD, START, decoder_family
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,11 +8,10 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from signtext.models.batching import DecoderState
-from signtext.models.embeddings import TokenEmbedding
-from signtext.models.layers import Dropout, barred, in_working_precision
-from signtext.models.products import Linear
+from signtext.models.cpu_kernels import Linear, Stepwise, in_working_precision
+from signtext.models.heads import TokenEmbedding
+from signtext.models.layers import Dropout, barred
 from signtext.models.settings import NetworkSettings
-from signtext.models.stepwise import Stepwise
 from signtext.text.subwords import PAD
 
 _LAYERS = {"gru": nn.GRU, "lstm": nn.LSTM}

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from signtext.runtime.parts import Parts
+from signtext.system.plugins import Parts
 
 ENCODERS = Parts(
     "encoder",

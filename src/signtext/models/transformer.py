@@ -4,14 +4,14 @@ import torch
 from torch import Tensor, nn
 
 from signtext.models.batching import DecoderState
-from signtext.models.embeddings import TokenEmbedding
+from signtext.models.cpu_kernels import in_working_precision
+from signtext.models.heads import TokenEmbedding
 from signtext.models.layers import (
     Attention,
     Dropout,
     FeedForward,
     KeysAndValues,
     barred,
-    in_working_precision,
     position_codes,
     sinusoids,
     visible,

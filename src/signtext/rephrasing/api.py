@@ -10,9 +10,15 @@ from urllib.parse import urlsplit
 
 from signtext.core.accounting import counted
 from signtext.core.errors import SigntextError
-from signtext.rephrasing.backend import EXTRA, PREFIX, UnansweredError
-from signtext.rephrasing.replies import is_refusal, sentences_in, without_thinking
-from signtext.runtime.extras import require
+from signtext.rephrasing.backend import (
+    EXTRA,
+    PREFIX,
+    UnansweredError,
+    is_refusal,
+    sentences_in,
+    without_thinking,
+)
+from signtext.system.plugins import require
 
 log = logging.getLogger(__name__)
 

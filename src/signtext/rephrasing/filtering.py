@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 import torch
 
 from signtext.rephrasing.backend import EXTRA
-from signtext.rephrasing.details import keeps_details, wording
-from signtext.runtime.devices import choose_device
-from signtext.runtime.extras import require
-from signtext.runtime.hub import whole_model
+from signtext.rephrasing.english import keeps_details, wording
+from signtext.system.devices import choose_device
+from signtext.system.hub import whole_model
+from signtext.system.plugins import require
 
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 LEAST_SIMILARITY = 0.8

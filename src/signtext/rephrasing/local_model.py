@@ -12,11 +12,17 @@ import torch
 
 from signtext.core.accounting import Unused
 from signtext.core.errors import InputError
-from signtext.rephrasing.backend import EXTRA, PREFIX, draws_for
-from signtext.rephrasing.replies import has_thinking, is_refusal, sentences_in
-from signtext.runtime.devices import choose_device, gains_from_bfloat16
-from signtext.runtime.extras import require
-from signtext.runtime.hub import from_hub, whole_model
+from signtext.rephrasing.backend import (
+    EXTRA,
+    PREFIX,
+    draws_for,
+    has_thinking,
+    is_refusal,
+    sentences_in,
+)
+from signtext.system.devices import choose_device, gains_from_bfloat16
+from signtext.system.hub import from_hub, whole_model
+from signtext.system.plugins import require
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from typing import Self
 
 from signtext.core.errors import SigntextError
 from signtext.rephrasing.backend import Backend, UnansweredError
-from signtext.rephrasing.journal import Journal, open_journal
-from signtext.runtime.progress import progress_bar
+from signtext.rephrasing.files import Journal, open_journal
+from signtext.system.workers import progress_bar
 from signtext.text.languages import language_code
 
 log = logging.getLogger(__name__)

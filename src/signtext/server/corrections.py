@@ -10,14 +10,14 @@ from typing import Annotated, Literal, Self
 from platformdirs import user_data_path
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
+from signtext.bundle.description import Description
 from signtext.core.clip import Clip, Span
 from signtext.core.errors import InputError
-from signtext.corpora.earlier_sides import sides_of_footage
 from signtext.corpora.manifest import CorpusInfo, as_lines, write_lines
 from signtext.corpora.rewriting import CORRECTIONS_FOLDER, Earlier, changing, set_aside
-from signtext.runtime.atomic import atomic_path
+from signtext.corpora.splits import sides_of_footage
+from signtext.system.atomic import atomic_path
 from signtext.text.words import gloss_token
-from signtext.translation.description import Description
 
 _LAST_ROW_SECONDS = 0.25
 """A line ends with its last row, which may reach a little past the last frame."""

@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from signtext.core.errors import InputError
-from signtext.formats.refusing import first_fault
+from signtext.formats.limits import first_fault
 from signtext.server.limits import MEGABYTE, MOST_JSON_BYTES
 
 _SUFFIXES = (

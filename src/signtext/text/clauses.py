@@ -1,11 +1,38 @@
-"""Cutting running text into sentences, and sentences into clauses that can stand alone."""
+"""Running text as sentences and clauses that can be signed, and whether it is English."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
+from simplemma import is_known
+
 from signtext.text.rules import LONGEST_PHRASE, Rules, Words, among
 from signtext.text.words import MARKS, split_words, tidy
+
+_WORD = re.compile(r"[^\W\d_]+")
+_ENDING = re.compile(r"n't\b|'[a-z]{1,2}\b")
+# Words such as "is", "her" and a small "i" are common in other languages too.
+_FUNCTION_WORD = re.compile(
+    "I|(?i:you|she|it|we|they|my|your|his|our|their|the|this|that|these|those|are|were|does|and|"
+    "not|with|from|what|where|why|how|who)"
+)
+_FEWEST_KNOWN = 0.9
+_FEWEST_FUNCTION_WORDS = 0.08
+_TELLING_VOCABULARY = 15
+"""So many different words are not nearly all English by chance."""
+
+
+def is_english(text: str) -> bool:
+    written = Counter(_WORD.findall(_ENDING.sub("", tidy(text))))
+    known = sum(count for word, count in written.items() if is_known(word, "en"))
+    function = sum(count for word, count in written.items() if _FUNCTION_WORD.fullmatch(word))
+    total = written.total()
+    return known >= _FEWEST_KNOWN * total and (
+        function >= _FEWEST_FUNCTION_WORDS * total
+        or len(set(map(str.lower, written))) >= _TELLING_VOCABULARY
+    )
+
 
 _ENDS = re.compile(r"[.?!][\"”')]*$")
 _PLAIN = re.compile(rf"(?:[^{re.escape(MARKS)}]|,|(?<=\w)-(?=\w)|[.:](?=\d))+")

@@ -9,8 +9,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from signtext.text.gloss_spelling import spellings, spelt
 from signtext.text.languages import language_code
+from signtext.text.words import spellings, spelt
 
 KINDS = ("numbers", "dates", "names")
 

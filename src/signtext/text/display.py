@@ -1,17 +1,57 @@
-"""Capitals and punctuation for the readers of a model whose training text had none."""
+"""Capitals and punctuation for the readers of a model whose corpus has none."""
 
 import fnmatch
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from simplemma.strategies.dictionaries import StreamDictionaryFactory
+
 from signtext.text.languages import language_code
-from signtext.text.nouns import find_nouns
 from signtext.text.rules import EDGE
 from signtext.text.truecasing import WORD
+
+_SHORTEST_PART = 3
+_LONGEST_PART = 30
+
+
+def find_nouns(
+    words: Iterable[str],
+    language: str,
+    nouns: Collection[str],
+    others: Collection[str],
+    heads: Collection[str],
+) -> tuple[set[str], set[str]]:
+    """The words that are nouns, and those that only may be.
+
+    `nouns` and `others` overrule simplemma's list. A word that it lacks follows its longest known
+    last part, where `heads` count as nouns.
+    """
+    lemmas = StreamDictionaryFactory().get_dictionary(language)
+
+    def readings(word: str) -> set[bool]:
+        """True for a noun, False for any other word."""
+        if word in nouns or word in others:
+            return {word in nouns}
+        spellings = filter(None, (lemmas.get(word), lemmas.get(word.capitalize())))
+        return {lemma[0].isupper() for lemma in spellings}
+
+    def by_last_part(word: str) -> set[bool]:
+        longest = min(_LONGEST_PART, len(word) - _SHORTEST_PART)
+        for part in (word[-length:] for length in range(longest, _SHORTEST_PART - 1, -1)):
+            if kinds := {True} if part in heads else readings(part):
+                return kinds
+        return set()
+
+    found = {word: readings(word) or by_last_part(word) for word in words}
+    return (
+        {word for word, kinds in found.items() if kinds == {True}},
+        {word for word, kinds in found.items() if kinds == {True, False}},
+    )
+
 
 _RULES = Path(__file__).with_name("display_rules")
 _STRAY_CAPITALS = 0.01

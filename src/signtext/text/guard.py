@@ -15,10 +15,9 @@ from signtext.text.details import (
     whole_words,
     word_lists,
 )
-from signtext.text.gloss_spelling import gloss_key
 from signtext.text.languages import language_code
 from signtext.text.lexicon import Lexicon
-from signtext.text.words import gloss_words
+from signtext.text.words import gloss_key, gloss_words
 
 CHANGED = "compared with the signs, the text"
 """How each doubt about a dropped or added detail begins."""

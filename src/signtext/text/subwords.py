@@ -1,15 +1,22 @@
-"""One SentencePiece vocabulary for text and glosses, so that a gloss shares its word's pieces."""
+"""Subword vocabularies: one SentencePiece model for text and glosses, or a pretrained model's."""
 
 import io
+import json
 import logging
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib import import_module
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import sentencepiece
 
 from signtext.core.accounting import counted
+from signtext.core.errors import SigntextError
+from signtext.system.hub import from_hub
+from signtext.system.plugins import require
 
 log = logging.getLogger(__name__)
 
@@ -91,3 +98,132 @@ class Subwords:
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self._pieces.decode(list(tokens))
+
+
+_FAMILIES = ("t5", "mt5", "mbart", "bart")
+_ADVICE = "set network.pretrained to one such as google-t5/t5-small or google/mt5-small"
+_SPACES_ONLY = {
+    "type": "Sequence",
+    "normalizers": [
+        {"type": "NFC"},
+        {"type": "Replace", "pattern": {"Regex": r"\s+"}, "content": " "},
+        {"type": "Strip", "strip_left": True, "strip_right": True},
+    ],
+}
+
+
+def decoder_family(config: Mapping[str, Any]) -> str:
+    if (family := config.get("model_type")) not in _FAMILIES:
+        raise SigntextError(
+            f"a pretrained decoder is one of {', '.join(_FAMILIES)}, which have an encoder too, "
+            f"not {family}; {_ADVICE}"
+        )
+    return family
+
+
+@dataclass(frozen=True)
+class PretrainedSubwords:
+    config: dict[str, Any]
+    """Of the model that it belongs to."""
+    tokeniser: str
+    """As the `tokenizers` library writes it, in JSON, with the characters that it lacked."""
+    kept: tuple[int, ...]
+    """The tokeniser's id of each of our tokens, from PAD, UNKNOWN, START and END on."""
+
+    def __post_init__(self) -> None:
+        known = range(self._pieces.get_vocab_size())
+        if len(self.kept) <= END or not all(piece in known for piece in self.kept):
+            raise ValueError("its kept pieces are not its tokeniser's")
+
+    @classmethod
+    def learn(cls, lines: Iterable[str], name: str) -> "PretrainedSubwords":
+        config = from_hub("AutoConfig", name, "pretrained").to_dict()
+        decoder_family(config)
+        pieces = from_hub("AutoTokenizer", name, "pretrained")
+        if not hasattr(pieces, "backend_tokenizer"):
+            raise SigntextError(
+                f"{name} has no vocabulary of subwords to cut (ByT5 reads bytes); {_ADVICE}. "
+                "Characters that those lack are added"
+            )
+        start = config.get("decoder_start_token_id")
+        start = pieces.eos_token_id if start is None else start
+        special = (pieces.pad_token_id, pieces.unk_token_id, start, pieces.eos_token_id)
+        if None in special:
+            raise SigntextError(
+                f"the tokeniser of {name} lacks a padding, unknown or end token; {_ADVICE}"
+            )
+        return cls(config, pieces.backend_tokenizer.to_str(), special).extended(lines)
+
+    def extended(self, lines: Iterable[str]) -> "PretrainedSubwords":
+        """With the pieces of these lines. Those that only a mended tokeniser gives come last."""
+        lines = list(lines)
+        published = self._keeping(lines)
+        mended = published._leaving_as_written(lines)._with_characters(lines)
+        return published if mended is published else mended._keeping(lines)
+
+    def _keeping(self, lines: list[str]) -> "PretrainedSubwords":
+        encoded = self._pieces.encode_batch_fast(lines, add_special_tokens=False)
+        new = set().union(*(line.ids for line in encoded)) - set(self.kept)
+        return replace(self, kept=(*self.kept, *sorted(new)))
+
+    def _leaving_as_written(self, lines: list[str]) -> "PretrainedSubwords":
+        """T5 and mBART rewrite "m²" as "m2", Chinese commas as ours, and Thai's AM as two signs."""
+        if all(_spaced(self._normalised(line)) == _spaced(line) for line in lines):
+            return self
+        stored = json.loads(self.tokeniser) | {"normalizer": _SPACES_ONLY}
+        return replace(self, tokeniser=json.dumps(stored, ensure_ascii=False))
+
+    def _with_characters(self, lines: list[str]) -> "PretrainedSubwords":
+        encoded = self._pieces.encode_batch_fast(lines, add_special_tokens=False)
+        pairs = zip(lines, encoded, strict=True)
+        unspelt = (self._normalised(line) for line, its in pairs if self.kept[UNKNOWN] in its.ids)
+        letters = set("".join(map(_spaced, unspelt))) - {" "}
+        missing = sorted(letter for letter in letters if self._pieces.token_to_id(letter) is None)
+        if not missing:
+            return self
+        stored = json.loads(self.tokeniser)
+        if stored["model"]["type"] != "Unigram":
+            (problem,) = counted("characters that the pretrained decoder cannot spell", missing)
+            raise SigntextError(f"{problem}; {_ADVICE}, to which they can be added")
+        pieces = stored["model"]["vocab"]
+        rarest = min(score for _, score in pieces)
+        # An id is a place in this list, so the special tokens that follow it must keep theirs.
+        following = range(len(pieces), self._pieces.get_vocab_size())
+        pieces += (
+            [piece, rarest] for piece in (*map(self._pieces.id_to_token, following), *missing)
+        )
+        return replace(self, tokeniser=json.dumps(stored, ensure_ascii=False))
+
+    def _normalised(self, line: str) -> str:
+        normalizer = self._pieces.normalizer
+        return normalizer.normalize_str(line) if normalizer else line
+
+    def __len__(self) -> int:
+        return len(self.kept)
+
+    def encode(self, text: str) -> np.ndarray:
+        """The pieces of text in its own case, then END."""
+        theirs = self._pieces.encode(text, add_special_tokens=False).ids
+        return np.array([*(self._ours.get(piece, UNKNOWN) for piece in theirs), END])
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return self._pieces.decode([self.kept[token] for token in tokens]).strip()
+
+    @cached_property
+    def _ours(self) -> dict[int, int]:
+        return {piece: token for token, piece in enumerate(self.kept) if token > END}
+
+    @cached_property
+    def _pieces(self) -> Any:
+        tokenizers = require("tokenizers", "pretrained")
+        try:
+            pieces = tokenizers.Tokenizer.from_str(self.tokeniser)
+        except Exception as error:  # The library raises nothing narrower.
+            raise ValueError(f"its tokeniser: {error}") from None
+        pieces.no_padding()
+        pieces.no_truncation()
+        return pieces
+
+
+def _spaced(line: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", line).split())

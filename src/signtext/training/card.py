@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from signtext.bundle.description import Description, DevScoring, StageDescription
 from signtext.core.clip import Layout
 from signtext.training.data import TrainingData
-from signtext.training.settings import Recipe
-from signtext.translation.description import Description, DevScoring, StageDescription
+from signtext.training.recipe import Recipe
 
 _LISTED_NAMES = re.compile(r"(?<=\d) \(.*\)$")
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
-from signtext.runtime.atomic import writing
+from signtext.system.atomic import writing
 
 Record = Callable[[int, Mapping[str, float | None]], None]
 """Takes a step, and values by the name of their curve."""

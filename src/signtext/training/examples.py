@@ -1,21 +1,25 @@
-"""A corpus's clips as the batches of one stage, in an order that follows from the seed alone."""
+"""A corpus's clips as a stage's batches, in an order that follows from the seed alone."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
+import torch
 from torch import Tensor
-from torch.utils.data import Dataset
+from torch.utils.data import DataLoader, Dataset
 
+from signtext.bundle.vocabulary import Vocabulary
 from signtext.core.clip import Clip
+from signtext.corpora.dataset import ClipReader
 from signtext.decoding.beam import as_source
 from signtext.decoding.spotting import label_steps
-from signtext.evaluation.inputs import ClipReader
-from signtext.models.batching import group_by_length, steps_of
-from signtext.models.packing import pack
-from signtext.training.performing import Performer
-from signtext.training.settings import StageRecipe
-from signtext.translation.vocabulary import Vocabulary
+from signtext.models.batching import group_by_length, pack, steps_of
+from signtext.system.devices import spare_threads
+from signtext.system.threads import read_ahead, usable_cores
+from signtext.training.augmentation import Performer
+from signtext.training.recipe import StageRecipe
 
 # Examples are sorted by length within a pool, which bounds both padding and memory.
 _POOL = 1024
@@ -137,3 +141,50 @@ def packed(examples: list[Example]) -> tuple[list[Example], list[Example]]:
                 Example(", ".join(examples[i].id for i in row), source, tokens, packed=True)
             )
     return full, too_long
+
+
+Position = tuple[int, int]
+"""A pool, and how many of its batches have been used."""
+Fed = tuple[list[Example], Position]
+"""A batch, and the position from which to go on after it."""
+
+_COMPOSERS_FOR_ACCELERATOR = 6
+
+
+@contextmanager
+def feeding(examples: Examples, after: Position, device: torch.device) -> Iterator[Iterator[Fed]]:
+    """Endless batches, in an order that does not depend on how they are made."""
+    on_cpu = device.type == "cpu"
+    with ExitStack() as stack:
+        pools = (examples[index] for index in count(after[0]))
+        if examples.composes and usable_cores() > 1:
+            # Composing holds Python's lock, and takes as long as a CPU's learning from it.
+            workers = 1 if on_cpu else min(_COMPOSERS_FOR_ACCELERATOR, usable_cores() - 1)
+            stack.enter_context(spare_threads(workers))
+            loader = DataLoader(
+                examples, None, sampler=count(after[0]), num_workers=workers, collate_fn=list
+            )
+            batches = _batches(loader, after)
+        elif on_cpu:
+            batches = _batches(pools, after)
+        else:
+            # Threads, since stored rows are too large to send between processes.
+            batches = _batches(stack.enter_context(closing(read_ahead(pools, depth=1))), after)
+            if device.type == "cuda":
+                batches = read_ahead(_sent(batches, device))
+        yield stack.enter_context(closing(batches))
+
+
+def _batches(pools: Iterable[list[list[Example]]], after: Position) -> Generator[Fed, None, None]:
+    for pool, batches in enumerate(pools, after[0]):
+        for used, batch in enumerate(batches, 1):
+            if (pool, used) > after:
+                yield batch, (pool, used)
+
+
+def _sent(batches: Iterable[Fed], device: torch.device) -> Generator[Fed, None, None]:
+    """Tokens are too small to gain, and frames too large to hold."""
+    for batch, position in batches:
+        if batch[0].source.ndim == 2:
+            batch = [replace(e, source=torch.as_tensor(e.source, device=device)) for e in batch]
+        yield batch, position

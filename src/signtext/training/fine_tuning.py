@@ -1,31 +1,88 @@
-"""Training data for a model that exists already: its vocabulary grows, and none of it is lost."""
+"""Training data for a model that exists already: pseudo-labels, replay and a grown vocabulary."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from signtext.bundle.description import WEIGHTS_FILE, Description, members_of
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError, SigntextError
-from signtext.corpora.checking import Screened
+from signtext.corpora.checks.extents import stride_warnings
+from signtext.corpora.checks.screening import Screened
+from signtext.corpora.dataset import ClipReader, reported, screen
 from signtext.corpora.manifest import Corpus, CorpusInfo
-from signtext.corpora.strides import stride_warnings
-from signtext.evaluation.inputs import language_clash, reported, screen
 from signtext.features.store import FeatureStore
+from signtext.formats.hashing import content_hash
 from signtext.models.settings import SearchSettings
+from signtext.text.lexicon import Lexicon
 from signtext.text.rules import RULES_FILE
-from signtext.training.data import TrainingData, needs_of, paraphrases_of, reader_for
-from signtext.training.lessons import as_lessons
-from signtext.training.settings import Recipe
-from signtext.training.vocabularies import grown_vocabulary
-from signtext.translation.batch import fingerprint
-from signtext.translation.description import Description, members_of
+from signtext.text.words import gloss_token
+from signtext.training.data import (
+    TrainingData,
+    grown_vocabulary,
+    needs_of,
+    paraphrases_of,
+    reader_for,
+)
+from signtext.training.recipe import Recipe
 from signtext.translation.model import Model
-from signtext.translation.model_files import WEIGHTS_FILE
 
 log = logging.getLogger(__name__)
+
+
+def as_lessons(screened: Screened, base: Model, reader: ClipReader) -> Screened:
+    """Each clip with a gloss and a span for every sign, or the reason why it cannot have them."""
+    found = {clip.id: _lesson(clip, base, reader) for clip in screened.clips}
+    reasons = {id: lesson for id, lesson in found.items() if isinstance(lesson, str)}
+    clips = [lesson for lesson in found.values() if isinstance(lesson, Clip)]
+    return Screened(clips, screened.left_out | reasons)
+
+
+def _lesson(clip: Clip, base: Model, reader: ClipReader) -> Clip | str:
+    known, lexicon = base.vocabulary.ids, base.vocabulary.lexicon
+    glosses = tuple(g if g in known else gloss_token(g) for g in clip.glosses or ())
+    if clip.dictionary or (clip.gloss_spans and len(glosses) > 1):
+        return replace(clip, glosses=glosses)
+    # The model finds where signs are even when it does not know them.
+    rows = reader.rows(clip)
+    [reading] = base.stages[0].run([rows.values])
+    step = base.stages[0].engine.settings.rows_per_step / rows.rate
+    # A backbone's row shows the middle of its window, and a span is in the video's own time.
+    delay = (
+        reader.backbone.settings.delay(reader.reads.rate) if reader.backbone and reader.reads else 0
+    )
+    start = rows.start + delay
+    spans = [(start + s.start * step, start + s.end * step) for s in reading.signs or ()]
+    if not glosses and clip.text and lexicon:
+        glosses = _from_text(clip.text, reading.glosses or (), lexicon)
+    if not glosses:
+        return "its signs cannot be told from its text; give its glosses (Signs, on the page)"
+    if len(glosses) == 1:
+        spans = [(spans[0][0], spans[-1][1]) if spans else (start, rows.end + delay)]
+    if len(spans) != len(glosses):
+        return "the model finds more or fewer signs than it has glosses; record them one by one"
+    return replace(clip, glosses=glosses, gloss_spans=tuple(spans))
+
+
+def _from_text(text: str, recognised: Sequence[str], lexicon: Lexicon) -> tuple[str, ...]:
+    """One word names its sign. Several do where half of them were recognised in their places."""
+    signed = lexicon.sign(text)
+    words = signed.glosses or tuple(map(gloss_token, lexicon.content_words(text)))
+    if len(words) == 1:
+        return words
+    if lexicon.keeps_meaning(text, recognised):
+        return tuple(recognised)
+
+    def agreement(order: tuple[str, ...]) -> int:
+        return sum(map(str.__eq__, order, recognised)) if len(order) == len(recognised) else 0
+
+    best = max(words, signed.in_text_order, key=agreement)
+    return best if 2 * agreement(best) >= len(best) else ()
+
 
 _REPLAYED_SENTENCES = 1500
 _LESSON_SHARE = 0.25
@@ -71,12 +128,12 @@ def fine_tuning_data(
     info = _inherited(info, base)
     left_out = len(screened.left_out) + len(held_out.left_out)
     parts = train, pairs, dev, left_out, reader, vocabulary, rules, base, paraphrases
-    return TrainingData(info, *parts, base_digest=fingerprint(folder / WEIGHTS_FILE))
+    return TrainingData(info, *parts, base_digest=content_hash(folder / WEIGHTS_FILE))
 
 
 def _check_languages(base: Description, corpus: Corpus) -> None:
     """Signs of one name differ between languages, so merging them on a guess gives sure errors."""
-    if clash := language_clash(base, corpus.info):
+    if clash := base.language_clash(corpus.info):
         raise SigntextError(clash)
     asked = [("sign", base.sign_language, corpus.info.sign_language)]
     asked += [("written", base.written_language, corpus.info.written_language)] * base.writes

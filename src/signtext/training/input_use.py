@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import torch
 
+from signtext.bundle.vocabulary import Vocabulary
 from signtext.core.clip import Clip
-from signtext.evaluation.inputs import ClipReader
+from signtext.corpora.dataset import ClipReader
 from signtext.models.network import Network
-from signtext.translation.vocabulary import Vocabulary
 
 FEWEST_CLIPS = 16
 _MOST_CLIPS = 256

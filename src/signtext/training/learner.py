@@ -10,14 +10,14 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from signtext.core.errors import SigntextError
 from signtext.models.network import Network
-from signtext.runtime.devices import gains_from_bfloat16
-from signtext.runtime.memory import keep_freed_memory
-from signtext.training import processes
-from signtext.training.checkpoint import Tensors
+from signtext.system.devices import gains_from_bfloat16
+from signtext.system.process import keep_freed_memory
+from signtext.training import distributed
+from signtext.training.checkpoints.files import Tensors
 from signtext.training.examples import Example
 from signtext.training.losses import batch_loss, in_parts
 from signtext.training.optimizers import Optimizers
-from signtext.training.settings import TrainingSettings
+from signtext.training.recipe import TrainingSettings
 
 _CLIPS_NAMED = 5
 # Not cuDNN's, which takes up to half a second to plan each new shape.
@@ -27,7 +27,7 @@ _ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION
 class Learner:
     def __init__(self, network: Network, settings: TrainingSettings, seed: int) -> None:
         keep_freed_memory()
-        processes.copy_leaders(network)
+        distributed.copy_leaders(network)
         self._settings, self._seed, self._network = settings, seed, network.train()
         self.averaged = frozen_copy(network)
         """What gets scored and kept."""
@@ -45,18 +45,18 @@ class Learner:
         """Learn from the `step`th batch, counting from 1. Gives its loss."""
         settings, network, device = self._settings, self._network, self._network.device
         # Seeding each step makes a resumed run draw the same dropout masks on any device.
-        torch.manual_seed(self._seed * 1_000_003 + step + processes.rank() * 1_000_000_007)
+        torch.manual_seed(self._seed * 1_000_003 + step + distributed.rank() * 1_000_000_007)
         for weight in self._weights:
             weight.grad = None
         loss = torch.zeros((), device=device)
-        if own := processes.own_share(batch):
+        if own := distributed.own_share(batch):
             for part in in_parts(network, own) if settings.sentences else [own]:
                 mixed = torch.autocast(device.type, torch.bfloat16, enabled=self._bfloat16)
                 with mixed, sdpa_kernel(_ATTENTION_KERNELS):
                     its_loss = batch_loss(network, part, settings, batch)
                 its_loss.backward()
                 loss += its_loss.detach()
-        loss = processes.summed(loss, self._weights)
+        loss = distributed.summed(loss, self._weights)
         gradients = [weight.grad for weight in self._weights if weight.grad is not None]
         size = nn.utils.get_total_norm(gradients, foreach=True)
         # One wait for a GPU, before the optimiser, which then runs while the next batch is made.

@@ -7,17 +7,16 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from signtext.bundle.description import DevScoring
 from signtext.models.network import Network
-from signtext.runtime.progress import progress_bar
-from signtext.training import processes
-from signtext.training.checkpoint import Progress, Tensors, save_checkpoint
+from signtext.system.workers import progress_bar
+from signtext.training import distributed
+from signtext.training.checkpoints.files import Progress, Tensors, save_checkpoint
 from signtext.training.curves import curves
-from signtext.training.examples import Example, Examples
-from signtext.training.feeding import feeding
+from signtext.training.examples import Example, Examples, feeding
 from signtext.training.learner import Learner, frozen_copy
 from signtext.training.optimizers import learning_rate
-from signtext.training.settings import TrainingSettings
-from signtext.translation.description import DevScoring
+from signtext.training.recipe import TrainingSettings
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +51,7 @@ class Loop:
         """
         if progress.finished:
             return self._best
-        settings, leads = self._settings, processes.leads()
+        settings, leads = self._settings, distributed.leads()
         began, saved = time.monotonic() - progress.seconds, time.monotonic()
         bar = progress_bar()
         bar.disable |= not leads

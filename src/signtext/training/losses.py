@@ -9,14 +9,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from signtext.decoding.spotting import BLANK
-from signtext.models.batching import pad, padded_length
-from signtext.models.gloss_head import GlossHead
+from signtext.models.batching import pad, padded_length, sentence_numbers
+from signtext.models.heads import GlossHead
 from signtext.models.network import Network
-from signtext.models.packing import sentence_numbers
 from signtext.models.settings import SHARPNESS
 from signtext.text.subwords import PAD
 from signtext.training.examples import Example
-from signtext.training.settings import TrainingSettings
+from signtext.training.recipe import TrainingSettings
 
 _ACTIVITY_WEIGHT = 4.0
 _MARGIN = 0.12

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from signtext.core.clip import Clip
-from signtext.evaluation.inputs import ClipReader
-from signtext.runtime.progress import progress_bar
-from signtext.training.performing import Performer
-from signtext.training.settings import TrainingSettings
-from signtext.translation.stage import Stage
+from signtext.corpora.dataset import ClipReader
+from signtext.system.workers import progress_bar
+from signtext.training.augmentation import Performer
+from signtext.training.recipe import TrainingSettings
+from signtext.translation.model import Stage
 
 _AT_ONCE = 32
 

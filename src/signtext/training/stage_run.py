@@ -7,33 +7,34 @@ from typing import Any
 
 import torch
 
+from signtext.bundle.description import DevScoring
+from signtext.bundle.vocabulary import Vocabulary
 from signtext.core.errors import InputError
 from signtext.engines.torch_engine import TorchEngine
 from signtext.evaluation.running import read_clips, score_of
-from signtext.models.embeddings import RowProjection
+from signtext.models.heads import RowProjection
 from signtext.models.network import Network
 from signtext.models.pretrained import PretrainedDecoder
 from signtext.models.settings import SearchSettings
-from signtext.text.pretrained_subwords import PretrainedSubwords
-from signtext.training import checkpoint_v1, processes
-from signtext.training.checkpoint import (
+from signtext.text.subwords import PretrainedSubwords
+from signtext.training import distributed
+from signtext.training.checkpoints import version_1
+from signtext.training.checkpoints.files import (
     Progress,
     Tensors,
     read_progress,
     read_tensors,
     save_checkpoint,
 )
+from signtext.training.checkpoints.fingerprints import Fingerprint, fingerprint_of
 from signtext.training.data import TrainingData
 from signtext.training.examples import Examples
-from signtext.training.fingerprints import Fingerprint, fingerprint_of
 from signtext.training.input_use import FEWEST_CLIPS, swap_test
 from signtext.training.loop import Loop
+from signtext.training.prototypes import inherit, remember, teach
+from signtext.training.recipe import Recipe
 from signtext.training.recognised import as_recognised
-from signtext.training.settings import Recipe
-from signtext.training.teaching import inherit, remember, teach
-from signtext.translation.description import DevScoring
-from signtext.translation.stage import Stage
-from signtext.translation.vocabulary import Vocabulary
+from signtext.translation.model import Stage
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ def as_begun(recipe: Recipe, state: Path) -> Recipe:
     if not begun:
         return recipe
     progress = read_progress(begun[0])
-    earlier = recipe.as_begun(progress.origin or checkpoint_v1.origin_of(recipe))
+    earlier = recipe.as_begun(progress.origin or version_1.origin_of(recipe))
     if progress.fingerprint.changes(earlier):
         return recipe
     if changes := Fingerprint(earlier.by_key, "").changes(recipe):
@@ -115,7 +116,7 @@ class StageRun:
 
     def _is_known_by(self, stored: Fingerprint) -> bool:
         if stored.version == 1:
-            return stored.inputs == checkpoint_v1.digest_of(self._recipe, self._index, self._data)
+            return stored.inputs == version_1.digest_of(self._recipe, self._index, self._data)
         return self.fingerprint.covers(stored)
 
     def train(self, device: torch.device, recogniser: Network | None = None) -> Network:
@@ -151,7 +152,7 @@ class StageRun:
             teach(network, examples, self._stage.training.label_smoothing)
         # It takes seconds, so only the fingerprint is kept.
         self._progress.finished = True
-        if processes.leads():
+        if distributed.leads():
             save_checkpoint(self._checkpoint, self._progress, {})
         return network
 
@@ -160,12 +161,12 @@ class StageRun:
         training, vocabulary = self._stage.training, replace(self._data.vocabulary, lexicon=None)
         stage = Stage(TorchEngine(network), SearchSettings(beam=training.dev_beam), vocabulary)
         metric = training.dev_metric if network.decoder else "wer"
-        readings = processes.in_shares(
+        readings = distributed.in_shares(
             lambda clips: read_clips(stage.run, clips, self._reader)[0], self._dev
         )
         score = score_of(readings, self._dev, self._data.info, metric)
         scored: dict[str, Any] = {"metric": metric, "dev_score": round(score, 4)}
-        if network.decoder and len(self._dev) >= FEWEST_CLIPS and processes.leads():
+        if network.decoder and len(self._dev) >= FEWEST_CLIPS and distributed.leads():
             own, swapped, uses = swap_test(network, self._dev, self._reader, vocabulary)
             scored.update(dev_loss=round(own, 4), swapped_loss=round(swapped, 4), uses_input=uses)
         return scored

@@ -8,22 +8,23 @@ from typing import Any
 
 import torch
 
+from signtext.bundle.description import DESCRIPTION_FILE, RUN_MARK
+from signtext.bundle.loading import Stored
+from signtext.bundle.saving import move_model, save_description, save_graphs, save_parts
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.manifest import Corpus
 from signtext.evaluation.calibration import calibrate
 from signtext.features.store import FeatureStore
-from signtext.runtime.atomic import scratch_path, sweep, write_text
-from signtext.runtime.devices import choose_device
-from signtext.runtime.locks import held
-from signtext.training import processes
+from signtext.system.atomic import scratch_path, sweep, write_text
+from signtext.system.devices import choose_device
+from signtext.system.locks import held
+from signtext.training import distributed
 from signtext.training.card import describe, write_card
 from signtext.training.data import TrainingData, training_data
 from signtext.training.fine_tuning import fine_tuning_data
-from signtext.training.settings import Recipe
+from signtext.training.recipe import Recipe
 from signtext.training.stage_run import StageRun, as_begun
-from signtext.translation.folder import Stored, load_model
-from signtext.translation.model_files import DESCRIPTION_FILE, RUN_MARK
-from signtext.translation.saving import move_model, save_description, save_graphs, save_parts
+from signtext.translation.model import load_model
 
 log = logging.getLogger(__name__)
 
@@ -47,22 +48,22 @@ def train(
     `base` is a model folder to fine-tune. A stage that was trained with other settings or data is
     redone only with `overwrite`.
     """
-    chosen, state = processes.join(choose_device(device)), output / _STATE_FOLDER
+    chosen, state = distributed.join(choose_device(device)), output / _STATE_FOLDER
     for other in calibrate_on:
         if not other.splits["dev"]:
             raise InputError(other.folder, "has no dev clips to calibrate on")
     with ExitStack() as holding:
-        with processes.leader_first():
+        with distributed.leader_first():
             _refuse_foreign_folder(output, overwrite)
             recipe = as_begun(recipe, state)
             data = _data(recipe, corpus, output, base, store, chosen)
-            if processes.leads():
+            if distributed.leads():
                 holding.enter_context(_held(state))
         runs = _begun(recipe, data, output, overwrite)
         networks = [runs[0].train(chosen)]
         recogniser = networks[0] if recipe.cascade_glosses == "recognised" else None
         networks += [run.train(chosen, recogniser) for run in runs[1:]]
-        if not processes.leads():
+        if not distributed.leads():
             return
         backbone = networks[0].backbone or data.reader.backbone
         networks[0].backbone = None
@@ -123,7 +124,7 @@ def _begun(recipe: Recipe, data: TrainingData, output: Path, overwrite: bool) ->
     resumed = [run.resume(overwrite) for run in runs]
     if (output / DESCRIPTION_FILE).exists() and not (overwrite or all(resumed)):
         raise InputError(output, _ANOTHER_MODEL)
-    if not processes.all_alike([(run.fingerprint, run.step) for run in runs]):
+    if not distributed.all_alike([(run.fingerprint, run.step) for run in runs]):
         raise SigntextError(
             "the processes see different recipes, corpora or checkpoints; give each the same "
             "command, with the corpus and the output on a file system that they all share"

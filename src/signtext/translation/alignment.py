@@ -8,8 +8,8 @@ from signtext.core.segment import Gloss, Segment
 from signtext.decoding.ctc import steps_needed
 from signtext.decoding.spotting import steps_seen
 from signtext.translation.confidence import UNCALIBRATED
+from signtext.translation.inputs import TimedRows
 from signtext.translation.model import Model
-from signtext.translation.timed_rows import TimedRows
 
 FITS_FROM = 0.75
 """The least confidence of a gloss in a sure alignment."""

@@ -4,9 +4,9 @@ from functools import cached_property
 
 from signtext.core.features import Features
 from signtext.core.segment import Segment
-from signtext.formats.attention_map import AttentionMap
+from signtext.formats.attention import AttentionMap
 from signtext.translation.attention import attention_map
-from signtext.translation.timed_rows import TimedRows
+from signtext.translation.inputs import TimedRows
 from signtext.translation.translator import Translator
 
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from signtext.bundle.vocabulary import Writing
+from signtext.core.features import Input
 from signtext.decoding.beam import forced_decoding
-from signtext.formats.attention_map import AttentionMap
+from signtext.formats.attention import AttentionMap
+from signtext.translation.inputs import TimedRows
 from signtext.translation.model import Model
-from signtext.translation.timed_rows import TimedRows
-from signtext.translation.vocabulary import Input, Writing
 
 END_MARK = "(end)"
 

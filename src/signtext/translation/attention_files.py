@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from signtext.bundle.description import Description
 from signtext.core.errors import SigntextError
-from signtext.translation.description import Description
 
 if TYPE_CHECKING:
-    from signtext.formats.attention_map import AttentionMap
+    from signtext.formats.attention import AttentionMap
 
 _GUESS = "This is a guess: the model is not sure."
 
@@ -40,13 +40,13 @@ def names_at_stake(path: Path) -> list[Path]:
 
 def check_drawable(path: Path) -> None:
     if _is_png(path):
-        from signtext.formats.attention_images import png_library
+        from signtext.formats.attention import png_library
 
         png_library()
 
 
 def image(map: "AttentionMap", sure: bool, path: Path) -> bytes:
-    from signtext.formats.attention_images import as_png, as_svg
+    from signtext.formats.attention import as_png, as_svg
 
     note = "" if sure else _GUESS
     return as_png(map, note) if _is_png(path) else as_svg(map, note).encode()

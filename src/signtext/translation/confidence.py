@@ -1,13 +1,24 @@
-"""How far to trust a reading."""
+"""How far to trust a reading, and why an input gave nothing that is sure."""
 
 import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from signtext.bundle.description import Calibration
+from signtext.core.clip import Crop
+from signtext.core.errors import InputError
+from signtext.core.features import Features, Floats
+from signtext.core.segment import Segment
+from signtext.features.front_ends import front_end
+from signtext.formats.media import LiveSource, holds_pictures
 from signtext.text.languages import text_words
-from signtext.translation.description import Calibration
-from signtext.translation.stage import Reading
+from signtext.translation.inputs import Media, source_of
+from signtext.translation.model import Reading
 
 UNCALIBRATED = (
     "this model's confidence could not be checked, as it had too few dev clips or did no better "
@@ -61,3 +72,77 @@ def chance_of_right(known: ArrayLike, weights: ArrayLike) -> np.ndarray:
 
 def _probability(reading: Reading) -> float:
     return math.prod(sign.probability for sign in reading.signs or ()) * reading.text_probability
+
+
+TOO_DARK = "the picture is too dark; put a light in front of the signer"
+NO_HANDS = "no hands were seen; frame the signer from the waist to above the head"
+OUT_OF_FRAME = "the hands were often out of frame; move the camera back"
+AT_REST = "hands were seen, but made no sign"
+
+_DARK_BELOW = 64
+"""For the brightest hundredth of a picture, of 255, so that a black backdrop is not darkness."""
+_CUT_OFF_POINTS = 0.25
+_CUT_OFF_ROWS = 0.5
+_SAMPLES = 3
+
+
+class Diagnosis:
+    """Pass it as `on_rows` while `media` is translated; then ask it to `explain`."""
+
+    def __init__(
+        self, kind: str, media: Media, fps: float | None = None, crop: Crop | None = None
+    ) -> None:
+        self._kind, self._source = kind, source_of(media, fps, crop)
+        self._hands_of = front_end(kind).hands
+        self._seen = self._cut_off = 0
+        self.seconds = 0.0
+        """How far the input has been read."""
+
+    def __call__(self, rows: Features) -> None:
+        self.seconds = max(self.seconds, rows.end)
+        if self._hands_of:
+            hands = self._hands_of(rows.values)
+            hands = hands[np.isfinite(hands[:, :, 0, 0]).any(1)]
+            self._seen += len(hands)
+            self._cut_off += int(self._is_cut_off(hands).sum())
+
+    def explain(self, segments: Sequence[Segment]) -> str | None:
+        """One sentence; None if any segment is sure."""
+        if any(segment.sure for segment in segments):
+            return None
+        causes = [TOO_DARK] if self._is_dark() else []
+        if self._cut_off > _CUT_OFF_ROWS * self._seen:
+            causes.append(OUT_OF_FRAME)
+        if segments:
+            doubts = Counter(segment.doubt for segment in segments if segment.doubt)
+            causes += [doubt for doubt, _ in doubts.most_common(1)]
+        elif self._hands_of and not causes:
+            causes.append(AT_REST if self._seen else NO_HANDS)
+        verdict = "Nothing is sure" if segments else "Nobody is signing"
+        return f"{verdict}: {'; also, '.join(causes)}." if causes else f"{verdict}."
+
+    def _is_cut_off(self, hands: Floats) -> np.ndarray:
+        """Whether each row's higher hand crosses the picture's edge; the other may be resting."""
+        higher = np.nan_to_num(hands[..., 1].mean(-1), nan=np.inf).argmin(1)
+        x, y, _ = np.moveaxis(hands[np.arange(len(hands)), higher], -1, 0)
+        # Other front ends measure in widths, which do not say where the bottom is.
+        bottom = 1 if self._kind == "hands" else np.inf
+        return ((x < 0) | (x > 1) | (y < 0) | (y > bottom)).mean(-1) > _CUT_OFF_POINTS
+
+    def _is_dark(self) -> bool:
+        levels = [np.percentile(picture[::4, ::4].max(-1), 99) for picture in self._pictures()]
+        return bool(levels) and bool(np.median(levels) < _DARK_BELOW)
+
+    def _pictures(self) -> Iterator[np.ndarray]:
+        source = self._source
+        if isinstance(source, LiveSource):
+            if (latest := getattr(source.frames, "latest", None)) is not None:
+                yield latest
+            return
+        with suppress(InputError):
+            if holds_pictures(source.path):
+                from signtext.formats.video import read_pictures
+
+                for sample in range(_SAMPLES):
+                    start = self.seconds * (sample + 1) / (_SAMPLES + 1)
+                    yield from read_pictures(replace(source, start=start, end=start + 0.01), 1)

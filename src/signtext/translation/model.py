@@ -2,26 +2,157 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import chain, islice
+from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING
 
-from signtext.core.features import FrontEndSettings
-from signtext.features.front_ends import FrontEnd, front_end
+import numpy as np
+
+from signtext.bundle.description import Description, members_of
+from signtext.bundle.loading import ENGINES, Stored
+from signtext.bundle.vocabulary import Vocabulary
+from signtext.core.errors import InputError, SigntextError
+from signtext.core.features import Input
+from signtext.decoding.beam import Hypothesis, beam_search, reranked
+from signtext.decoding.spotting import SPOTTERS, Spotted, Spotter, steps_seen
+from signtext.engines.engine import Engine, Ensemble
+from signtext.models.batching import group_by_shape
 from signtext.models.settings import SearchSettings
-from signtext.translation.description import Description
-from signtext.translation.stage import Reading, Stage
-from signtext.translation.vocabulary import Input, Vocabulary
+from signtext.system.threads import on_all_cores
 
 if TYPE_CHECKING:
     from signtext.models.backbones.backbone import Backbone
 
+_STEPS_IN_BATCH = 4096
+# More would push a step's scores out of the processor's cache.
+_HYPOTHESES_IN_BATCH = 256
+_MOST_TOKENS = 256
+_NEIGHBOURS = 3
+_ALTERNATIVES = 7
 
-def front_end_for(reads: FrontEndSettings, backbone: "Backbone | None") -> FrontEnd:
-    if backbone is None:
-        return front_end(reads.kind)
-    from signtext.features.pictures import backbone_front_end
 
-    return backbone_front_end(backbone)
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What a model made of one input. A side that the model lacks is None."""
+
+    signs: tuple[Spotted, ...] | None = None
+    glosses: tuple[str, ...] | None = None
+    text: str | None = None
+    tokens: tuple[int, ...] = ()
+    """That the decoder wrote, without END."""
+    text_probability: float = 1.0
+    """The geometric mean over the text's tokens."""
+    alternatives: tuple[str, ...] = ()
+    bare: bool = False
+    """No hypothesis kept to the glosses, so the text is their words alone."""
+    doubt: str | None = None
+    """Why the text cannot be trusted to say what the glosses do."""
+    familiarity: float = 0.0
+    """How like the training data the input is, up to 1."""
+    crowding: float = 0.0
+    """How like other signs the recognised ones are, up to 1."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One network, with the search that decodes it."""
+
+    engine: Engine
+    search: SearchSettings
+    vocabulary: Vocabulary
+
+    @cached_property
+    def spotter(self) -> Spotter | None:
+        """None for a network with no gloss head."""
+        kind, known = SPOTTERS.get(self.engine.settings.gloss_head), self.vocabulary
+        return kind(self.engine, self.search, known.prior, known.twins_of) if kind else None
+
+    def run(self, inputs: Sequence[Input]) -> list[Reading]:
+        """One reading an input, whatever it is batched with."""
+        engine, sources = self.engine, [*map(self.vocabulary.source, inputs)]
+        most = _HYPOTHESES_IN_BATCH // (self.search.beam if engine.settings.decoder_layers else 1)
+        sizes = (engine.batch_scale * size for size in (_STEPS_IN_BATCH, most))
+        batches = group_by_shape([*map(engine.steps_of, sources)], *sizes)
+        read = partial(self._read_batch, inputs, sources)
+        found = on_all_cores(read, batches) if engine.side_by_side else map(read, batches)
+        readings = {index: reading for batch in found for index, reading in batch.items()}
+        return [readings[index] for index in range(len(inputs))]
+
+    def _read_batch(
+        self, inputs: Sequence[Input], sources: Sequence[np.ndarray], batch: Sequence[int]
+    ) -> dict[int, Reading]:
+        engine, own = self.engine, [sources[index] for index in batch]
+        encoded, steps = engine.encode(own), [*map(engine.steps_of, own)]
+        beams: list[list[Hypothesis]] = [[] for _ in batch]
+        if engine.settings.decoder_layers:
+            limits = [min(2 * count + 16, _MOST_TOKENS) for count in steps]
+            beams = beam_search(engine, encoded, limits, self.search)
+        if self.search.back_weight:
+            beams = reranked(engine, own, beams, self.search)
+        return {
+            index: self._write(self._recognise(states[:count], sources[index]), beam, inputs[index])
+            for index, states, count, beam in zip(batch, encoded.memory, steps, beams, strict=True)
+        }
+
+    def _recognise(self, states: np.ndarray, rows: np.ndarray) -> Reading:
+        if self.spotter is None:
+            return Reading(familiarity=self.engine.familiarity(states))
+        signs = tuple(
+            self.spotter.spot(states, steps_seen(rows, len(states), self.engine.settings))
+        )
+        glosses = tuple(self.vocabulary.glosses[sign.gloss] for sign in signs)
+        if not signs:
+            return Reading((), ())
+        fit = fmean(sign.fit for sign in signs)
+        crowding = fmean(self._crowding(sign.gloss) for sign in signs)
+        return Reading(signs, glosses, familiarity=fit, crowding=crowding)
+
+    @cached_property
+    def _crowding_of(self) -> dict[int, float]:
+        return {}
+
+    def _crowding(self, gloss: int) -> float:
+        """Among near-identical signs the model is wrong more often than its own odds say."""
+        if (means := self.engine.familiar) is None:
+            return 0.0
+        if gloss not in self._crowding_of:
+            # Not a matrix product, whose idle threads would spin on the tracker's cores.
+            likeness = np.einsum("gw,w->g", means, means[gloss])
+            likeness[[gloss, *self.vocabulary.twins_of.get(gloss, ())]] = 0
+            self._crowding_of[gloss] = float(np.sort(likeness)[-_NEIGHBOURS:].mean())
+        return self._crowding_of[gloss]
+
+    def _write(self, seen: Reading, beam: list[Hypothesis], item: Input) -> Reading:
+        vocabulary, writing = self.vocabulary, self.vocabulary.writing
+        if not beam or writing is None:
+            return seen
+        if not len(item):
+            return replace(seen, text="", text_probability=0.0)
+        texts: dict[str, Hypothesis] = {}
+        for hypothesis in beam:
+            texts.setdefault(writing.decode(hypothesis.tokens), hypothesis)
+        kept, doubt = list(texts), None
+        glosses = item if isinstance(item, tuple) else seen.glosses
+        if glosses and vocabulary.glosses:
+            scores = {text: hypothesis.score for text, hypothesis in texts.items()}
+            kept, doubt = vocabulary.guard.choose(scores, glosses)
+            if unknown := [gloss for gloss in glosses if gloss not in vocabulary.ids]:
+                doubt = f"unknown glosses: {' '.join(unknown)}"
+            if not kept:
+                chance = max(hypothesis.per_token for hypothesis in texts.values())
+                words = vocabulary.bare_words(glosses)
+                return replace(seen, text=words, text_probability=chance, bare=True, doubt=doubt)
+        best, *others = kept
+        return replace(
+            seen,
+            text=best,
+            tokens=texts[best].tokens,
+            text_probability=texts[best].per_token,
+            alternatives=tuple(others[:_ALTERNATIVES]),
+            doubt=doubt,
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,3 +213,52 @@ class Model:
             (*glosses[:at], self.vocabulary.glosses[other], *glosses[at + 1 :])
             for other in reading.signs[at].runners_up
         ]
+
+
+def load_model(
+    folder: Path, device: str = "auto", engine: str = "auto", description: Description | None = None
+) -> Model:
+    """A model folder, or a folder of them as their ensemble."""
+    if engine not in ENGINES:
+        raise SigntextError(f"there is no engine {engine!r}; use one of {', '.join(ENGINES)}")
+    if description is None and (members := members_of(folder)) != [folder]:
+        return ensemble_of([load_model(member, device, engine) for member in members], folder)
+    stored = Stored.read(folder, description)
+    stages = tuple(
+        Stage(ENGINES[engine](stored, index, device), stage.search, stored.vocabulary)
+        for index, stage in enumerate(stored.description.stages)
+    )
+    return Model(stored.description, stages, stored.backbone(device))
+
+
+def ensemble_of(members: Sequence[Model], folder: Path) -> Model:
+    """It searches, and judges how sure it is, as its first member does."""
+    first, ours = members[0], _shared(members[0])
+    for other in members[1:]:
+        theirs = _shared(other)
+        if differing := [name for name in ours if ours[name] != theirs[name]]:
+            names = f"{first.description.name} and {other.description.name}"
+            raise InputError(
+                folder,
+                f"is read as an ensemble, but {names} differ in their {differing[0]}; "
+                "name one of the models in it",
+            )
+    stages = tuple(
+        replace(stage, engine=Ensemble([member.stages[index].engine for member in members]))
+        for index, stage in enumerate(first.stages)
+    )
+    name = f"{folder.resolve().name} (an ensemble of {len(members)})"
+    description = first.description.model_copy(update={"name": name, "history": ()})
+    return Model(description, stages, first.backbone)
+
+
+def _shared(model: Model) -> dict[str, object]:
+    networks = [stage.engine.settings for stage in model.stages]
+    writing = model.vocabulary.writing
+    return {
+        "input": model.description.front_end,
+        "backbone": model.backbone and model.backbone.digest(),
+        "kind": [(n.rows_per_step, n.gloss_head, bool(n.decoder_layers)) for n in networks],
+        "glosses": model.description.glosses,
+        "subwords": writing and (writing.subwords, writing.spellings),
+    }

@@ -8,38 +8,36 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from signtext.bundle.description import Calibration, Description
+from signtext.bundle.finding import find_model
 from signtext.core.clip import Crop, Source, Span
 from signtext.core.errors import InputError, SigntextError
-from signtext.core.features import Features, Floats, FrontEndSettings
+from signtext.core.features import MOST_ROWS, Features, Floats, FrontEndSettings
 from signtext.core.segment import Gloss, Segment
-from signtext.features.front_ends import FrontEnd, front_end
+from signtext.features.front_ends import FrontEnd, front_end, front_end_for
 from signtext.formats.media import LiveSource
 from signtext.translation.alignment import aligned, gloss_ids
 from signtext.translation.attention_files import check_attention
-from signtext.translation.builtin import find_model
-from signtext.translation.confidence import judge, without_recognition
-from signtext.translation.description import Calibration, Description
-from signtext.translation.diagnosis import Diagnosis
-from signtext.translation.folder import load_model
+from signtext.translation.confidence import Diagnosis, judge, without_recognition
 from signtext.translation.inputs import (
-    MOST_ROWS,
     Media,
+    TimedRows,
     Timings,
     check_kind,
+    check_one_sentence,
     front_end_of,
     holds_rows,
     row_rate,
     source_of,
     spans_of,
     tell_what_is_assumed,
+    without_rests,
 )
-from signtext.translation.model import front_end_for
+from signtext.translation.model import Reading, load_model
 from signtext.translation.segmentation import split_at_pauses
-from signtext.translation.stage import Reading
-from signtext.translation.timed_rows import TimedRows, check_one_sentence, without_rests
 
 if TYPE_CHECKING:
-    from signtext.formats.attention_map import AttentionMap
+    from signtext.formats.attention import AttentionMap
 
 MOST_GLOSSES = 256
 

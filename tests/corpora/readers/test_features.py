@@ -10,7 +10,7 @@ import pympi
 import pytest
 
 from signtext.core.errors import InputError
-from signtext.corpora.checking import Needs, corpus_warnings, usable_clips
+from signtext.corpora.checks.screening import Needs, corpus_warnings, usable_clips
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
 

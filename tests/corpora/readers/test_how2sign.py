@@ -1,7 +1,7 @@
 import pytest
 
 from signtext.core.errors import InputError
-from signtext.corpora.checking import Needs, usable_clips
+from signtext.corpora.checks.screening import Needs, usable_clips
 
 
 def test_the_real_files(data, prepare):

@@ -5,7 +5,7 @@ from itertools import groupby
 import pytest
 
 from signtext.core.errors import InputError
-from signtext.corpora.survey import survey
+from signtext.corpora.checks.survey import survey
 
 
 def test_the_counts_are_the_papers_or_follow_from_the_files_as_documented(data, prepare):

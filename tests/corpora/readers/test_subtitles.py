@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from signtext.core.errors import InputError
-from signtext.corpora.survey import survey
-from signtext.runtime.ledger import LEDGER_FILE, Ledger
+from signtext.corpora.checks.survey import survey
+from signtext.system.replacing import LEDGER_FILE, Ledger
 
 SRT = (
     "1\n00:00:00,000 --> 00:00:01,000\nOne &lt;script&gt;\n\n"

@@ -3,7 +3,7 @@ import openpyxl
 import pytest
 
 from signtext.core.errors import InputError
-from signtext.corpora.survey import survey
+from signtext.corpora.checks.survey import survey
 
 
 def test_arrays_are_sorted_by_shape_and_every_column_is_kept(files, prepare):

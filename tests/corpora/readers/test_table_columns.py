@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from signtext.core.errors import InputError, SigntextError
-from signtext.corpora.dictionary_table import read_entries
+from signtext.corpora.composing.dictionary_table import read_entries
 from signtext.corpora.manifest import read_corpus
 from signtext.features.probing import frame_rate
 

@@ -7,13 +7,11 @@ from pathlib import Path
 from signtext.core.accounting import Unused
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
-from signtext.corpora.authorship import without_own_output
 from signtext.corpora.finding import MediaFinder, files_in, folder_of, media_and_features
 from signtext.corpora.manifest import CorpusInfo
-from signtext.corpora.overruns import fit_to_recordings
-from signtext.corpora.pairing import split_by_folders
+from signtext.corpora.readers.pairing import fit_to_recordings, split_by_folders, without_own_output
 from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading
-from signtext.formats.elan import Annotation, ElanFile, Tier, read_elan, tiers_named
+from signtext.formats.transcripts.elan import Annotation, ElanFile, Tier, read_elan, tiers_named
 
 _TEXT_NAME = re.compile(r"trad(?:u|\b|_)|transl|(?:ü|ue)bersetz|vertal|sentence|\btext\b", re.I)
 _GLOSS_NAME = re.compile(r"glos|lexem", re.I)

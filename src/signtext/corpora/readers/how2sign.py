@@ -10,9 +10,9 @@ from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.finding import MediaFinder, media_and_features
 from signtext.corpora.manifest import CorpusInfo
-from signtext.corpora.matching import FeatureMatcher, states_no_rate
+from signtext.corpora.readers.feature_files import FeatureMatcher, states_no_rate
+from signtext.corpora.readers.releases import release_tables
 from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading, sentence_text
-from signtext.corpora.releases import release_tables
 
 INFO = CorpusInfo(
     name="how2sign",

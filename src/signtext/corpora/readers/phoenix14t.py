@@ -8,10 +8,10 @@ from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.finding import MediaFinder, files_in, media_and_features
 from signtext.corpora.manifest import CorpusInfo
+from signtext.corpora.readers.releases import release_tables
 from signtext.corpora.reading import Entry, Options, Reader, Reading, gloss_sequence, sentence_text
-from signtext.corpora.releases import release_tables
 from signtext.formats.tables import TABLE_SUFFIXES, HeaderError, Row, read_table
-from signtext.metrics.phoenix import has_final_period
+from signtext.metrics.protocols import has_final_period
 
 INFO = CorpusInfo(
     name="phoenix14t",

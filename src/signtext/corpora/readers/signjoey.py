@@ -35,9 +35,9 @@ from signtext.corpora.reading import (
     sentence_text,
 )
 from signtext.formats.arrays import landmark_layout
+from signtext.formats.limits import MAX_NUMBER
 from signtext.formats.lines import MAX_LINE
 from signtext.formats.pickles import PickledArray, is_pickle, read_pickle
-from signtext.formats.refusing import MAX_NUMBER
 
 _Record = dict[str, Any]
 _FIELDS = {

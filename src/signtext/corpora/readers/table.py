@@ -10,7 +10,6 @@ from pathlib import Path, PureWindowsPath
 from signtext.core.accounting import counted
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
-from signtext.corpora.columns import Columns, stated_columns, text_language
 from signtext.corpora.finding import (
     MediaFinder,
     files_in,
@@ -23,7 +22,9 @@ from signtext.corpora.finding import (
     written_stem,
 )
 from signtext.corpora.manifest import CorpusInfo
-from signtext.corpora.matching import match_features
+from signtext.corpora.readers.columns import Columns, stated_columns, text_language
+from signtext.corpora.readers.feature_files import match_features
+from signtext.corpora.readers.table_times import TableTimes, Timed, assumed_rates
 from signtext.corpora.reading import (
     FEATURE_OPTIONS,
     Entry,
@@ -33,7 +34,6 @@ from signtext.corpora.reading import (
     gloss_sequence,
     sentence_text,
 )
-from signtext.corpora.table_times import TableTimes, Timed, assumed_rates
 from signtext.formats.arrays import open_dense
 from signtext.formats.tables import TABLE_SUFFIXES, HeaderError, Places, Row, Table, find_tables
 

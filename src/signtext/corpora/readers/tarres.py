@@ -7,8 +7,8 @@ from pathlib import Path
 from signtext.core.clip import Clip
 from signtext.corpora.finding import MediaFinder
 from signtext.corpora.readers import how2sign
+from signtext.corpora.readers.releases import release_tables
 from signtext.corpora.reading import Entry, Options, Reader, Reading, gloss_sequence, sentence_text
-from signtext.corpora.releases import release_tables
 
 _UNREAD = ("signs_file", "signs_offset", "signs_length", "signs_type", "signs_lang",
            "translation_lang", "topic")  # fmt: skip

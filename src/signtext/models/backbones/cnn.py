@@ -7,10 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from signtext.core.errors import SigntextError
-from signtext.models.backbones.freezing import RectifiedPool, fold_norms
 from signtext.models.backbones.settings import BackboneSettings
-from signtext.models.backbones.trunk import Colours, Trunk
-from signtext.runtime.extras import require
+from signtext.models.backbones.trunk import Colours, RectifiedPool, Trunk, fold_norms
+from signtext.system.plugins import require
 
 
 class AlexNet(Trunk):

@@ -7,9 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from signtext.models.backbones.freezing import fold_norms, rectified_pool
 from signtext.models.backbones.settings import BackboneSettings
-from signtext.models.backbones.trunk import Colours, Trunk
+from signtext.models.backbones.trunk import Colours, Trunk, fold_norms, rectified_pool
 
 # The two share every key, but were not shown the same pixels.
 _COLOURS = {

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from signtext.core.errors import InputError
-from signtext.formats.refusing import first_fault
+from signtext.formats.limits import first_fault
 
 Words = frozenset[str]
 RULES_FILE = "rules.toml"

@@ -1,0 +1,253 @@
+"""The files of a model folder, and model.json: what a model is and how far to trust it."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from signtext.core.clip import Layout
+from signtext.core.errors import InputError
+from signtext.core.features import FrontEndSettings
+from signtext.engines.engine import GRAPHS, INT8_GRAPHS
+from signtext.formats.limits import MAX_NUMBER, MB, check_regular, check_size, first_fault
+from signtext.formats.media import MAX_RATE
+from signtext.formats.transcripts import one_line
+from signtext.models.backbones.settings import BackboneSettings
+from signtext.models.settings import NetworkSettings, SearchSettings, Settings
+from signtext.text.rules import RULES_FILE
+
+if TYPE_CHECKING:
+    from signtext.corpora.manifest import CorpusInfo
+
+DESCRIPTION_FILE = "model.json"
+CARD_FILE = "README.md"
+WEIGHTS_FILE = "weights.safetensors"
+BIGRAMS, BACKBONE = "prior.bigrams", "backbone"
+"""In the weights file, beside each stage's tensors under its number."""
+WRITING_FILES = (
+    SUBWORDS_FILE := "subwords.model",
+    PRETRAINED_FILE := "pretrained.json",
+    TRUECASING_FILE := "truecasing.json",
+    SPELLINGS_FILE := "spellings.json",
+    DISPLAY_FILE := "display.json",
+    ASSOCIATIONS_FILE := "associations.json",
+)
+GRAPHS_FOLDER = "graphs"
+GRAPH_FILES = tuple(
+    f"{GRAPHS_FOLDER}/{stage}.{name}.onnx"
+    for stage in range(2)
+    for name in (*GRAPHS, *(f"{name}.int8" for name in INT8_GRAPHS))
+)
+MODEL_FILES = (DESCRIPTION_FILE, CARD_FILE, WEIGHTS_FILE, RULES_FILE, *WRITING_FILES, *GRAPH_FILES)
+RUN_MARK = Path("checkpoints", "run.txt")
+"""In a folder that `train` has begun."""
+
+_MAX_BYTES = 200 * MB
+"""Of each file but the weights. A pretrained tokeniser of 32,000 pieces takes under 3 MB."""
+
+
+def check_files(folder: Path) -> None:
+    """Links are followed, as caches are made of them, but only to files that come to an end."""
+    for path in (folder / name for name in MODEL_FILES):
+        check_regular(path)
+        if not path.exists():
+            if path.is_symlink():
+                raise InputError(path, "is a link that leads nowhere; copy the model again")
+            continue
+        size = path.stat().st_size
+        # Those in /proc pass for empty files, and some of them never end.
+        if not size and path.is_symlink():
+            raise InputError(path, "is a link to an empty file; copy the model again")
+        if path.name != WEIGHTS_FILE:
+            check_size(path, size, _MAX_BYTES)
+
+
+def unfinished(folder: Path) -> list[Path]:
+    """The folder, or those of its seeds, where training has begun and given no model yet."""
+    marks = [folder / RUN_MARK, *sorted(folder.glob(f"*/{RUN_MARK.as_posix()}"))]
+    begun = [mark.parents[1] for mark in marks if mark.is_file()]
+    return [each for each in begun if not (each / DESCRIPTION_FILE).exists()]
+
+
+def read_card(folder: Path) -> str:
+    """Any text passes for a card, so a link is followed only to where the description lies."""
+    card = folder / CARD_FILE
+    homes = (folder.resolve(), (folder / DESCRIPTION_FILE).resolve().parent)
+    if card.resolve().parent not in homes:
+        raise InputError(card, "is a link that leads out of the model, so it is not shown")
+    return card.read_text("utf-8", errors="replace")
+
+
+FORMAT_VERSION = 3
+"""Version 1 lacks some keys and files, whose defaults mean what it meant. Up to version 2, no
+associations between glosses and words were learnt."""
+
+_LANGUAGES = {
+    "ase": "American Sign Language",
+    "gsg": "German Sign Language",
+    "en": "English",
+    "de": "German",
+}
+
+
+TruecaserName = Literal["learnt", "truecase"]
+
+
+class DevScoring(Settings):
+    stage: str
+    step: int
+    seconds: float
+    train_loss: float
+    metric: str
+    dev_score: float
+    dev_loss: float | None = None
+    swapped_loss: float | None = None
+    """The dev loss when each text is given another clip of like length."""
+    uses_input: bool | None = None
+
+    @property
+    def merit(self) -> float:
+        return -self.dev_score if self.metric == "wer" else self.dev_score
+
+    def __str__(self) -> str:
+        dev = self.dev_loss and f", dev loss {self.dev_loss:.3f} ({self.swapped_loss:.3f} swapped)"
+        return (
+            f"{self.stage}: step {self.step}, {self.seconds:.0f} s, "
+            f"loss {self.train_loss:.3f}{dev or ''}, dev {self.metric} {self.dev_score:.2f}"
+        )
+
+
+class StageDescription(Settings):
+    network: NetworkSettings
+    search: SearchSettings
+
+
+class Calibration(Settings):
+    """A logistic model of whether a reading is right, fitted on dev clips."""
+
+    weights: tuple[float, ...] = Field(min_length=4, max_length=4)
+    """One for each piece of `confidence.evidence`."""
+    sure_from: float | None
+    """The least confidence that counts as sure; None where none does."""
+    unfamiliar_below: float
+    """A reading that fits the training data worse than this is never sure."""
+    clips: int
+    sure_share: float
+    right_when_sure: float
+
+
+class Description(Settings):
+    format_version: int = FORMAT_VERSION
+    name: str
+    summary: str
+    limits: str
+    sign_language: str
+    written_language: str
+    terms: str
+    front_end: FrontEndSettings | None
+    """None for a model that reads typed glosses."""
+    backbone: BackboneSettings | None = None
+    """What makes the rows, where the front end is cnn, i3d or swin."""
+    layout: Layout | None = None
+    """How the dense features that it learnt from lay over their videos."""
+    truecaser: TruecaserName = "learnt"
+    stages: tuple[StageDescription, ...] = Field(min_length=1, max_length=2)
+    glosses: tuple[str, ...]
+    twins: tuple[tuple[str, str], ...] = ()
+    calibration: Calibration | None = None
+    """None for a model that is never sure: it had too few dev clips, or ignores its input."""
+    history: tuple[DevScoring, ...] = ()
+    recipe: dict[str, bool | int | float | str | None] = Field(default_factory=dict)
+    """The settings that it was trained with, by dotted key. Nothing is run by this record."""
+
+    @field_validator("layout")
+    @classmethod
+    def _moves_on(cls, layout: Layout | None) -> Layout | None:
+        if layout and min(layout.fps, layout.stride) <= 0:
+            raise ValueError("its rate and stride must be above 0")
+        if (
+            layout
+            and max(layout.fps, layout.stride, layout.window, abs(layout.offset)) > MAX_NUMBER
+        ):
+            raise ValueError(f"its numbers must be at most {MAX_NUMBER:,}")
+        return layout
+
+    @field_validator("front_end")
+    @classmethod
+    def _can_be_read(cls, reads: FrontEndSettings | None) -> FrontEndSettings | None:
+        if reads and min(reads.rate, reads.width) <= 0:
+            raise ValueError("its rate and width must be above 0")
+        if reads and reads.kind != "dense" and reads.rate > MAX_RATE:
+            raise ValueError(f"its rate must be at most {MAX_RATE}")
+        return reads
+
+    @model_validator(mode="after")
+    def _knows_its_twins(self) -> Self:
+        if unknown := set().union(*self.twins) - set(self.glosses):
+            raise ValueError(f"the twin {min(unknown)!r} is not one of its glosses")
+        return self
+
+    @property
+    def recognises(self) -> bool:
+        return self.stages[0].network.gloss_head != "none"
+
+    @property
+    def taught_by_spans(self) -> bool:
+        """Whether it is a recogniser that finds each sign first and names it after."""
+        network = self.stages[0].network
+        return network.gloss_head == "spans" and not network.decoder_layers
+
+    @property
+    def writes(self) -> bool:
+        return self.stages[-1].network.decoder_layers > 0
+
+    def language_clash(self, corpus: "CorpusInfo") -> str | None:
+        """Why it cannot read this corpus, if both state a language and they differ."""
+        for ours, theirs in [
+            (self.sign_language, corpus.sign_language),
+            (self.written_language, corpus.written_language),
+        ]:
+            if ours != theirs and "und" not in (ours, theirs):
+                return (
+                    f"the corpus {corpus.name} is in {theirs}, and the model {self.name} in {ours}"
+                )
+        return None
+
+    @property
+    def notice(self) -> str:
+        """The line that goes with every translation."""
+        return one_line(f"Model {self.name}, {self.direction}: {self.limits}.")
+
+    @property
+    def direction(self) -> str:
+        source = _LANGUAGES.get(self.sign_language, self.sign_language)
+        target = _LANGUAGES.get(self.written_language, self.written_language)
+        source = "signing" if source == "und" else source
+        target = "glosses" if not self.writes else "text" if target == "und" else target
+        return f"{source}{'' if self.front_end else ' glosses'} to {target}"
+
+
+def members_of(folder: Path) -> list[Path]:
+    """A model folder itself; or the model folders in it, which are an ensemble."""
+    if (folder / DESCRIPTION_FILE).is_file():
+        return [folder]
+    return sorted(path.parent for path in folder.glob(f"*/{DESCRIPTION_FILE}")) or [folder]
+
+
+def read_description(folder: Path) -> Description:
+    """Of a model, or of an ensemble's first member."""
+    path = members_of(folder)[0] / DESCRIPTION_FILE
+    check_files(path.parent)
+    try:
+        stored = json.loads(path.read_bytes())
+        if isinstance(stored, dict) and stored.get("format_version") not in (1, 2, FORMAT_VERSION):
+            found = stored.get("format_version")
+            raise InputError(
+                path, f"has format version {found!r:.20}, not {FORMAT_VERSION}; upgrade"
+            )
+        return Description.model_validate(stored)
+    except ValidationError as error:
+        raise InputError(path, one_line(first_fault(error))) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(path, f"is not JSON: {error}") from None

@@ -1,0 +1,162 @@
+"""A model on disk. Nothing in the folder is code, or names a file or an address to read."""
+
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from signtext.bundle.description import (
+    BACKBONE,
+    BIGRAMS,
+    GRAPHS_FOLDER,
+    WEIGHTS_FILE,
+    Description,
+    read_description,
+)
+from signtext.bundle.vocabulary import Vocabulary, load_writing
+from signtext.core.errors import InputError, MissingExtraError, SigntextError
+from signtext.decoding.prior import GlossPrior
+from signtext.engines.engine import INT8_GRAPHS, Engine, graphs_of
+from signtext.system.plugins import require
+from signtext.text.lexicon import Lexicon, load_rules
+from signtext.text.rules import RULES_FILE
+
+if TYPE_CHECKING:
+    from signtext.models.backbones.backbone import Backbone
+    from signtext.models.network import Network
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A model folder's content, before any engine has taken it up."""
+
+    folder: Path
+    description: Description
+    vocabulary: Vocabulary
+    tensors: Mapping[str, np.ndarray]
+
+    @classmethod
+    def read(cls, folder: Path, description: Description | None = None) -> "Stored":
+        description = description or read_description(folder)
+        glosses, rules = description.glosses, folder / RULES_FILE
+        with _blaming(folder):
+            tensors = load_file(folder / WEIGHTS_FILE)
+            vocabulary = Vocabulary(
+                glosses,
+                GlossPrior(tensors[BIGRAMS], len(glosses)) if BIGRAMS in tensors else None,
+                load_writing(folder, description) if description.writes else None,
+                Lexicon(glosses, load_rules(rules)) if rules.exists() else None,
+                description.twins,
+            )
+        return cls(folder, description, vocabulary, tensors)
+
+    def weights(self, part: int | str) -> dict[str, np.ndarray]:
+        """Of a stage, by its number, or of the backbone."""
+        prefix = f"{part}."
+        named = self.tensors.items()
+        return {name.removeprefix(prefix): each for name, each in named if name.startswith(prefix)}
+
+    def graphs(self, stage: int, int8: bool = False) -> dict[str, Path]:
+        """Empty unless the stage has all of its graphs."""
+        network = self.description.stages[stage].network
+        paths = {
+            name: self.folder / GRAPHS_FOLDER / f"{stage}.{name}{'.int8' * lighter}.onnx"
+            for name in graphs_of(network)
+            for lighter in [int8 and name in INT8_GRAPHS]
+        }
+        return paths if network.exportable and all(map(Path.exists, paths.values())) else {}
+
+    def network(self, stage: int) -> "Network":
+        require("torch", "train")
+        from signtext.engines.torch_engine import restored
+        from signtext.models.network import Network
+
+        sizes = self.vocabulary.sizes(None if stage else self.description.front_end)
+        build = partial(Network, self.description.stages[stage].network, sizes)
+        with _blaming(self.folder):
+            return restored(build, self.weights(stage), self.folder)
+
+    def backbone(self, device: str) -> "Backbone | None":
+        if (settings := self.description.backbone) is None:
+            return None
+        require("torch", "video")
+        from signtext.engines.torch_engine import restored
+        from signtext.models.backbones.backbone import Backbone
+        from signtext.system.devices import choose_device
+
+        with _blaming(self.folder):
+            backbone = restored(partial(Backbone, settings), self.weights(BACKBONE), self.folder)
+        return backbone.to(choose_device(device))
+
+
+def _on_onnx(stored: Stored, stage: int, device: str, int8: bool = False) -> Engine:
+    network, graphs = stored.description.stages[stage].network, stored.graphs(stage, int8)
+    if not _means_cpu(device) and device != "auto":
+        raise SigntextError(f"the ONNX engines run on the CPU; for {device}, use the torch engine")
+    if not network.exportable:
+        raise InputError(stored.folder, "has a pretrained decoder or its own encoder; use torch")
+    if not graphs:
+        raise InputError(stored.folder, f"has no ONNX graphs; {_export_command(stored)} adds them")
+    from signtext.engines.onnx_engine import OnnxEngine
+
+    return OnnxEngine(network, graphs, stored.weights(stage))
+
+
+def _on_torch(stored: Stored, stage: int, device: str) -> Engine:
+    if not find_spec("torch"):
+        name, network = stored.description.name, stored.description.stages[stage].network
+        if network.exportable and not stored.graphs(stage):
+            problem = MissingExtraError(f"the model {name} has no ONNX graphs, so it", "train")
+            command = _export_command(stored)
+            raise SigntextError(f"{problem}. With that, {command} makes a copy that needs no torch")
+        extra = "pretrained" if network.pretrained else "train"
+        raise MissingExtraError(f"running the model {name} with torch", extra)
+    from signtext.engines.torch_engine import TorchEngine
+    from signtext.system.devices import choose_device
+
+    return TorchEngine(stored.network(stage).to(choose_device(device)))
+
+
+def _on_best(stored: Stored, stage: int, device: str) -> Engine:
+    """ONNX Runtime on a CPU where there are graphs, and otherwise torch."""
+    load = _on_onnx if stored.graphs(stage) and _means_cpu(device) else _on_torch
+    return load(stored, stage, device)
+
+
+ENGINES: dict[str, Callable[[Stored, int, str], Engine]] = {
+    "auto": _on_best,
+    "onnx": _on_onnx,
+    "onnx-int8": partial(_on_onnx, int8=True),
+    "torch": _on_torch,
+}
+
+
+def _means_cpu(device: str) -> bool:
+    """torch takes seconds to import, so it is asked for a GPU only where NVIDIA's driver is."""
+    if device != "auto" or not (shutil.which("nvidia-smi") and find_spec("torch")):
+        return device.partition(":")[0] in ("auto", "cpu")
+    from signtext.system.devices import choose_device
+
+    return choose_device(device).type == "cpu"
+
+
+def _export_command(stored: Stored) -> str:
+    return f"`signtext export {stored.folder} --output NEW_FOLDER`"
+
+
+@contextmanager
+def _blaming(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except SigntextError:
+        raise
+    except Exception as error:  # Sizes that make no sense fail anywhere in torch and transformers.
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise InputError(folder, f"is a damaged model ({cause}); copy it again") from error

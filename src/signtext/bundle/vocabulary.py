@@ -1,0 +1,164 @@
+"""What a model knows of signs and words, apart from its weights, and the files that hold it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from signtext.bundle.description import (
+    ASSOCIATIONS_FILE,
+    DISPLAY_FILE,
+    PRETRAINED_FILE,
+    SPELLINGS_FILE,
+    SUBWORDS_FILE,
+    TRUECASING_FILE,
+    Description,
+)
+from signtext.core.features import FrontEndSettings, Input
+from signtext.decoding.prior import GlossPrior
+from signtext.features.front_ends import front_end
+from signtext.models.settings import Sizes
+from signtext.system.atomic import write_bytes
+from signtext.text.associations import Associations
+from signtext.text.display import Display
+from signtext.text.guard import DetailGuard, Guard, RuleGuard
+from signtext.text.lexicon import Lexicon
+from signtext.text.subwords import UNKNOWN, PretrainedSubwords, Subwords
+from signtext.text.truecasing import PackageTruecaser, Truecaser
+from signtext.text.words import gloss_key, spelt
+
+
+@dataclass(frozen=True, slots=True)
+class Writing:
+    subwords: Subwords | PretrainedSubwords
+    truecaser: Truecaser | PackageTruecaser
+    spellings: dict[str, str] = field(default_factory=dict)
+    """Glosses as the text spells them, KOENNEN as "können", so that they share its pieces."""
+    display: Display | None = None
+    """For a corpus without capitals: how readers are shown its sentences."""
+    language: str = "und"
+    associations: Associations | None = None
+    """None for a model with no glosses, with rules, or from before format version 3."""
+
+    def spell(self, glosses: Sequence[str]) -> str:
+        return spelt(glosses, self.spellings)
+
+    def encode_glosses(self, glosses: Sequence[str]) -> np.ndarray:
+        return self.subwords.encode(self.spell(glosses))
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return self.truecaser.restore(self.subwords.decode(tokens))
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    glosses: tuple[str, ...] = ()
+    prior: GlossPrior | None = None
+    writing: Writing | None = None
+    """None for a model that only recognises."""
+    lexicon: Lexicon | None = None
+    """From a composed corpus: holds the text to what the glosses say."""
+    twins: tuple[tuple[str, str], ...] = ()
+    """Pairs of glosses that the training dictionary shows by one recording."""
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {gloss: index for index, gloss in enumerate(self.glosses)}
+
+    def sizes(self, reads: FrontEndSettings | None) -> Sizes:
+        """Of a network that reads such rows, or else glosses."""
+        subwords = self.writing.subwords if self.writing else None
+        return Sizes(
+            row_width=reads.width if reads else 0,
+            row_parts=front_end(reads.kind).parts if reads else 1,
+            tokens=len(subwords or ()),
+            glosses=len(self.glosses),
+            pretrained=subwords.config if isinstance(subwords, PretrainedSubwords) else None,
+        )
+
+    def source(self, item: Input) -> np.ndarray:
+        """What an encoder takes: rows as they are, or the tokens of glosses."""
+        if isinstance(item, np.ndarray):
+            return item
+        assert self.writing is not None
+        return self.writing.encode_glosses(item)
+
+    def known_as(self, typed: str) -> str:
+        """The gloss that is meant, in whatever letter case and with Ä or AE; else as typed."""
+        return typed if typed in self.ids else self._by_key.get(gloss_key(typed), typed)
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {gloss_key(gloss): gloss for gloss in self.glosses}
+
+    @cached_property
+    def twins_of(self) -> dict[int, list[int]]:
+        ids = self.ids
+        twins: dict[int, list[int]] = {}
+        for one, other in self.twins:
+            twins.setdefault(ids[one], []).append(ids[other])
+            twins.setdefault(ids[other], []).append(ids[one])
+        return twins
+
+    @cached_property
+    def guard(self) -> Guard:
+        """For a model that has both glosses and text."""
+        assert self.writing is not None
+        if self.lexicon:
+            return RuleGuard(self.lexicon)
+        language, learnt = self.writing.language, self.writing.associations
+        return DetailGuard.of(self.glosses, language, learnt, self._by_spelling)
+
+    def _by_spelling(self) -> Associations:
+        """A gloss that is spelt as one whole piece is taken for that word of the text."""
+        assert self.writing is not None
+        words = {}
+        for gloss in self.glosses:
+            pieces = self.writing.encode_glosses([gloss])[:-1]
+            if len(pieces) == 1 and pieces[0] != UNKNOWN:
+                words[gloss] = self.writing.spell([gloss])
+        return Associations.by_spelling(words)
+
+    def bare_words(self, glosses: Sequence[str]) -> str:
+        """The glosses as text, in the order they were signed."""
+        assert self.writing is not None
+        words = self.lexicon.plain_words(glosses) if self.lexicon else self.writing.spell(glosses)
+        return self.writing.truecaser.restore(words)
+
+
+def save_writing(folder: Path, writing: Writing) -> None:
+    def save(name: str, value: object) -> None:
+        write_bytes(folder / name, TypeAdapter(type(value)).dump_json(value))
+
+    if isinstance(writing.subwords, Subwords):
+        write_bytes(folder / SUBWORDS_FILE, writing.subwords.model)
+    else:
+        save(PRETRAINED_FILE, writing.subwords)
+    if isinstance(writing.truecaser, Truecaser):
+        save(TRUECASING_FILE, writing.truecaser)
+    save(SPELLINGS_FILE, writing.spellings)
+    save(DISPLAY_FILE, writing.display)
+    save(ASSOCIATIONS_FILE, writing.associations)
+
+
+def load_writing(folder: Path, description: Description) -> Writing:
+    def load(name: str, kind: Any) -> Any:
+        return TypeAdapter(kind).validate_json((folder / name).read_bytes())
+
+    first_version = description.format_version == 1
+    return Writing(
+        load(PRETRAINED_FILE, PretrainedSubwords)
+        if description.stages[-1].network.pretrained
+        else Subwords((folder / SUBWORDS_FILE).read_bytes()),
+        load(TRUECASING_FILE, Truecaser)
+        if description.truecaser == "learnt"
+        else PackageTruecaser(),
+        {} if first_version else load(SPELLINGS_FILE, dict[str, str]),
+        None if first_version else load(DISPLAY_FILE, Display | None),
+        description.written_language,
+        None if description.format_version < 3 else load(ASSOCIATIONS_FILE, Associations | None),
+    )

@@ -1,0 +1,1 @@
+"""Many inputs at once: finding them, translating them and writing their outputs."""

@@ -1,0 +1,1 @@
+"""What is wrong with a corpus, and which of its clips a run can use."""

@@ -1,0 +1,1 @@
+"""A corpus of sentences, composed from a dictionary of isolated signs."""

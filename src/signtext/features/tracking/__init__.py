@@ -1,0 +1,1 @@
+"""Finding and following a signer's hands, body and face in pictures."""

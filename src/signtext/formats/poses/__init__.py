@@ -1,0 +1,1 @@
+"""Landmarks that other tools saved, mapped to one skeleton."""

@@ -1,0 +1,195 @@
+"""Landmarks saved with numpy, whole or one file a frame: MediaPipe's, or a whole body's."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from signtext.core.accounting import counted
+from signtext.core.errors import InputError
+from signtext.core.features import Floats
+from signtext.formats.arrays import in_words, landmark_layout, open_array
+from signtext.formats.media import FRAME_ARRAY_NAME, list_files, numbered_files
+from signtext.formats.poses import skeleton
+from signtext.formats.poses.mediapipe import (
+    HANDS,
+    Arrangement,
+    arrangements,
+    fitting,
+    named,
+    points_at,
+)
+from signtext.formats.poses.skeleton import Keypoints
+
+_SHAPES = (
+    "frames x 1662, 258, 225, 126 or 63, frames x 543 x 3, frames x 2 x 21 x 3 and the like "
+    "(MediaPipe), or frames x 133 x 3 (whole body)"
+)
+_SAMPLES = (64, 2048)
+"""How many frames are looked at to find the parts: at first, and if that leaves a doubt."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Frames:
+    path: Path
+    shape: tuple[int, ...]
+    take: Callable[[list[int]], NDArray[Any]]
+
+    def flat(self, frames: Sequence[int]) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.array(self.take(list(frames)), np.float32).reshape(len(frames), -1)
+
+    def sample(self, most: int) -> Floats:
+        return self.flat(range(0, self.shape[0], math.ceil(self.shape[0] / most)))
+
+
+def open_landmark_array(path: Path, order: str | None = None) -> Keypoints:
+    array = _open(path)
+    if array.ndim == 1 and arrangements(array.shape):
+        raise InputError(path, "it is one frame; give a folder that holds only its clip's frames")
+    return _keypoints(_Frames(path, array.shape, array.__getitem__), order)
+
+
+def open_frame_arrays(folder: Path, order: str | None = None) -> Keypoints:
+    """Files that are numbered one by one are placed by their numbers, and others in their order."""
+    files = numbered_files(folder, FRAME_ARRAY_NAME)
+    numbers = sorted(files)
+    counts_frames = len(numbers) > 1 and np.median(np.diff(numbers)) == 1
+    placed = {n - numbers[0] if counts_frames else i: files[n] for i, n in enumerate(numbers)}
+    length, first = max(placed) + 1, _open(placed[0])
+    if length > 2 * len(placed):
+        problem = f"its {len(placed):,} files are numbered from {numbers[0]} to {numbers[-1]}"
+        raise InputError(folder, f"{problem}, so most frames are missing; give one clip a folder")
+
+    def frame(number: int) -> NDArray[Any]:
+        if number not in placed:
+            return np.full(first.shape, np.nan)
+        array = _open(placed[number])
+        if array.shape != first.shape:
+            problem = f"its shape is {in_words(array.shape)}, but {placed[0].name}'s is"
+            raise InputError(placed[number], f"{problem} {in_words(first.shape)}")
+        # A copy, since each map holds a file open.
+        return np.array(array)
+
+    frames = _Frames(folder, (length, *first.shape), lambda some: np.stack([*map(frame, some)]))
+    gaps = [str(numbers[0] + number) for number in range(length) if number not in placed]
+    others = [path.name for path in list_files(folder) if not FRAME_ARRAY_NAME.fullmatch(path.name)]
+    unused = [
+        *counted("frames with no file, read as gaps", gaps),
+        *counted("files that are not frames, left out", others),
+    ]
+    return replace(_keypoints(frames, order), unused=unused)
+
+
+def holds_landmarks(path: Path) -> bool:
+    """Features can be as wide as landmarks, so rows x width is judged by its geometry."""
+    with suppress(InputError):
+        array = open_array(path)
+        if array.ndim != 2 or not len(array):
+            return landmark_layout(array.shape) is not None
+        possible = arrangements(array.shape[1:])
+        frames = _Frames(path, array.shape, array.__getitem__)
+        return bool(possible and fitting(frames.sample(_SAMPLES[0]), possible))
+    return False
+
+
+def _open(path: Path) -> NDArray[Any]:
+    array = open_array(path)
+    if array.dtype.kind != "f":
+        raise InputError(path, f"it holds {array.dtype}, but landmarks are floating-point numbers")
+    return array
+
+
+def _keypoints(frames: _Frames, order: str | None) -> Keypoints:
+    whole_body = skeleton.IN_WHOLE_BODIES.get(frames.shape[1:])
+    if not whole_body and not arrangements(frames.shape[1:]):
+        problem = f"its shape is {in_words(frames.shape)}, but landmarks are {_SHAPES}"
+        raise InputError(frames.path, problem)
+    if frames.shape[0] == 0:
+        raise InputError(frames.path, "the array holds no frames")
+    if not whole_body:
+        return _mediapipe(frames, order)
+
+    def read(wanted: Sequence[int]) -> Floats:
+        rows = frames.take(list(wanted))[:, None, whole_body]
+        return skeleton.found_points(rows[..., :2], rows[..., 2])
+
+    return Keypoints(frames.shape[0], None, None, read)
+
+
+def _mediapipe(frames: _Frames, order: str | None) -> Keypoints:
+    for most in _SAMPLES:
+        sample = frames.sample(most)
+        fits = _fits(frames, sample, order)
+        readings = {_seen_parts(sample, each): each for each in reversed(fits)}
+        # A part that the sample never shows could be anywhere, and may appear in other frames.
+        settled = len({each.places for each in fits}) == 1
+        if most >= frames.shape[0] or (settled and (len(fits) == 1 or "pose" not in fits[0].order)):
+            break
+    hands = {frozenset(at for part, at in seen if part in HANDS) for seen in readings}
+    orders = " or ".join(",".join(each.order) for each in [*readings.values()][::-1][:3])
+    doubt = f"its geometry does not show the order of its parts; give --landmark-order {orders}"
+    if len(hands) > 1:
+        raise InputError(frames.path, doubt)
+    places = fits[0].parts
+
+    def parts(rows: Floats) -> Floats:
+        return skeleton.from_mediapipe({p: points_at(rows, at) for p, at in places.items()})
+
+    _check_placed(frames.path, sample, fits[0])
+    size, depth = skeleton.size_and_depth(parts(sample))
+
+    def read(wanted: Sequence[int]) -> Floats:
+        return (parts(frames.flat(wanted)) * np.array([1, 1, depth], np.float32))[:, None]
+
+    certain = len(readings) == 1
+    return Keypoints(
+        frames.shape[0], None, size, read, "pose" in places, (), None if certain else doubt
+    )
+
+
+def _fits(frames: _Frames, sample: Floats, order: str | None) -> list[Arrangement]:
+    possible = arrangements(frames.shape[1:])
+    # No features have an axis of coordinates, and hands alone may come in either order.
+    plain = len(frames.shape) > 2 and len({each.places for each in possible}) == 1
+    fits = list(possible) if plain else fitting(sample, possible)
+    example = ",".join((fits or possible)[0].order)
+    if order is None and not fits:
+        found = "it holds dense features" if len(frames.shape) == 2 else "it holds other points"
+        problem = f"{found} ({in_words(frames.shape)}): no part has the shape of a hand or a body"
+        remedy = (
+            f"give the video or, if these are MediaPipe's landmarks, --landmark-order {example}"
+        )
+        raise InputError(frames.path, f"{problem}; {remedy}")
+    if order is None:
+        return fits
+    if not (stated := named(order, possible)):
+        problem = f"--landmark-order {order} does not name the parts of {in_words(frames.shape)}"
+        raise InputError(frames.path, f"{problem}; name each once, as in {example}")
+    borne_out = [each for each in stated if each in fits]
+    if fits and not borne_out and not fitting(sample, stated):
+        problem = f"its parts do not lie as --landmark-order {order} says, but fit {example}"
+        raise InputError(frames.path, problem)
+    return (borne_out or stated)[:1]
+
+
+def _seen_parts(sample: Floats, arrangement: Arrangement) -> frozenset[tuple[str, object]]:
+    parts = arrangement.parts.items()
+    return frozenset((part, at) for part, at in parts if np.isfinite(points_at(sample, at)).any())
+
+
+def _check_placed(path: Path, sample: Floats, arrangement: Arrangement) -> None:
+    """Where a hand is, is part of a sign. World landmarks and wrist-relative ones have lost it."""
+    places = (at for part, at in arrangement.parts.items() if part in HANDS)
+    hands = np.concatenate([points_at(sample, at)[:, 1:, :2] for at in places])
+    hands = hands[np.isfinite(hands).all((1, 2))]
+    at_origin = np.abs(hands.mean(1)).max(1) < np.ptp(hands, axis=1).max(1)
+    signed = (hands < 0).any((1, 2))
+    if len(hands) and (at_origin & signed).mean() > 0.9:
+        problem = "each hand is measured from itself, so where it was and how it moved are lost"
+        raise InputError(path, f"{problem}; save the landmarks in the picture's coordinates")

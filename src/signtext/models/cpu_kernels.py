@@ -1,0 +1,153 @@
+"""Faster linear layers and recurrent cells for a CPU, and every private torch call."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+# Large float32 products go to oneDNN. torch gives them to MKL, which leaves AVX-512 unused on AMD's
+# processors and so takes twice as long.
+_ONEDNN_IS_WIDE = (
+    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
+# Below this many multiplications, the call costs more than it saves.
+_WORTH_A_CALL = 1 << 20
+
+
+def in_working_precision(x: Tensor) -> Tensor:
+    """Under autocast, so that the sums between layers need no casts either."""
+    kind = x.device.type
+    return x.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else x
+
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input, self.weight, self.bias)
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if not _suits_onednn(x) or x.numel() * weight.shape[0] < _WORTH_A_CALL:
+        return functional.linear(x, weight, bias)
+    if torch.is_grad_enabled():
+        return _OneDnnLinear.apply(x, weight, bias)
+    return _product(x, weight, bias)
+
+
+def weight_gradient(outer: Tensor, x: Tensor, weight: Tensor) -> Tensor:
+    """Of `linear`, from the gradient (rows, outputs) of what it made of (rows, inputs)."""
+    if not _suits_onednn(x):
+        return outer.T @ x
+    outer, x = outer.contiguous().to_mkldnn(), x.contiguous().to_mkldnn()
+    return torch.mkldnn_linear_backward_weights(outer, x, weight, False)[0]
+
+
+def _suits_onednn(x: Tensor) -> bool:
+    plain = x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return _ONEDNN_IS_WIDE and x.is_cpu and plain and not torch.onnx.is_in_onnx_export()
+
+
+def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    # The operator that torch.compile uses. The public way, to_mkldnn, copies both ends.
+    return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return _product(x, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = ctx.saved_tensors
+        outer = outer.flatten(0, -2)
+        of_x, of_weight, of_bias = ctx.needs_input_grad
+        return (
+            _product(outer, weight.T).view(x.shape) if of_x else None,
+            weight_gradient(outer, x.flatten(0, -2), weight) if of_weight else None,
+            outer.sum(0) if of_bias else None,
+        )
+
+
+# Autograd would find a whole matrix of gradients at each step, from a batch's few rows, and add
+# them up. On a CPU that is half of the decoder's time. Here they come from one product over all
+# steps.
+
+
+@dataclass(frozen=True, slots=True)
+class _Uses:
+    weight: Tensor
+    bias: Tensor | None
+    inputs: list[Tensor] = field(default_factory=list)
+    gradients: list[Tensor] = field(default_factory=list)
+
+
+class Stepwise:
+    """For one pass over one batch."""
+
+    def __init__(self) -> None:
+        self._known: dict[Tensor, tuple[Tensor, _Uses]] = {}
+
+    def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        """For (rows, width)."""
+        if not (x.is_cpu and torch.is_grad_enabled()):
+            return linear(x, weight, bias)
+        if weight not in self._known:
+            cast = (
+                in_working_precision(weight),
+                None if bias is None else in_working_precision(bias),
+            )
+            uses = _Uses(cast[0].detach(), None if cast[1] is None else cast[1].detach())
+            self._known[weight] = _AllUses.apply(*cast, uses), uses
+        return _OneUse.apply(in_working_precision(x), *self._known[weight])
+
+    def cell(self, cell: nn.RNNCellBase, x: Tensor, before: list[Tensor]) -> list[Tensor]:
+        """What torch's cell gives: the output and, of an LSTM, its memory."""
+        is_gru = isinstance(cell, nn.GRUCell)
+        if not x.is_cpu:
+            return [cell(x, *before)] if is_gru else list(cell(x, tuple(before)))
+        given = self.linear(x, cell.weight_ih, cell.bias_ih)
+        held = self.linear(before[0], cell.weight_hh, cell.bias_hh)
+        if is_gru:
+            sizes = 2 * cell.hidden_size, cell.hidden_size
+            (gates, new), (held_gates, held_new) = given.split(sizes, 1), held.split(sizes, 1)
+            reset, keep = (gates + held_gates).sigmoid().split(cell.hidden_size, 1)
+            new = new.addcmul(reset, held_new).tanh()
+            return [new.addcmul(keep, before[0] - new)]
+        take, keep, new, show = (given + held).split(cell.hidden_size, 1)
+        memory = (keep.sigmoid() * before[1]).addcmul(take.sigmoid(), new.tanh())
+        return [show.sigmoid() * memory.tanh(), memory]
+
+
+class _AllUses(torch.autograd.Function):
+    """Every use depends on its empty output, so its backward runs after all of theirs."""
+
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, bias: Tensor | None, uses: _Uses) -> Tensor:
+        ctx.uses = uses
+        return weight.new_empty(0)
+
+    @staticmethod
+    def backward(ctx: Any, _: Tensor) -> tuple[Tensor, Tensor | None, None]:
+        uses = ctx.uses
+        inputs, gradients = torch.cat(uses.inputs), torch.cat(uses.gradients)
+        uses.inputs.clear()
+        uses.gradients.clear()
+        of_bias = None if uses.bias is None else gradients.sum(0)
+        return weight_gradient(gradients, inputs, uses.weight), of_bias, None
+
+
+class _OneUse(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, all_uses: Tensor, uses: _Uses) -> Tensor:
+        ctx.save_for_backward(x)
+        ctx.uses = uses
+        return linear(x, uses.weight, uses.bias)
+
+    @staticmethod
+    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, None, None]:
+        ctx.uses.inputs.append(ctx.saved_tensors[0])
+        ctx.uses.gradients.append(outer)
+        return linear(outer, ctx.uses.weight.T), None, None

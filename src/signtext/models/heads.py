@@ -1,0 +1,99 @@
+"""The two ends of a network: embeddings of rows and tokens, and the gloss head."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from signtext.models.cpu_kernels import Linear, linear
+from signtext.models.settings import SHARPNESS, NetworkSettings
+
+
+class TokenEmbedding(nn.Embedding):
+    """One table for source tokens, target tokens and the output layer."""
+
+    def __init__(self, tokens: int, width: int) -> None:
+        super().__init__(tokens, width)
+        nn.init.normal_(self.weight, std=width**-0.5)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input) * self.embedding_dim**0.5
+
+    def logits(self, states: Tensor) -> Tensor:
+        return linear(states, self.weight)
+
+
+class RowEmbedding(nn.Module):
+    """A row is `parts` alike things, such as two hands, which one small network reads in turn."""
+
+    def __init__(self, row_width: int, parts: int, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.parts, self.rows_per_step = parts, settings.rows_per_step
+        part_width = settings.width // parts
+        self.part = nn.Sequential(
+            Linear(row_width // parts, settings.width),
+            nn.ReLU(),
+            Linear(settings.width, part_width),
+            nn.ReLU(),
+        )
+        self.step = Linear(part_width * parts * settings.rows_per_step, settings.width)
+        self.norm = nn.LayerNorm(settings.width)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        """(batch, steps x rows_per_step, row_width) -> (batch, steps, width)."""
+        parts = self.part(rows.reshape(rows.shape[0], rows.shape[1], self.parts, -1))
+        return self.norm(self.step(parts.reshape(rows.shape[0], -1, self.step.in_features)))
+
+
+class RowProjection(nn.Module):
+    """One linear map. Standardising evens out a backbone's channels."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, row_width: int, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.standardises = settings.row_embedding == "standardised"
+        self.scale = settings.width**0.5 if settings.row_embedding == "scaled" else 1.0
+        self.step = Linear(row_width * settings.rows_per_step, settings.width)
+        if self.standardises:
+            self.register_buffer("mean", torch.zeros(row_width))
+            self.register_buffer("spread", torch.ones(row_width))
+
+    def fit(self, rows: Tensor) -> None:
+        """Take the statistics of a sample (rows, row_width) of the training data."""
+        spread = rows.std(0, correction=0)
+        self.mean.copy_(rows.mean(0))
+        # A channel that hardly moves in the sample must not be blown up when it does.
+        self.spread.copy_(spread.clamp(min=max(1e-3, 0.1 * float(spread.mean()))))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        """(batch, steps x rows_per_step, row_width) -> (batch, steps, width)."""
+        if self.standardises:
+            rows = (rows - self.mean) / self.spread
+        return self.step(rows.reshape(rows.shape[0], -1, self.step.in_features)) * self.scale
+
+
+# In one softmax, doubt between like signs would hand the step to the blank and lose the sign.
+
+
+class GlossHead(nn.Module):
+    def __init__(self, width: int, glosses: int) -> None:
+        super().__init__()
+        self.activity = nn.Linear(width, 1)
+        self.prototypes = nn.Parameter(torch.randn(glosses, width) * 0.02)
+
+    def signing(self, states: Tensor) -> Tensor:
+        """(..., width) -> (...): the logit of a sign against the blank."""
+        return self.activity(states)[..., 0].float()
+
+    def glosses(self, states: Tensor) -> Tensor:
+        """(..., width) -> logits (..., glosses). Cosines learn from few examples of each."""
+        directions = functional.normalize(states.float(), dim=-1)
+        prototypes = functional.normalize(self.prototypes, dim=-1)
+        return functional.linear(directions * SHARPNESS, prototypes).float()
+
+    def forward(self, states: Tensor) -> Tensor:
+        """CTC log-probabilities (..., 1 + glosses), blank first."""
+        signing = self.signing(states)[..., None]
+        which = functional.logsigmoid(signing) + self.glosses(states).log_softmax(-1)
+        return torch.cat([functional.logsigmoid(-signing), which], -1)

@@ -1,1 +1,0 @@
-"""Devices, atomic writes, progress and downloads."""

@@ -1,0 +1,1 @@
+"""The machine: files, threads, workers, downloads and plug-ins."""

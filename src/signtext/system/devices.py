@@ -1,0 +1,41 @@
+"""Where networks run, and in what precision they train."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from signtext.core.errors import SigntextError
+from signtext.system.threads import usable_cores
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """CUDA or MPS where there is one, unless a device is named."""
+    best = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    if name == "auto":
+        return best
+    found = re.fullmatch(rf"cpu(?::\d)?|{best.type}(?::(0|[1-9]\d*))?", name)
+    if not found or (found[1] and int(found[1]) >= torch.accelerator.device_count()):
+        raise SigntextError(f"there is no {name!r} device here; use auto or {best.type}")
+    return torch.device(name)
+
+
+def gains_from_bfloat16(device: torch.device) -> bool:
+    """Without the instructions for it, bfloat16 is emulated and slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and (
+        torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    )
+
+
+@contextmanager
+def spare_threads(cores: int) -> Iterator[None]:
+    """Leave cores to other processes: torch's threads spin while they wait for a busy one."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(1, min(before, usable_cores() - cores)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

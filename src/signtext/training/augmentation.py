@@ -1,0 +1,111 @@
+"""A training clip as prepared rows, different each time that it is used."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from signtext.bundle.vocabulary import Vocabulary
+from signtext.core.clip import Clip
+from signtext.core.features import Features, Floats
+from signtext.corpora.composing.dictionary import Dictionary, usable
+from signtext.corpora.composing.joining import distorted, join
+from signtext.corpora.dataset import ClipReader
+from signtext.features.hands import canonical, prepare, without_fingers
+from signtext.training.recipe import TrainingSettings
+
+_DRILL_LENGTHS = (1, 1, 1, 1, 2, 3, 5, 6)
+_BORROWED_FROM_TWINS = 0.25
+_HIDDEN_FINGERS = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Performance:
+    rows: Floats
+    glosses: Sequence[str]
+    spans: np.ndarray
+    """(glosses, 2), in rows; empty where they are not known."""
+
+
+class Performer:
+    def __init__(
+        self,
+        clips: Sequence[Clip],
+        reader: ClipReader,
+        vocabulary: Vocabulary,
+        settings: TrainingSettings,
+    ) -> None:
+        assert reader.reads is not None
+        self._reader, self._rate = reader, reader.reads.rate
+        self._vocabulary, self._settings = vocabulary, settings
+        paths = {clip.dictionary for clip in clips if clip.dictionary}
+        self._dictionaries = {path: Dictionary.load(path) for path in paths}
+        self._timed_signs = [
+            (clip, index) for clip in clips for index in range(len(clip.gloss_spans or ()))
+        ]
+
+    def perform(self, clip: Clip, rng: np.random.Generator) -> Performance:
+        drill = 0
+        if rng.random() < self._settings.drills:
+            drill = _DRILL_LENGTHS[rng.integers(len(_DRILL_LENGTHS))]
+        if clip.dictionary is not None:
+            dictionary = self._dictionaries[clip.dictionary]
+            drawn = rng.integers(len(dictionary.glosses), size=drill)
+            glosses = [dictionary.glosses[index] for index in drawn] or clip.glosses or ()
+            return self._composed(dictionary, glosses, rng)
+        if drill and self._timed_signs:
+            return self._spliced(drill, rng)
+        return self._stored(clip, rng)
+
+    def _composed(
+        self, dictionary: Dictionary, glosses: Sequence[str], rng: np.random.Generator
+    ) -> Performance:
+        shown = [self._or_twin(gloss, dictionary, rng) for gloss in glosses]
+        hands, spans = join(dictionary, shown, rng, self._rate, distort=True)
+        hidden = rng.random((2, 5)) < _HIDDEN_FINGERS
+        return Performance(
+            without_fingers(prepare(hands), hidden), glosses, np.array(spans) * self._rate
+        )
+
+    def _or_twin(self, gloss: str, dictionary: Dictionary, rng: np.random.Generator) -> str:
+        """A twin's clips are more examples of a gloss's sign."""
+        twins = self._vocabulary.twins_of.get(self._vocabulary.ids.get(gloss, -1))
+        if not twins or rng.random() >= _BORROWED_FROM_TWINS:
+            return gloss
+        twin = self._vocabulary.glosses[twins[rng.integers(len(twins))]]
+        return twin if twin in dictionary.clips_of else gloss
+
+    def _spliced(self, signs: int, rng: np.random.Generator) -> Performance:
+        """Signs cut from their sentences, each with half of the gaps beside it."""
+        pieces: list[Floats] = []
+        glosses, spans = [], []
+        for drawn in rng.integers(len(self._timed_signs), size=signs):
+            clip, index = self._timed_signs[drawn]
+            whole = self._stored(clip, rng)
+            cuts = [0, *(whole.spans[:-1, 1] + whole.spans[1:, 0]) / 2, len(whole.rows)]
+            first = min(max(0, int(cuts[index])), len(whole.rows) - 1)
+            spans.append(whole.spans[index] - first + sum(map(len, pieces)))
+            pieces.append(whole.rows[first : max(first + 1, round(cuts[index + 1]))])
+            glosses.append(whole.glosses[index])
+        return Performance(np.concatenate(pieces), glosses, np.array(spans))
+
+    def _stored(self, clip: Clip, rng: np.random.Generator) -> Performance:
+        read = self._reader.rows(clip, lambda raw: self._varied(raw, rng))
+        rows = read.values
+        if spread := self._settings.input_noise:
+            noise = rng.standard_normal((len(rows) + 1, rows.shape[1]), np.float32)
+            rows = rows + (noise[0] + noise[1:]) * np.float32(spread / 2**0.5)
+        backbone = self._reader.backbone
+        delay = backbone.settings.delay(self._rate) if backbone else 0
+        spans = (np.reshape(clip.gloss_spans or (), (-1, 2)) - read.start - delay) * read.rate
+        return Performance(rows, clip.glosses or (), spans)
+
+    def _varied(self, raw: Features, rng: np.random.Generator) -> Features:
+        """At another tempo and, if it is hands, as another signer would show it."""
+        if not self._settings.vary_clips:
+            return raw
+        rows = max(1, round(len(raw.values) * rng.uniform(0.85, 1.2)))
+        values = raw.values[((np.arange(rows) + rng.random()) * len(raw.values) / rows).astype(int)]
+        if self._reader.reads and self._reader.reads.kind == "hands" and usable(values):
+            values = distorted(canonical(values), one_handed=False, rng=rng)
+        return Features(values, raw.rate * rows / len(raw.values), raw.start)
