@@ -76,30 +76,28 @@ def extract(
     from signtext.features.exporting import export_all, export_rate
     from signtext.features.front_ends import FRONT_ENDS
     from signtext.features.store import Extraction
-    from signtext.models.backbones.settings import DEFAULT_BACKBONES
     from signtext.system.cluster import workers_at
     from signtext.system.locks import held
 
     if (kind := FRONT_ENDS.meant(features)) not in FRONT_ENDS:
         raise typer.BadParameter(FRONT_ENDS.unknown(kind), param_hint="--features")
-    if kind == "dense":
+    named = FRONT_ENDS[kind]
+    if not named.reads_media:
         problem = "dense features are another tool's; give them to `signtext prepare`"
         raise typer.BadParameter(problem, param_hint="--features")
     given, reader_on = {"name": backbone, "window": window, "stride": stride, "size": size}, None
-    if kind in DEFAULT_BACKBONES:
+    if named.with_backbone:
         reader_on = _backbone_reader(kind, given, weights)
-        reader = reader_on("cpu" if ray else device)
     elif any(value is not None for value in (*given.values(), weights)):
         options = "--backbone, --weights, --window, --stride and --size"
         raise typer.BadParameter(f"{options} go with --features cnn, i3d or swin")
-    else:
-        reader = FRONT_ENDS[kind]
 
-    paths = dict.fromkeys(path for named in inputs for path in _expanded(named))
+    paths = dict.fromkeys(path for typed in inputs for path in _expanded(typed))
     corpora = dict.fromkeys(filter(_is_corpus, paths))
     videos, failed, stdout = [path for path in paths if path not in corpora], False, sys.stdout
     with workers_at(ray, device, ray_workers) as workers, held(output) if output else nullcontext():
-        extraction, made = Extraction(reader, workers, reader_on if ray else None), False
+        reader = reader_on(workers.own_device) if reader_on else named
+        extraction, made = Extraction(reader, workers, reader_on), False
         for result in export_all(
             videos,
             extraction,
@@ -150,6 +148,10 @@ def _backbone_reader(
         raise typer.BadParameter(f"{settings.name} goes with --features {settings.kind}")
     if weights is None and kind != "cnn":
         raise typer.BadParameter(f"{kind} has no default weights; give --weights FILE")
+
+    from signtext.system.plugins import require
+
+    require("torch", "train")
 
     from signtext.features.backbones import backbone_front_end
     from signtext.models.backbones.backbone import Backbone

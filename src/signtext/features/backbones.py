@@ -1,31 +1,34 @@
-"""Front ends of pictures: the frames themselves, or the rows that a frozen backbone gives."""
+"""The `cnn`, `i3d` and `swin` front ends: a frozen backbone's rows, or frames to train one on.
+
+Torch is imported only once a backbone is given, so these can be looked up without it.
+"""
 
 import copy
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import nn
 
 from signtext.core.clip import Source
 from signtext.core.errors import InputError
 from signtext.core.features import DEFAULT_FPS, Features, Floats
+from signtext.features import dense
 from signtext.features.chunks import in_chunks, timed
 from signtext.features.front_ends import FrontEnd
 from signtext.formats.media import LiveSource, holds_pictures
 from signtext.formats.video import read_pictures
 from signtext.formats.video.live import live_pictures
 from signtext.formats.video.pictures import Picture
-from signtext.models.backbones.backbone import Backbone
-from signtext.models.backbones.cnn import timm_config
 from signtext.models.backbones.settings import BackboneSettings
-from signtext.system.devices import gains_from_bfloat16
 from signtext.system.threads import read_ahead
+
+if TYPE_CHECKING:
+    from signtext.models.backbones.backbone import Backbone
 
 MOST_FRAMES = 8192
 """In a clip whose frames are held at once: 1.2 GB at 224 pixels."""
@@ -54,7 +57,7 @@ def frames_front_end(settings: BackboneSettings) -> FrontEnd:
     )
 
 
-def backbone_front_end(backbone: Backbone) -> FrontEnd:
+def backbone_front_end(backbone: "Backbone") -> FrontEnd:
     """Each row is a window's features, by the backbone as it is now. Make it once: it copies it."""
     settings, chunk_rows = backbone.settings, backbone.chunk_rows
     fit, rows = _fitter(settings), frozen(backbone)
@@ -74,11 +77,25 @@ def backbone_front_end(backbone: Backbone) -> FrontEnd:
         stride=settings.stride,
         window=settings.window,
         side_by_side=False,
+        takes_rows=True,
+        with_backbone=backbone_front_end,
     )
 
 
-def frozen(backbone: Backbone) -> Callable[[NDArray[np.uint8]], Floats]:
+# Without its weights, a backbone can read only the rows that `extract` made with it.
+CNN, I3D, SWIN = (
+    replace(dense.FRONT_END, name=name, reads_media=True, with_backbone=backbone_front_end)
+    for name in ("cnn", "i3d", "swin")
+)
+
+
+def frozen(backbone: "Backbone") -> Callable[[NDArray[np.uint8]], Floats]:
     """Frames -> rows, by a copy of the backbone as it is now, in the quickest precision."""
+    import torch
+    from torch import nn
+
+    from signtext.system.devices import gains_from_bfloat16
+
     backbone, short = copy.deepcopy(backbone), gains_from_bfloat16(backbone.device)
     backbone.trunk.freeze()
     for module in backbone.modules():
@@ -143,6 +160,8 @@ def _runs(
 def _fitter(settings: BackboneSettings) -> _Fit:
     """Makes a picture square in the way that the backbone's makers did."""
     if settings.from_timm:
+        from signtext.models.backbones.cnn import timm_config
+
         config = timm_config(settings.name)
         scaled = int(settings.size / min(config.crop_pct, 1))
         return partial(_centre_square, scaled=scaled, size=settings.size)

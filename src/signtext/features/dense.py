@@ -38,4 +38,4 @@ def prepare(rows: Floats) -> Floats:
     return rows
 
 
-FRONT_END = FrontEnd("dense", read_dense, prepare, rate=DEFAULT_FPS)
+FRONT_END = FrontEnd("dense", read_dense, prepare, DEFAULT_FPS, reads_media=False, takes_rows=True)

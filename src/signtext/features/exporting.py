@@ -16,7 +16,6 @@ from signtext.features.front_ends import FrontEnd
 from signtext.features.probing import picture_size, reading_notes
 from signtext.features.store import REVISION, VERSION, Extraction, content_digest
 from signtext.formats.media import media_kind
-from signtext.formats.poses.pose_files import write_holistic_pose
 from signtext.system.atomic import atomic_path, scratch_path, swept, writing
 from signtext.system.replacing import Ledger, Origin, check_output, digest_of
 from signtext.system.workers import attempt
@@ -134,18 +133,18 @@ def export_path(media: Path, reader: FrontEnd, folder: Path | None) -> Path:
     """In `folder` or, without one, beside the media."""
     media = media.absolute()
     name = media.name if media.is_dir() else media.stem
-    return (folder or media.parent) / (name + (".pose" if reader.name == "holistic" else ".npy"))
+    return (folder or media.parent) / (name + (".pose" if reader.write_pose else ".npy"))
 
 
 def export_rate(reader: FrontEnd, rate: float | None) -> float:
     """A .npy cannot record its rate, so by default it is read at the one that readers assume."""
-    return rate or (reader.rate if reader.name == "holistic" else DEFAULT_FPS)
+    return rate or (reader.rate if reader.write_pose else DEFAULT_FPS)
 
 
 def export(source: Source, reader: FrontEnd, rate: float | None, path: Path) -> None:
     rate = export_rate(reader, rate)
-    if reader.name == "holistic":
-        write_holistic_pose(path, reader.read_whole(source, rate), picture_size(source))
+    if reader.write_pose:
+        reader.write_pose(path, reader.read_whole(source, rate), picture_size(source))
     else:
         _write_array(path, reader.read(source, rate))
 

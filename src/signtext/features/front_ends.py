@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,22 +21,24 @@ FRONT_ENDS = Parts(
         "hands": "signtext.features.hands:FRONT_END",
         "holistic": "signtext.features.holistic:FRONT_END",
         "dense": "signtext.features.dense:FRONT_END",
-        # Apart from its weights, a backbone is the dense rows that it made.
-        # `pictures.backbone_front_end` makes those from video.
-        **dict.fromkeys(("cnn", "i3d", "swin"), "signtext.features.dense:FRONT_END"),
+        "cnn": "signtext.features.backbones:CNN",
+        "i3d": "signtext.features.backbones:I3D",
+        "swin": "signtext.features.backbones:SWIN",
     },
 )
 
 
 @dataclass(frozen=True, slots=True)
 class FrontEnd:
+    """How media becomes rows. Only the first four fields are needed."""
+
     name: str
     read: Callable[[Source, float], Iterator[Features]]
     """Raw rows at a rate, in consecutive chunks. This is the costly step, which the store keeps."""
     prepare: Callable[[Floats], Floats]
     """One sentence's raw rows -> rows x width, with no NaN."""
     rate: float
-    """How often a second the media is looked at, unless a recipe says otherwise."""
+    """Frames read a second, unless a recipe says otherwise."""
     parts: int = 1
     """How many alike things, such as hands, stand side by side in a prepared row."""
     hands: Callable[[Floats], Floats] | None = None
@@ -43,15 +46,29 @@ class FrontEnd:
     fingerprint: str = ""
     """A digest of the settings and weights that its rows depend on, if there are any."""
     stride: int = 1
-    """Looks at the media for each row: rows come at the rate over this."""
+    """Frames from one row to the next, so rows come at the rate divided by this."""
     window: int = 1
-    """Looks at the media that a row, or a learning backbone's row, is made from."""
+    """Frames that a row, or the row of a backbone that is being trained, is made from."""
     network_stride: int = 1
     """Where its rows are frames: how many of them the network's own backbone takes to a row."""
     stored: bool = True
     """Whether the store keeps its rows, or reads them again each time."""
     side_by_side: bool = True
     """Whether to read several sources at once. Not if one keeps every core busy."""
+    reads_media: bool = True
+    """False if it reads only the features that another tool made."""
+    takes_rows: bool = False
+    """Whether a .npy is taken for its finished rows, which `features.dense` then reads."""
+    tracks_landmarks: bool = False
+    """Whether it runs the landmark networks, which fill the processor and cannot use a GPU."""
+    y_in_widths: bool = False
+    """Whether `hands` measures y in widths of the picture, as it does x, and not in heights."""
+    nothing_seen: str = "nobody was found"
+    """What to say of a clip whose raw rows are all NaN."""
+    write_pose: Callable[[Path, Features, tuple[int, int]], None] | None = None
+    """Saves raw rows of a picture of this size as a .pose. Without it, `extract` saves a .npy."""
+    with_backbone: "Callable[[Backbone], FrontEnd] | None" = None
+    """Set if it needs a backbone's weights to read pictures; gives the front end that has them."""
 
     @property
     def key(self) -> str:
@@ -77,8 +94,6 @@ def front_end(kind: str) -> FrontEnd:
 
 
 def front_end_for(reads: FrontEndSettings, backbone: "Backbone | None") -> FrontEnd:
-    if backbone is None:
-        return front_end(reads.kind)
-    from signtext.features.backbones import backbone_front_end
-
-    return backbone_front_end(backbone)
+    """A model's front end, with its backbone's weights if it has any."""
+    named = front_end(reads.kind)
+    return named.with_backbone(backbone) if named.with_backbone and backbone else named

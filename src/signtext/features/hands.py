@@ -174,4 +174,13 @@ def _describe(hand: Floats, other: Floats) -> Floats:
     return np.concatenate([part.reshape(len(hand), 2, -1) for part in parts], -1)
 
 
-FRONT_END = FrontEnd("hands", read_hands, prepare, rate=12.5, parts=2, hands=lambda raw: raw)
+FRONT_END = FrontEnd(
+    "hands",
+    read_hands,
+    prepare,
+    rate=12.5,
+    parts=2,
+    hands=lambda raw: raw,
+    tracks_landmarks=True,
+    nothing_seen="no hands were seen",
+)

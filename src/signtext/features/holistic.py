@@ -1,6 +1,7 @@
 """The `holistic` front end: upper body, hands, and the points of the face that carry grammar."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -66,4 +67,20 @@ def _hands(raw: Floats) -> Floats:
     return raw[:, skeleton.HANDS].reshape(len(raw), 2, skeleton.HAND_POINTS, 3)
 
 
-FRONT_END = FrontEnd("holistic", read_holistic, prepare, rate=12.5, hands=_hands)
+def _write_pose(path: Path, rows: Features, size: tuple[int, int]) -> None:
+    # Reading landmarks does not need pose-format, which is slow to import.
+    from signtext.formats.poses.pose_files import write_holistic_pose
+
+    write_holistic_pose(path, rows, size)
+
+
+FRONT_END = FrontEnd(
+    "holistic",
+    read_holistic,
+    prepare,
+    rate=12.5,
+    hands=_hands,
+    tracks_landmarks=True,
+    y_in_widths=True,
+    write_pose=_write_pose,
+)

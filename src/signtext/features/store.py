@@ -37,23 +37,22 @@ class Extraction:
         ordered: bool = True,
     ) -> Generator[tuple[T, InputError | None], None, None]:
         """Each item, with why it failed if it did."""
-        # Only what `load` names travels to a cluster.
+        # Only what `load` names is sent to a cluster, so it must not name `self`.
         reader_on, abandoned = self.reader_on or partial(_itself, self.reader), False
 
         def load(device: str) -> Callable[[T], None]:
-            reader = reader_on(device)
+            return partial(task, reader_on(device))
 
-            def read(source: Source, rate: float) -> Iterator[Features]:
-                for chunk in reader.read(source, rate):
-                    # Ctrl-C or a full disk would otherwise wait for each thread's whole video.
-                    if abandoned:
-                        raise SigntextError("the run has ended")
-                    yield chunk
-
-            return partial(task, replace(reader, read=read))
+        def read(source: Source, rate: float) -> Iterator[Features]:
+            for chunk in self.reader.read(source, rate):
+                # Ctrl-C or a full disk would otherwise wait for each thread's whole video.
+                if abandoned:
+                    raise SigntextError("the run has ended")
+                yield chunk
 
         threads = usable_cores() if self.reader.side_by_side else 1
-        work = Work(load, threads, self.reader_on is not None, writes)
+        here = partial(task, replace(self.reader, read=read))
+        work = Work(load, threads, self.reader_on is not None, writes, here)
         try:
             yield from self.workers.map(work, items, ordered)
         finally:
@@ -177,7 +176,7 @@ def _pictures_read_alike(source: Source, reader: FrontEnd, rate: float) -> bool:
 
     if not source.path.is_dir() and not is_plain_video(source.path):
         return False
-    if reader.hands is None:
+    if not reader.tracks_landmarks:
         return True
     from signtext.features.tracking.video import shows_one_person
 

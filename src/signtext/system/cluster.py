@@ -155,6 +155,11 @@ def _not_joined(address: str, error: Exception) -> SigntextError:
 class Cluster(Workers):
     most: int | None = None
 
+    @property
+    def own_device(self) -> str:
+        """The caller's machine may have no GPU, and only the workers compute."""
+        return "cpu"
+
     def _finished(
         self, work: Work[T, R], items: Iterator[tuple[int, T]]
     ) -> Iterator[tuple[int, T, R | InputError]]:

@@ -45,13 +45,20 @@ class Work(Generic[T, R]):
     gains_from_gpu: bool = False
     writes: Sequence[Path] = ()
     """The folders that the function writes in."""
+    here: Callable[[T], R] | None = None
+    """Used in place of `load` by this process. It is never sent to another machine."""
 
 
 @dataclass(frozen=True)
 class Workers:
-    """This process."""
+    """Where work is done: in this process, unless a subclass sends it elsewhere."""
 
     device: str = "auto"
+
+    @property
+    def own_device(self) -> str:
+        """The device for whatever the caller itself loads."""
+        return self.device
 
     def map(
         self, work: Work[T, R], items: Iterable[T], ordered: bool = False
@@ -67,7 +74,7 @@ class Workers:
     def _finished(
         self, work: Work[T, R], items: Iterator[tuple[int, T]]
     ) -> Iterator[tuple[int, T, R | InputError]]:
-        function = work.load(self.device)
+        function = work.here or work.load(self.device)
         if work.threads == 1:
             yield from ((number, item, attempt(function, item)) for number, item in items)
             return
