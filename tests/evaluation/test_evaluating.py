@@ -14,13 +14,16 @@ from signtext import SigntextError
 from signtext.cli import app
 from signtext.core.clip import Clip
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
-from signtext.evaluation.evaluating import SWEEP_ON_TEST, against_baseline, baseline_notes
+from signtext.evaluation.baseline import against_baseline, baseline_notes
+from signtext.evaluation.evaluating import SWEEP_ON_TEST
 from signtext.evaluation.running import run_over
 from signtext.evaluation.systems import load_system
 from signtext.metrics.scoring import score_text
 from signtext.rephrasing.files import Entry
 from signtext.rephrasing.rephraser import Rephraser
 from signtext.translation.model import Model
+
+pytestmark = pytest.mark.slow
 
 RECIPE = """
 input = "glosses"

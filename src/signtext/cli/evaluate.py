@@ -1,5 +1,6 @@
 import json
 import re
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,8 +11,6 @@ from signtext.cli.check import AllowOutside
 from signtext.cli.options import Device, Store
 from signtext.cli.score import Tokenize
 from signtext.core.errors import SigntextError
-
-_WIDEST_BEAM = 100
 
 
 class Split(StrEnum):
@@ -74,6 +73,7 @@ def evaluate(
     ] = None,
     store: Store = None,
     device: Device = "auto",
+    engine: Annotated[str, typer.Option(help="auto, onnx, onnx-int8 or torch.")] = "auto",
     overwrite: Annotated[
         bool,
         typer.Option("--overwrite", help="Replace a --report file that is not an unedited report."),
@@ -81,96 +81,65 @@ def evaluate(
     allow_outside: AllowOutside = None,
 ) -> None:
     """Score a model on a corpus, and again with its inputs swapped between clips."""
+    from signtext.evaluation import evaluating
+    from signtext.evaluation.rephrased import names_a_rephraser
+    from signtext.evaluation.result import Evaluation
+    from signtext.rephrasing.rephraser import split_spec
+
+    # The library refuses these too, but as misused options they have their own exit status.
     if report is not None and report.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("name an .html file", param_hint="--report")
     if baseline and not resamples:
         raise typer.BadParameter("a test against --baseline needs some", param_hint="--resamples")
-    widths = [] if beams is None else _widths(beams)
     for spec in oracle or ():
-        if problem := _not_a_rephraser(spec):
-            raise typer.BadParameter(problem, param_hint="--oracle")
-    references_file = None
-    if rephrased_references and (problem := _not_a_rephraser(rephrased_references)):
-        references_file = Path(rephrased_references)
-        if not references_file.is_file():
-            raise typer.BadParameter(
-                f"{problem}, or a file that exists", param_hint="--rephrased-references"
-            )
+        _check_option("--oracle", split_spec, spec)
+    if rephrased_references:
+        _check_option("--rephrased-references", names_a_rephraser, rephrased_references)
 
-    from signtext.corpora.manifest import read_corpus
-    from signtext.evaluation import evaluating
-    from signtext.evaluation import result as printing
-    from signtext.evaluation import result as sentence_files
-    from signtext.evaluation.rephrased import KEPT_FOLDER, Paraphrases
-    from signtext.evaluation.report.analysis import attention_maps
-    from signtext.evaluation.report.page import check_report, write_report
-    from signtext.evaluation.systems import System, load_system
-    from signtext.evaluation.truecasers import with_truecaser
-    from signtext.rephrasing.rephraser import Rephraser
+    def show(result: Evaluation) -> None:
+        typer.echo(json.dumps(result.as_json()) if as_json else result.as_text())
 
-    if report is not None:
-        check_report(report, overwrite)
-    clips = read_corpus(corpus, allow_outside or ())
-    if output:
-        sentence_files.refuse_taken(output, split.value)
-
-    def load(name: str) -> System:
-        if truecaser is None:
-            return load_system(name, device)
-        return load_system(name, device, lambda each: with_truecaser(each, truecaser, clips))
-
-    def rephrased_by(spec: str) -> Paraphrases:
-        language = clips.info.written_language
-        rephraser = Rephraser.named(spec, filtered=filtered, language=language, device=device)
-        return Paraphrases.from_rephraser(spec, rephraser, keep_paraphrases or corpus / KEPT_FOLDER)
-
-    references = None
-    if references_file:
-        references = Paraphrases.from_file(references_file)
-    elif rephrased_references:
-        references = rephrased_by(rephrased_references)
-    oracles = [rephrased_by(spec) for spec in dict.fromkeys(oracle or ())]
-    system = load(model)
-    result = evaluating.evaluate(
-        system,
-        clips,
+    evaluating.evaluate(
+        model,
+        corpus,
         split.value,
         protocol=protocol,
         tokenize=tokenize,
         resamples=resamples,
+        baseline=baseline or None,
+        beams=() if beams is None else _widths(beams, evaluating.WIDEST_BEAM),
+        truecaser=truecaser,
+        oracles=oracle or (),
+        rephrased_references=rephrased_references,
+        filtered=filtered,
+        keep_paraphrases=keep_paraphrases,
+        report=report,
+        output=output,
+        overwrite=overwrite,
         store=store,
-        baseline=load(baseline) if baseline else None,
-        beams=widths,
-        oracles=oracles,
-        rephrased_references=references,
+        device=device,
+        engine=engine,
+        allow_outside=allow_outside or (),
+        on_result=show,
     )
-    typer.echo(json.dumps(printing.as_json(result)) if as_json else printing.as_text(result))
-    if output:
-        sentence_files.write_sentences(result, output)
-    if report is not None:
-        maps = attention_maps(system.model, clips, result, store)
-        write_report(printing.for_report(result), report, maps, overwrite)
 
 
-def _widths(typed: str) -> list[int]:
+def _widths(typed: str, widest: int) -> list[int]:
     widths: set[int] = set()
     for part in re.split(r"[,;\s]+", re.sub(r"\s*(?:-|–|\.\.)\s*", "-", typed).strip(",; ")):
         found = re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", part)
         low, high = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
-        if not 1 <= low <= high <= _WIDEST_BEAM:
+        if not 1 <= low <= high <= widest:
             raise typer.BadParameter(
-                f"give widths from 1 to {_WIDEST_BEAM}, as in 1,2,3,5,10 or 1-10, not {part!r}",
+                f"give widths from 1 to {widest}, as in 1,2,3,5,10 or 1-10, not {part!r}",
                 param_hint="--beams",
             )
         widths.update(range(low, high + 1))
     return sorted(widths)
 
 
-def _not_a_rephraser(spec: str) -> str | None:
-    from signtext.rephrasing.rephraser import split_spec
-
+def _check_option(option: str, check: Callable[[str], object], value: str) -> None:
     try:
-        split_spec(spec)
+        check(value)
     except SigntextError as error:
-        return str(error)
-    return None
+        raise typer.BadParameter(str(error), param_hint=option) from None

@@ -1,103 +1,169 @@
-"""A model's scores on a split, beside a baseline's, and what a reader must know to judge them."""
+"""A model's scores on a split, and the notes that a reader needs to judge them."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
+from signtext.bundle.description import TruecaserName
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.checks.screening import score_warnings, seen_in_training
-from signtext.corpora.manifest import Corpus
+from signtext.corpora.manifest import SPLITS, Corpus, read_corpus
+from signtext.evaluation.baseline import against_baseline, baseline_notes, require_common_side
 from signtext.evaluation.calibration import right_readings
 from signtext.evaluation.gloss_details import Reach, details_reached
-from signtext.evaluation.rephrased import Paraphrases, oracle_row, rephrased_references_row
-from signtext.evaluation.result import Baseline, Evaluation, Sentence
+from signtext.evaluation.rephrased import (
+    KEPT_FOLDER,
+    Paraphrases,
+    names_a_rephraser,
+    oracle_row,
+    rephrased_references_row,
+)
+from signtext.evaluation.report.analysis import attention_maps
+from signtext.evaluation.report.page import check_report, write_report
+from signtext.evaluation.result import (
+    Evaluation,
+    Sentence,
+    for_report,
+    refuse_taken,
+    write_sentences,
+)
 from signtext.evaluation.running import Run, run_over
-from signtext.evaluation.systems import System
+from signtext.evaluation.systems import Evaluable, System, load_system
 from signtext.metrics.caveats import dropped_caveat, period_caveat
-from signtext.metrics.measurement import Scores, compare_seeds, mean_scores
+from signtext.metrics.measurement import MAX_RESAMPLES, Scores, mean_scores
 from signtext.metrics.protocols import find_protocol
+from signtext.rephrasing.rephraser import Rephraser
 from signtext.translation.confidence import judge
 from signtext.translation.model import Model, Reading
 
 log = logging.getLogger(__name__)
-
-
-def require_common_side(model: Model, baseline: Model) -> None:
-    ours, theirs = model.description, baseline.description
-    if not ((ours.writes and theirs.writes) or (ours.recognises and theirs.recognises)):
-        raise SigntextError(
-            f"of {ours.name} and {theirs.name}, one gives only text and the other only glosses; "
-            "choose a baseline that gives the same"
-        )
-
-
-def against_baseline(
-    ours: Sequence[Run],
-    baseline: System,
-    corpus: Corpus,
-    split: str,
-    store: Path | None,
-    resamples: int,
-) -> Baseline:
-    first, *others = baseline.seeds.values() or [baseline.model]
-    run = run_over(first, corpus, split, store, ours[0].tokenizer)
-    shared = {clip.id for clip in ours[0].clips} & {clip.id for clip in run.clips}
-    sides = [side for side in ours[0].sides if side in run.sides]
-    if not (shared and sides):
-        raise InputError(corpus.folder, f"no {split} clip can be scored for the baseline as well")
-    run = run.only(shared)
-    both = [each.only(shared) for each in ours], [run, *map(run.again, others)]
-
-    comparisons = {}
-    for side in sides:
-        system, other = ([each.measure(side) for each in runs] for runs in both)
-        comparisons[side] = compare_seeds(system, other, resamples)
-    return Baseline(baseline.name, len(shared), comparisons, run.left_out)
-
-
-def baseline_notes(baseline: Baseline, run: Run, seeds: int, baseline_seeds: int) -> list[str]:
-    if max(seeds, baseline_seeds) < 2:
-        test = "is of one model against one, so it does not show that another seed would do as well"
-    else:
-        test = f"is of means, {seeds} against {max(baseline_seeds, 1)}, and allows for seeds' luck"
-    notes = [f"The test against {baseline.model} {test}."]
-    if differing := sorted(run.left_out.keys() ^ baseline.left_out.keys()):
-        notes.append(
-            f"Only one of the two could use {len(differing)} clips, such as {differing[0]}: "
-            f"both are compared on the {baseline.clips} that they share."
-        )
-    return notes
-
 
 IGNORES_INPUT = (
     "The model does no better with each clip's own input than with another clip's: "
     "these scores do not show that it reads signing."
 )
 SWEEP_ON_TEST = "A beam width must be chosen on dev: the best of these on test is not a test score."
-MEAN = "mean of seeds"
+WIDEST_BEAM = 100
+_MEAN = "mean of seeds"
 
 
 def evaluate(
-    model: Model | System,
-    corpus: Corpus,
+    model: Evaluable,
+    corpus: str | Path | Corpus,
     split: str = "dev",
     *,
     protocol: str | None = None,
     tokenize: str | None = None,
     resamples: int = 1000,
-    store: Path | None = None,
-    baseline: System | None = None,
+    baseline: Evaluable | None = None,
     beams: Sequence[int] = (),
-    oracles: Sequence[Paraphrases] = (),
-    rephrased_references: Paraphrases | None = None,
+    truecaser: TruecaserName | None = None,
+    oracles: Sequence[str] | str = (),
+    rephrased_references: str | Path | None = None,
+    filtered: bool = True,
+    keep_paraphrases: str | Path | None = None,
+    report: str | Path | None = None,
+    output: str | Path | None = None,
+    overwrite: bool = False,
+    store: str | Path | None = None,
+    device: str = "auto",
+    engine: str = "auto",
+    allow_outside: Sequence[str | Path] = (),
+    on_result: Callable[[Evaluation], None] | None = None,
 ) -> Evaluation:
-    system = model if isinstance(model, System) else System(model)
-    model = system.model
+    """Score a model on a split of a corpus, and again with its inputs swapped between clips.
+
+    `model` and `baseline` are each a built-in model's name, a model folder, a folder of seeds or
+    a loaded `Translator`. `corpus` is a prepared folder or a `Corpus`. The other arguments are the
+    options of `signtext evaluate`: `report` names an HTML page to write, and `output` a folder
+    for the sentences. `on_result` is given the result before either is written.
+    """
+    _check_choices(split, resamples, baseline is not None, beams, truecaser)
+    if report is not None:
+        if Path(report).suffix.lower() not in (".html", ".htm"):
+            raise InputError(Path(report), "the report is a web page; name an .html file")
+        check_report(Path(report), overwrite)
+    if output is not None:
+        refuse_taken(Path(output), split)
+    if not isinstance(corpus, Corpus):
+        corpus = read_corpus(Path(corpus), map(Path, allow_outside))
     info = replace(corpus.info, protocol=protocol or corpus.info.protocol)
-    corpus = replace(corpus, info=info)
     find_protocol(info.protocol)
+    corpus = replace(corpus, info=info)
+    features = None if store is None else Path(store)
+
+    def load(given: Evaluable) -> System:
+        system = load_system(given, device, engine)
+        return system.with_truecaser(truecaser, corpus) if truecaser else system
+
+    def rephrased_by(spec: str) -> Paraphrases:
+        language = info.written_language
+        rephraser = Rephraser.named(spec, filtered=filtered, language=language, device=device)
+        kept_in = Path(keep_paraphrases or corpus.folder / KEPT_FOLDER)
+        return Paraphrases.from_rephraser(spec, rephraser, kept_in)
+
+    references = None
+    if isinstance(rephrased_references, str) and names_a_rephraser(rephrased_references):
+        references = rephrased_by(rephrased_references)
+    elif rephrased_references:
+        references = Paraphrases.from_file(Path(rephrased_references))
+    specs = dict.fromkeys([oracles] if isinstance(oracles, str) else oracles)
+    paraphrases = [*map(rephrased_by, specs)]
+    system = load(model)
+    result = _scored(
+        system,
+        corpus,
+        split,
+        tokenize=tokenize,
+        resamples=resamples,
+        store=features,
+        baseline=None if baseline is None else load(baseline),
+        beams=sorted(set(beams)),
+        oracles=paraphrases,
+        rephrased_references=references,
+    )
+    if on_result:
+        on_result(result)
+    if output is not None:
+        write_sentences(result, Path(output))
+    if report is not None:
+        maps = attention_maps(system.model, corpus, result, features)
+        write_report(for_report(result), Path(report), maps, overwrite)
+    return result
+
+
+def _check_choices(
+    split: str, resamples: int, compared: bool, beams: Sequence[int], truecaser: str | None
+) -> None:
+    if split not in SPLITS:
+        raise SigntextError(f"there is no split {split!r}; use one of {', '.join(SPLITS)}")
+    if not 0 <= resamples <= MAX_RESAMPLES:
+        raise SigntextError(f"resamples must be from 0 to {MAX_RESAMPLES:,}, not {resamples}")
+    if compared and not resamples:
+        raise SigntextError("a test against a baseline needs some resamples")
+    if not all(1 <= beam <= WIDEST_BEAM for beam in beams):
+        raise SigntextError(f"beams are from 1 to {WIDEST_BEAM} wide")
+    if truecaser not in (None, *(known := get_args(TruecaserName))):
+        raise SigntextError(f"there is no truecaser {truecaser!r}; use {' or '.join(known)}")
+
+
+def _scored(
+    system: System,
+    corpus: Corpus,
+    split: str,
+    *,
+    tokenize: str | None,
+    resamples: int,
+    store: Path | None,
+    baseline: System | None,
+    beams: Sequence[int],
+    oracles: Sequence[Paraphrases],
+    rephrased_references: Paraphrases | None,
+) -> Evaluation:
+    model, info = system.model, corpus.info
     if beams or oracles or rephrased_references:
         _require_text(model, corpus.splits[split])
     if baseline:
@@ -195,7 +261,7 @@ def _seed_rows(row: str, side: str, seeds: Mapping[str, Run], resamples: int) ->
         return {}
     measured = {f"{row}, {name}": run.measure(side) for name, run in seeds.items()}
     rows = {name: measurement.scores(resamples) for name, measurement in measured.items()}
-    return rows | {f"{row}, {MEAN}": mean_scores(list(measured.values()), resamples)}
+    return rows | {f"{row}, {_MEAN}": mean_scores(list(measured.values()), resamples)}
 
 
 def _details(run: Run, seeds: Mapping[str, Run]) -> dict[str, dict[str, Reach]]:
@@ -209,7 +275,7 @@ def _details(run: Run, seeds: Mapping[str, Run]) -> dict[str, dict[str, Reach]]:
     rows = {f"text, {name}": reached(seed) for name, seed in seeds.items()}
     if rows:
         mean = {kind: Reach.mean(row[kind] for row in rows.values()) for kind in own}
-        rows[f"text, {MEAN}"] = mean
+        rows[f"text, {_MEAN}"] = mean
     return {"text": own, **rows}
 
 

@@ -13,7 +13,7 @@ from signtext.evaluation.running import Run
 from signtext.metrics.measurement import LABELS, Measurement
 from signtext.metrics.scoring import measure_oracle, measure_text
 from signtext.rephrasing.files import read_paraphrases
-from signtext.rephrasing.rephraser import Rephraser
+from signtext.rephrasing.rephraser import Rephraser, split_spec
 
 KEPT_FOLDER = "rephrased"
 
@@ -43,6 +43,17 @@ class Row(NamedTuple):
     name: str
     measurement: Measurement
     note: str
+
+
+def names_a_rephraser(spec: str) -> bool:
+    """Otherwise it names a file of paraphrases. What does neither is refused."""
+    try:
+        split_spec(spec)
+    except SigntextError as error:
+        if not Path(spec).is_file():
+            raise SigntextError(f"{error}, or a file that exists") from None
+        return False
+    return True
 
 
 def oracle_row(run: Run, paraphrases: Paraphrases) -> Row:

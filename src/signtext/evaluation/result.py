@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from signtext.metrics.measurement import LABELS, Comparison, Scores
 from signtext.metrics.wer import Twins
 from signtext.system.atomic import write_text
 from signtext.system.replacing import check_output
+
+_SUFFIXES = ("ids.txt", "hyp.txt", "ref.txt", "hyp.gloss", "ref.gloss")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +41,10 @@ class Baseline:
     """Why the baseline could not use a clip, by id."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Evaluation:
+    """What `evaluate` found. It prints as the command does, and a notebook shows it as tables."""
+
     model: str
     corpus: str
     split: str
@@ -62,46 +67,66 @@ class Evaluation:
     tokenizer: str | None = None
     """The one that the text was scored with. None follows the script of the references."""
 
-
-def as_json(result: Evaluation) -> dict[str, object]:
-    values = {key: getattr(result, key) for key in ("model", "corpus", "split", "notes")}
-    values["scores"] = {name: scores.as_json() for name, scores in result.scores.items()}
-    values["left_out"] = result.left_out
-    values["clips"] = {"scored": len(result.sentences), "left_out": len(result.left_out)}
-    if result.details:
-        values["details"] = {
-            row: {
-                kind: {**asdict(each), "share": each.share, "share_of_all": each.share_of_all}
-                for kind, each in kinds.items()
+    def as_json(self) -> dict[str, object]:
+        values = {key: getattr(self, key) for key in ("model", "corpus", "split", "notes")}
+        values["scores"] = {name: scores.as_json() for name, scores in self.scores.items()}
+        values["left_out"] = self.left_out
+        values["clips"] = {"scored": len(self.sentences), "left_out": len(self.left_out)}
+        if self.details:
+            values["details"] = {
+                row: {
+                    kind: {**asdict(each), "share": each.share, "share_of_all": each.share_of_all}
+                    for kind, each in kinds.items()
+                }
+                for row, kinds in self.details.items()
             }
-            for row, kinds in result.details.items()
-        }
-    if baseline := result.baseline:
-        sides = {side: each.as_json() for side, each in baseline.comparisons.items()}
-        about = {key: getattr(baseline, key) for key in ("model", "clips", "left_out")}
-        values["baseline"] = about | sides
-    return values
+        if baseline := self.baseline:
+            sides = {side: each.as_json() for side, each in baseline.comparisons.items()}
+            about = {key: getattr(baseline, key) for key in ("model", "clips", "left_out")}
+            values["baseline"] = about | sides
+        return values
 
+    def as_text(self) -> str:
+        blocks = [self._title()]
+        blocks += [f"{name}\n{scores.as_text()}" for name, scores in self.scores.items()]
+        return "\n\n".join([*blocks, *self._further_tables(), "\n".join(self.notes)])
 
-def as_text(result: Evaluation) -> str:
-    clips = f"{len(result.sentences)} clips"
-    if result.left_out:
-        clips += (
-            f" of {len(result.sentences) + len(result.left_out)}, {len(result.left_out)} left out"
-        )
-    blocks = [f"{result.model} on {result.corpus}, {result.split}: {clips}"]
-    blocks += [f"{name}\n{scores.as_text()}" for name, scores in result.scores.items()]
-    if baseline := result.baseline:
-        blocks += [
-            f"{side}, against {baseline.model}: {baseline.clips} clips\n{comparison.as_text()}"
-            for side, comparison in baseline.comparisons.items()
+    def __repr__(self) -> str:
+        return self.as_text()
+
+    def _repr_html_(self) -> str:
+        """How a notebook shows it."""
+        rows_by_metrics: dict[tuple[str, ...], dict[str, Scores]] = {}
+        for name, scores in self.scores.items():
+            rows_by_metrics.setdefault(tuple(scores.values), {})[name] = scores
+        signatures = "\n".join(f"{name}: {each.signature}" for name, each in self.scores.items())
+        parts = [
+            _element("strong", self._title()),
+            *(_html_table(*table) for table in rows_by_metrics.items()),
+            *(_element("pre", table) for table in self._further_tables()),
+            *(_element("p", note) for note in self.notes),
+            f"<details><summary>Signatures</summary>{_element('pre', signatures)}</details>",
         ]
-    blocks += [_details_table(row, kinds) for row, kinds in result.details.items()]
-    return "\n\n".join([*blocks, "\n".join(result.notes)])
+        return f"<div>{''.join(parts)}</div>"
+
+    def _title(self) -> str:
+        scored, left_out = len(self.sentences), len(self.left_out)
+        title = f"{self.model} on {self.corpus}, {self.split}: {scored} clips"
+        return f"{title} of {scored + left_out}, {left_out} left out" if left_out else title
+
+    def _further_tables(self) -> list[str]:
+        """The test against a baseline, and the details that reach the text."""
+        tables = []
+        if baseline := self.baseline:
+            tables += [
+                f"{side}, against {baseline.model}: {baseline.clips} clips\n{comparison.as_text()}"
+                for side, comparison in baseline.comparisons.items()
+            ]
+        return tables + [_details_table(row, kinds) for row, kinds in self.details.items()]
 
 
 def for_report(result: Evaluation) -> Evaluation:
-    """With a note for each headline figure that the page has no table for."""
+    """The result, with a note for each headline figure that the page has no table for."""
     notes = list(result.notes)
     for row, scores in result.scores.items():
         if scores.spread:
@@ -123,6 +148,45 @@ def for_report(result: Evaluation) -> Evaluation:
     return replace(result, notes=notes)
 
 
+def refuse_taken(folder: Path, split: str) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(folder, "is not a folder; choose another")
+    for suffix in _SUFFIXES:
+        check_output(folder / f"{split}.{suffix}", named=False)
+
+
+def write_sentences(result: Evaluation, folder: Path) -> None:
+    """The ids, outputs and references, a line a clip, of the sides that were scored."""
+    refuse_taken(folder, result.split)
+
+    def write(suffix: str, lines: Sequence[str]) -> None:
+        text = "".join(" ".join(line.splitlines()) + "\n" for line in lines)
+        write_text(folder / f"{result.split}.{suffix}", text)
+
+    clips = result.sentences
+    write("ids.txt", [clip.id for clip in clips])
+    if "text" in result.scores:
+        write("hyp.txt", [clip.hypothesis or "" for clip in clips])
+        write("ref.txt", [clip.reference or "" for clip in clips])
+    if "glosses" in result.scores:
+        write("hyp.gloss", [" ".join(clip.glosses or ()) for clip in clips])
+        write("ref.gloss", [" ".join(clip.reference_glosses or ()) for clip in clips])
+
+
+def _html_table(metrics: Sequence[str], rows: Mapping[str, Scores]) -> str:
+    def cell(scores: Scores, metric: str) -> str:
+        return _element("td", f"{scores.cell(metric)} {scores.spread.get(metric, '')}".strip())
+
+    lines = ["<th></th>" + "".join(_element("th", LABELS[metric]) for metric in metrics)]
+    for name, scores in rows.items():
+        lines.append(_element("th", name) + "".join(cell(scores, metric) for metric in metrics))
+    return f"<table><tr>{'</tr><tr>'.join(lines)}</tr></table>"
+
+
+def _element(tag: str, text: str) -> str:
+    return f"<{tag}>{escape(text)}</{tag}>"
+
+
 def _details_table(row: str, kinds: Mapping[str, Reach]) -> str:
     line = "{:<9}{:>12}{:>16}{:>18}{:>16}".format
     lines = [
@@ -141,31 +205,3 @@ def _percent(share: float | None) -> str:
 
 def _headline(scores: Scores) -> str:
     return "bleu4" if "bleu4" in scores.values else "wer"
-
-
-_SUFFIXES = ("ids.txt", "hyp.txt", "ref.txt", "hyp.gloss", "ref.gloss")
-
-
-def refuse_taken(folder: Path, split: str) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(folder, "is not a folder; choose another")
-    for suffix in _SUFFIXES:
-        check_output(folder / f"{split}.{suffix}", named=False)
-
-
-def write_sentences(result: Evaluation, folder: Path) -> None:
-    """Of the sides that were scored."""
-    refuse_taken(folder, result.split)
-
-    def write(suffix: str, lines: Sequence[str]) -> None:
-        text = "".join(" ".join(line.splitlines()) + "\n" for line in lines)
-        write_text(folder / f"{result.split}.{suffix}", text)
-
-    clips = result.sentences
-    write("ids.txt", [clip.id for clip in clips])
-    if "text" in result.scores:
-        write("hyp.txt", [clip.hypothesis or "" for clip in clips])
-        write("ref.txt", [clip.reference or "" for clip in clips])
-    if "glosses" in result.scores:
-        write("hyp.gloss", [" ".join(clip.glosses or ()) for clip in clips])
-        write("ref.gloss", [" ".join(clip.reference_glosses or ()) for clip in clips])

@@ -1,6 +1,5 @@
-"""Running a model over a split, with the controls that show whether it uses its input."""
+"""Running a model over a split, and measuring its readings."""
 
-import random
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,14 +10,13 @@ from signtext.core.features import Input
 from signtext.corpora.checks.screening import Needs
 from signtext.corpora.dataset import ClipReader, reported, screen
 from signtext.corpora.manifest import Corpus, CorpusInfo
-from signtext.evaluation.truecasers import truecaser_name
+from signtext.evaluation import controls
 from signtext.features.store import FeatureStore
+from signtext.metrics.caveats import has_capitals
 from signtext.metrics.measurement import Measurement
 from signtext.metrics.scoring import measure_glosses, measure_text
 from signtext.metrics.tokenizers import choose_tokenizer
 from signtext.translation.model import Model, Reading
-
-_SIGNIFICANCE = 0.05
 
 Read = Callable[[Sequence[Input]], list[Reading]]
 
@@ -36,9 +34,11 @@ class Run:
     lengths: list[int]
     """Of each clip's input, in rows or glosses."""
     reader: ClipReader
-    truecaser: str | None
     tokenizer: str
     """Chosen once for the whole split, so that any part of it is scored alike."""
+    truecaser: str | None = None
+    """None where no truecaser bears on the score."""
+    int8: bool = False
 
     @property
     def written(self) -> list[str]:
@@ -52,7 +52,9 @@ class Run:
         """The same clips, read by a model that takes the same kind of input."""
         reader = replace(self.reader, backbone=model.backbone)
         readings, _ = read_clips(model.read, self.clips, reader)
-        return replace(self, readings=readings, truecaser=truecaser_name(model, self.clips))
+        return replace(
+            self, readings=readings, truecaser=_truecaser(model, self.clips), int8=_is_int8(model)
+        )
 
     def only(self, ids: Collection[str]) -> "Run":
         kept = [index for index, clip in enumerate(self.clips) if clip.id in ids]
@@ -64,26 +66,32 @@ class Run:
         )
 
     def measure(self, side: str, swapped: bool = False) -> Measurement:
-        readings = _deranged(self.readings) if swapped else self.readings
+        partners = controls.random_partners(len(self.clips)) if swapped else None
         if side == "glosses":
-            return _measure(readings, self.clips, self.info, self.tokenizer, "wer")
-        return self.signed(_measure(readings, self.clips, self.info, self.tokenizer, None))
+            return self._with_precision(self._measure("wer", partners))
+        return self.signed(self._measure(None, partners))
 
     def signed(self, text: Measurement) -> Measurement:
-        """A measurement of this run's text, with its truecaser in the signature."""
-        return text.signed({"truecaser": self.truecaser} if self.truecaser else {})
+        """A measurement of this run's text, whose signature names what bears on the score."""
+        return self._with_precision(
+            text.signed({"truecaser": self.truecaser} if self.truecaser else {})
+        )
 
     def uses_input(self) -> bool:
-        """Whether it is significantly better with each clip's own input than with another's.
+        """By the glosses' WER where there is one, and otherwise by the text's ROUGE-L."""
+        by_glosses = "glosses" in self.sides
+        name = "wer" if by_glosses else "rouge_l"
+        own = self._measure(name)
+        swapped = self._measure(name, controls.like_length_partners(self.lengths))
+        return controls.uses_input(own.metrics[name], swapped.metrics[name], by_glosses)
 
-        The other is of like length, since even misaligned features give a sentence's length away.
-        """
-        metric, better = ("wer", -1) if "glosses" in self.sides else ("rouge_l", 1)
-        own = _measure(self.readings, self.clips, self.info, self.tokenizer, metric)
-        others = _from_like_lengths(self.readings, self.lengths)
-        compared = own.compare(_measure(others, self.clips, self.info, self.tokenizer, metric))
-        gain = better * (compared.system.values[metric] - compared.baseline.values[metric])
-        return gain > 0 and compared.p_values[metric] < _SIGNIFICANCE
+    def _measure(self, metric: str | None, partners: list[int] | None = None) -> Measurement:
+        # A reading depends on its input alone, so swapping readings is swapping inputs.
+        readings = [self.readings[index] for index in partners] if partners else self.readings
+        return _measure(readings, self.clips, self.info, self.tokenizer, metric)
+
+    def _with_precision(self, measured: Measurement) -> Measurement:
+        return measured.signed({"precision": "int8"} if self.int8 else {})
 
 
 def run_over(
@@ -107,7 +115,6 @@ def run_over(
     has["glosses"] &= all(clip.glosses for clip in screened.clips)
     readings, lengths = read_clips(model.read, screened.clips, reader)
     sides = tuple(side for side in has if has[side])
-    truecaser = truecaser_name(model, screened.clips)
     return Run(
         corpus.info,
         screened.clips,
@@ -116,8 +123,9 @@ def run_over(
         sides,
         lengths,
         reader,
-        truecaser,
         tokenizer,
+        _truecaser(model, screened.clips),
+        _is_int8(model),
     )
 
 
@@ -160,22 +168,13 @@ def _measure(
     return measure_text(written, wanted, info.protocol, only=metric, tokenize=tokenizer)
 
 
-def _deranged(readings: list[Reading]) -> list[Reading]:
-    """What each clip gets from another's input: a reading depends on its input alone."""
-    order = _shuffled(len(readings))
-    return _exchanged(readings, order, order[1:] + order[:1])
+def _truecaser(model: Model, clips: Sequence[Clip]) -> str | None:
+    """Scores are case-sensitive, so what restored a model's capitals is a part of its score."""
+    writing = model.vocabulary.writing
+    if writing is None or model.description.stages[-1].network.pretrained:
+        return None
+    return writing.truecaser.name if has_capitals([clip.text or "" for clip in clips]) else None
 
 
-def _from_like_lengths(readings: list[Reading], lengths: list[int]) -> list[Reading]:
-    """Each clip gets the reading of the next longer one, and the longest that of the second."""
-    # Shuffled first, since a corpus often lists the recordings of one sentence together.
-    order = sorted(_shuffled(len(readings)), key=lengths.__getitem__)
-    return _exchanged(readings, order, order[1:] + order[-2:][:1])
-
-
-def _shuffled(count: int) -> list[int]:
-    return random.Random(0).sample(range(count), count)
-
-
-def _exchanged(readings: list[Reading], takers: list[int], donors: list[int]) -> list[Reading]:
-    return [readings[donor] for _, donor in sorted(zip(takers, donors, strict=True))]
+def _is_int8(model: Model) -> bool:
+    return any(getattr(stage.engine, "int8", False) for stage in model.stages)

@@ -1,0 +1,80 @@
+import inspect
+import json
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import pytest
+from typer.testing import CliRunner
+
+import signtext
+from signtext.cli import app
+from signtext.cli.evaluate import evaluate as command
+from signtext.core.clip import Clip
+from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
+from signtext.evaluation.evaluating import evaluate
+
+MODEL = "dgs-weather"
+SENTENCES = {
+    "MORGEN REGEN": "morgen regnet es .",
+    "SUED SONNE": "im süden scheint die sonne .",
+    "NACHT MINUS FUENF GRAD": "in der nacht minus fünf grad .",
+}
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("weather")
+    clips = [
+        Clip(str(number), text=text, glosses=tuple(glosses.split()))
+        for number, (glosses, text) in enumerate(SENTENCES.items())
+    ]
+    write_corpus(folder, CorpusInfo("weather", written_language="de"), {"dev": clips})
+    return folder
+
+
+@pytest.fixture(scope="module")
+def result(corpus):
+    return evaluate(MODEL, str(corpus), split="dev")
+
+
+def test_names_paths_and_objects_give_what_the_command_prints(corpus, result):
+    assert evaluate(signtext.load(MODEL), read_corpus(corpus)) == result
+    printed = CliRunner().invoke(app, ["evaluate", MODEL, str(corpus)]).stdout
+    assert printed == f"{result}\n" == f"{result!r}\n"
+    assert json.dumps(result.as_json())
+
+
+def test_the_command_has_the_functions_defaults():
+    ours, theirs = (inspect.signature(each).parameters for each in (evaluate, command))
+    assert theirs.keys() - ours.keys() == {"as_json", "oracle"}
+    for name in ours.keys() & theirs.keys():
+        assert (ours[name].default or None) == (theirs[name].default or None), name
+
+
+def test_a_notebook_shows_the_scores_and_takes_names_for_text(result):
+    marked = "<img src=x> & co"
+    rows = {marked: result.scores["text"]}
+    named = replace(result, model=marked, corpus=marked, notes=[marked], scores=rows)
+    page = ElementTree.fromstring(named._repr_html_())
+    assert page.find(".//img") is None and page.find("p").text == marked
+    heads, cells = ([cell.text for cell in row] for row in page.find("table"))
+    assert cells[0] == marked
+    assert cells[heads.index("chrF")].startswith(f"{rows[marked].values['chrf']:.2f}")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ({"split": "validation"}, "train, dev, test"),
+        ({"engine": "tensorrt"}, "onnx-int8"),
+        ({"resamples": -1}, "from 0"),
+        ({"resamples": 0, "baseline": MODEL}, "needs some"),
+        ({"beams": [0]}, "from 1"),
+        ({"truecaser": "best"}, "learnt or truecase"),
+        ({"report": "report.pdf"}, "html"),
+        ({"rephrased_references": "absent.jsonl"}, "a file that exists"),
+    ],
+)
+def test_a_mistake_is_named(corpus, mistake, message):
+    with pytest.raises(signtext.SigntextError, match=message):
+        evaluate(MODEL, corpus, **mistake)
