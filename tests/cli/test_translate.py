@@ -21,8 +21,7 @@ from signtext.bundle.finding import find_model
 from signtext.cli import app
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.manifest import CorpusInfo, write_corpus
-from signtext.corpora.preparing import prepare_corpus
-from signtext.corpora.reading import Options
+from signtext.corpora.preparing import prepare
 from signtext.system.replacing import LEDGER_FILE
 from signtext.translation.translator import Translator
 
@@ -236,7 +235,7 @@ def test_its_own_subtitles_are_no_labels(run):
     shutil.copy("in/a.srt", "in/a.en.srt")
     for kind in ("subtitles", "elan"):
         with pytest.raises(InputError, match="has only text that `signtext translate` wrote"):
-            prepare_corpus(kind, Path("in"), Path("corpus"), Options())
+            prepare(kind, Path("in"), output=Path("corpus"))
 
 
 def test_partly_unclear_output_points_to_guess(run, translator, monkeypatch):

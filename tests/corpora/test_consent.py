@@ -10,8 +10,7 @@ from signtext.cli import app
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
-from signtext.corpora.preparing import prepare_corpus
-from signtext.corpora.reading import Options
+from signtext.corpora.preparing import prepare
 
 REFUSED = "outside its folder"
 
@@ -111,7 +110,7 @@ def test_preparing_into_a_shared_corpus_agrees_to_nothing_of_it(shared, private,
     folder = shared(media=str(private))
     (table := tmp_path / "table.csv").write_text("id,text,glosses\nb,Bye.,BYE\n")
     with pytest.raises(InputError, match=REFUSED):
-        prepare_corpus("table", table, folder, Options())
+        prepare("table", table, output=folder)
     with pytest.raises(InputError, match=REFUSED):
         read_corpus(folder)
 
@@ -120,3 +119,30 @@ def test_consent_that_cannot_be_saved_holds_for_this_run(shared, private, monkey
     monkeypatch.setenv("SIGNTEXT_CONSENT_DIR", str(private / "not a folder"))
     assert read_corpus(shared(media=str(private)), [private.parent]).splits["dev"]
     assert "later commands need --allow-outside" in caplog.text
+
+
+@pytest.mark.parametrize("written", ["../Videos/private.mp4", "{private}"])
+def test_a_table_is_no_consent_for_files_outside_its_folder(tmp_path, private, written):
+    (table := tmp_path / "Downloads/t.csv").parent.mkdir()
+    table.write_text(f"file,text\n{written.format(private=private)},Hi.\n")
+    command = ["prepare", "table", str(table), "--output", str(output := tmp_path / "corpus")]
+    refusal = str(CliRunner().invoke(app, command).exception)
+    assert REFUSED in refusal and not output.exists()
+    advice = shlex.split(refusal.partition("adding:")[2])
+    for options in (advice, []):
+        assert CliRunner().invoke(app, command + options).exit_code == 0
+    assert read_corpus(output).splits["train"][0].media == private
+    assert prepare("table", table, output=tmp_path / "other", media=private.parent).splits["train"]
+
+
+def test_a_link_in_the_source_is_followed_and_named(tmp_path, private, caplog):
+    (table := tmp_path / "own/t.csv").parent.mkdir()
+    table.write_text("file,text\na.mp4,Hi.\n")
+    (tmp_path / "own/a.mp4").symlink_to(private)
+    assert prepare("table", table, output=tmp_path / "corpus") == read_corpus(tmp_path / "corpus")
+    assert f"links lead to, which will be read: 1 ({private.parent})" in caplog.text
+
+
+def test_one_allowed_folder_may_be_a_string(shared, private, tmp_path):
+    with pytest.raises(InputError, match=REFUSED):
+        read_corpus(shared(media=str(private)), str(tmp_path / "elsewhere"))

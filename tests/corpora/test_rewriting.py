@@ -8,10 +8,8 @@ import pytest
 
 from signtext.core.clip import SPLITS, Clip
 from signtext.core.errors import InputError
-from signtext.corpora import rewriting
+from signtext.corpora import preparing, rewriting
 from signtext.corpora.manifest import CorpusInfo, read_corpus
-from signtext.corpora.preparing import prepare_corpus
-from signtext.corpora.reading import Options
 from signtext.corpora.rewriting import MADE_FILE, SET_ASIDE_FILE, rewrite_corpus
 
 INFO = CorpusInfo("own", "ase", "en")
@@ -28,7 +26,7 @@ def prepare(tmp_path, folder):
     def run(*texts, name="table", overwrite=False, **options):
         rows = "".join(f"{n},{text},SIGN-{text[0]}\n" for n, text in enumerate(texts))
         (table := tmp_path / f"{name}.csv").write_text(f"id,text,glosses\n{rows}")
-        prepare_corpus("table", table, folder, Options(**options), overwrite=overwrite)
+        preparing.prepare("table", table, output=folder, **options, overwrite=overwrite)
         return said(folder)
 
     return run
@@ -59,8 +57,10 @@ def test_corrections_that_an_earlier_release_saved_outlive_prepare(data, tmp_pat
     given = data / "faults/prepare-wipes-corrections"
     root = shutil.copytree(given, tmp_path / "own", copy_function=shutil.copyfile)
     saved = (root / "lessons/train.jsonl").read_text()
-    for options in (Options(), Options(shift=0.05), Options(split="train")):
-        prepare_corpus("subtitles", root / "videos", root / "lessons", options, overwrite=True)
+    for options in ({}, {"shift": 0.05}, {"split": "train"}):
+        preparing.prepare(
+            "subtitles", root / "videos", output=root / "lessons", overwrite=True, **options
+        )
         assert saved in (root / "lessons/train.jsonl").read_text()
         corpus = read_corpus(root / "lessons")
         assert sum(map(len, corpus.splits.values())) == 2

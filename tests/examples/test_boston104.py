@@ -4,14 +4,13 @@ from pathlib import Path
 import numpy as np
 
 from signtext.corpora.checks.survey import survey
-from signtext.corpora.preparing import prepare_corpus
-from signtext.corpora.reading import Options
+from signtext.corpora.preparing import prepare
 
 
 def test_the_official_test_set_and_statistics_from_train_alone(data, tmp_path):
     example = runpy.run_path(Path(__file__).parents[2] / "examples/boston104.py")
     example["write"](data / "boston104", tmp_path / "b", seed=0)
-    corpus = prepare_corpus("table", tmp_path / "b", tmp_path / "c", Options()).corpus
+    corpus = prepare("table", tmp_path / "b", output=tmp_path / "c")
     found = survey(corpus)
     assert not found.problems and sum(found.statistics["frames"].values()) == 15746
     assert found.statistics["sentences"] == {"train": 137, "dev": 24, "test": 40}

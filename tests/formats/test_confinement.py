@@ -17,8 +17,7 @@ import pytest
 from signtext.core.clip import Source
 from signtext.core.errors import InputError
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
-from signtext.corpora.preparing import prepare_corpus
-from signtext.corpora.reading import Options
+from signtext.corpora.preparing import prepare
 from signtext.features.probing import duration, picture_size
 from signtext.formats.pickles import read_pickle
 from signtext.formats.transcripts.elan import read_elan
@@ -142,8 +141,8 @@ def test_an_elan_files_links_are_not_followed(tmp_path, bait):
         </ALIGNABLE_ANNOTATION></ANNOTATION></TIER>
         <EXTERNAL_REF EXT_REF_ID="e" TYPE="ecv" VALUE="{bait.url}"/></ANNOTATION_DOCUMENT>"""
     )
-    prepared = prepare_corpus("elan", tmp_path / "a.eaf", tmp_path / "out", Options(split="dev"))
-    assert [(clip.text, clip.media) for clip in prepared.corpus.splits["dev"]] == [("Hi.", None)]
+    prepared = prepare("elan", tmp_path / "a.eaf", output=tmp_path / "out", split="dev")
+    assert [(clip.text, clip.media) for clip in prepared.splits["dev"]] == [("Hi.", None)]
     assert not bait.reached
 
 

@@ -24,8 +24,7 @@ from signtext.core.clip import Clip, Layout, Source
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import Features
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
-from signtext.corpora.preparing import prepare_corpus
-from signtext.corpora.reading import Options
+from signtext.corpora.preparing import prepare
 from signtext.features.landmarks import keypoints_size, open_keypoints, read_signer
 from signtext.formats.arrays import open_dense, skim_dense
 from signtext.formats.poses.pose_files import write_hands_pose
@@ -145,7 +144,7 @@ def prepared(kind):
     def read(path):
         output = path.parent.with_name("corpus")
         try:
-            prepare_corpus(kind, path, output, Options(split="train"))
+            prepare(kind, path, output=output, split="train")
         except SigntextError as error:
             # The manifest's writer names a clip, having no file to name.
             raise InputError(path, str(error)) from None

@@ -1,9 +1,13 @@
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from signtext.core.options import OptionError
 
 AllowOutside = Annotated[
     list[Path] | None,
@@ -12,6 +16,16 @@ AllowOutside = Annotated[
         help="Let the corpus read files there, outside its folder. Remembered; may be repeated.",
     ),
 ]
+
+
+@contextmanager
+def wrong_usage() -> Iterator[None]:
+    """Report an option that the library refuses under its name on the command line."""
+    try:
+        yield
+    except OptionError as error:
+        hint = "KIND" if error.option == "kind" else f"--{error.option.replace('_', '-')}"
+        raise typer.BadParameter(error.problem, param_hint=hint) from None
 
 
 def check(
@@ -31,8 +45,7 @@ def check(
     if as_json:
         print(json.dumps(asdict(found), ensure_ascii=False))
     else:
-        info = read.info
-        print(f"{info.name}: {info.sign_language} to {info.written_language}; terms: {info.terms}")
+        print(read.info.summary)
         print(as_table(found.statistics), end="\n\n")
         for problem in found.problems:
             print(f"{problem.split} {problem.clip}: {problem.problem}")

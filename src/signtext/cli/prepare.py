@@ -1,36 +1,18 @@
 import logging
-import math
-import re
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from signtext.cli.check import AllowOutside, wrong_usage
 from signtext.cli.options import CropBox, LandmarkOrder, parse_crop
 from signtext.corpora.readers import KINDS, LAYOUTS
-from signtext.text.languages import signed_code, written_code
 
 log = logging.getLogger(__name__)
 
 
-def _language(name: str, code: str, examples: str) -> str:
-    if not re.fullmatch("[a-z]{2,3}", code):
-        raise typer.BadParameter(f"give an ISO 639 code, such as {examples}")
-    if code != name.lower():
-        log.info("note: %s is kept as its ISO 639 code, %s", name, code)
-    return code
-
-
-def _sign_language(name: str | None) -> str | None:
-    return name and _language(name, signed_code(name), "ase (ASL), gsg (DGS) or bfi (BSL)")
-
-
-def _written_language(name: str | None) -> str | None:
-    return name and _language(name, written_code(name), "en (English) or de (German)")
-
-
 def prepare(
+    context: typer.Context,
     kind: Annotated[str, typer.Argument(metavar="KIND", help=f"One of {', '.join(KINDS.own)}.")],
     source: Annotated[
         Path, typer.Argument(metavar="SOURCE", help="A file, or a folder to search.")
@@ -49,8 +31,7 @@ def prepare(
         float | None,
         typer.Option(
             help="Rate of frames, landmarks or feature rows, and of a table's frame numbers. "
-            "With --features: of the frames that "
-            "they were made from, by default each video's own."
+            "With --features: of the frames that they were made from, by default each video's own."
         ),
     ] = None,
     features: Annotated[
@@ -135,11 +116,11 @@ def prepare(
     name: Annotated[str | None, typer.Option(help="The corpus's name.")] = None,
     sign_language: Annotated[
         str | None,
-        typer.Option(metavar="CODE", callback=_sign_language, help="ISO 639-3, such as ase."),
+        typer.Option(metavar="CODE", help="ISO 639-3, such as ase."),
     ] = None,
     written_language: Annotated[
         str | None,
-        typer.Option(metavar="CODE", callback=_written_language, help="ISO 639, such as en."),
+        typer.Option(metavar="CODE", help="ISO 639, such as en."),
     ] = None,
     terms: Annotated[
         str | None, typer.Option(help="Its licence and credit, which models trained on it carry.")
@@ -150,64 +131,21 @@ def prepare(
             "--overwrite", help="Set aside an older corpus's lines that differ from the new ones."
         ),
     ] = False,
+    allow_outside: AllowOutside = None,
 ) -> None:
     """Turn a published corpus, or your own recordings, into a corpus folder."""
+    from signtext.corpora import preparing
     from signtext.corpora.checks.counts import as_table, clip_counts
-    from signtext.corpora.checks.extents import stride_warnings
-    from signtext.corpora.preparing import prepare_corpus, unheeded_options
-    from signtext.corpora.reading import Options
 
-    kind = KINDS.meant(kind)
-    if kind not in KINDS:
-        raise typer.BadParameter(KINDS.unknown(kind), param_hint="KIND")
-    if fps is not None and not 0 < fps < math.inf:
-        raise typer.BadParameter("give a rate such as 25", param_hint="--fps")
-    if layout is not None and (layout := layout.lower()) not in LAYOUTS:
-        raise typer.BadParameter(f"choose from {', '.join(LAYOUTS)}", param_hint="--layout")
-    if not math.isfinite(shift):
-        raise typer.BadParameter("give seconds, such as 2.5", param_hint="--shift")
-    options = Options(
-        name=name,
-        sign_language=sign_language,
-        written_language=written_language,
-        terms=terms,
-        split=split,
-        seed=seed,
-        media=media,
-        fps=fps,
-        complex_glosses=complex_glosses,
-        recognised_glosses=tuple(recognised_glosses or ()),
-        original_timing=original_timing,
-        keypoints=keypoints,
-        shift=shift,
-        keep_cues=keep_cues,
-        crop=parse_crop(crop),
-        landmark_order=landmark_order,
-        column=tuple(column or ()),
-        ignore_column=tuple(ignore_column or ()),
-        sheet=tuple(sheet or ()),
-        variant=variant,
-        text_tier=text_tier,
-        gloss_tier=tuple(gloss_tier or ()),
-        features=features,
-        layout=layout,
-        window=window,
-        stride=stride,
-    )
-    for option in unheeded_options(kind, options):
-        raise typer.BadParameter(
-            f"it does not apply to {kind}", param_hint=f"--{option.replace('_', '-')}"
-        )
-
-    prepared = prepare_corpus(kind, source, output, options, overwrite=overwrite)
-    for note in prepared.corpus.info.notes:
-        log.warning("note: %s", note)
-    for warning in stride_warnings(chain(*prepared.corpus.splits.values())):
-        log.warning("warning: %s", warning)
-    print(as_table(clip_counts(prepared.corpus)))
-    if prepared.preview:
-        log.info("Open %s to see whether signing and sentences line up.", prepared.preview)
-    for failure in prepared.failures:
+    options = context.params | {"crop": parse_crop(crop), "allow_outside": allow_outside or ()}
+    failures = []
+    try:
+        with wrong_usage():
+            corpus = preparing.prepare(**options)
+    except preparing.UnreadFilesError as error:
+        corpus, failures = error.corpus, error.failures
+    print(as_table(clip_counts(corpus.splits)))
+    for failure in failures:
         log.error("error: %s", failure)
-    if prepared.failures:
+    if failures:
         raise typer.Exit(1)

@@ -1,12 +1,11 @@
 import json
-import logging
 import os
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-log = logging.getLogger(__name__)
+from signtext.cli.check import wrong_usage
 
 Tokenize = Annotated[
     str | None,
@@ -19,6 +18,7 @@ Tokenize = Annotated[
 
 
 def score(
+    context: typer.Context,
     hypotheses: Annotated[Path, typer.Argument(metavar="HYP", help="One sentence a line.")],
     references: Annotated[Path, typer.Argument(metavar="REF", help="In the same order.")],
     protocol: Annotated[
@@ -57,67 +57,13 @@ def score(
     ] = None,
 ) -> None:
     """Score a system's sentences or glosses against references, as a paper did."""
-    bertscore = bertscore or bertscore_model is not None or bertscore_layer is not None
-    if not bertscore:
-        # Read when numpy loads. For sums this small its threads only spin, and cost a quarter.
+    if not (bertscore or bertscore_model or bertscore_layer is not None):
+        # OpenBLAS reads this when numpy loads. On sums this small, more threads only cost time.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-    from signtext.formats.lines import read_lines, read_paired_lines
-    from signtext.metrics.caveats import case_caveat, dropped_caveat, period_caveat, unclear_caveat
-    from signtext.metrics.measurement import Measurement
-    from signtext.metrics.protocols import PROTOCOLS
-    from signtext.metrics.scoring import measure_glosses, measure_text
-    from signtext.metrics.tokenizers import TOKENIZERS
+    from signtext.metrics import scoring
 
-    protocol = protocol.lower()
-    if protocol not in PROTOCOLS:
-        raise typer.BadParameter(f"choose from {', '.join(PROTOCOLS)}", param_hint="--protocol")
-    names, known = (only or "").lower().replace(",", " ").split(), PROTOCOLS[protocol].metrics
-    if not set(names) <= set(known):
-        raise typer.BadParameter(f"{protocol} has {', '.join(known)}", param_hint="--only")
-    if tokenize and tokenize.lower() not in TOKENIZERS:
-        raise typer.BadParameter(f"choose from {', '.join(TOKENIZERS)}", param_hint="--tokenize")
-    if glosses and (bertscore or only or tokenize or final_period != "keep"):
-        raise typer.BadParameter(
-            "--bertscore, --only, --tokenize and --final-period are for text, not --glosses"
-        )
-    if baseline and not resamples:
-        raise typer.BadParameter("a test against --baseline needs some", param_hint="--resamples")
-
-    wanted = read_lines(references)
-    guessed = read_paired_lines(hypotheses, wanted, references)
-    other = read_paired_lines(baseline, wanted, references) if baseline else None
-    scorer = None
-    if bertscore:
-        from signtext.metrics.bertscore import BertScorer
-
-        scorer = BertScorer(bertscore_model, bertscore_layer)
-
-    def measure(lines: list[str], path: Path | None) -> Measurement:
-        if not lowercase and (caveat := case_caveat(lines, wanted)):
-            log.warning("note on %s: %s; --lowercase ignores case", path, caveat)
-        if caveat := unclear_caveat(lines):
-            log.warning("note on %s: %s; score what `translate --raw` gives", path, caveat)
-        if glosses:
-            found, true = ([line.split() for line in side] for side in (lines, wanted))
-            return measure_glosses(found, true, protocol, lowercase=lowercase)
-        if final_period == "keep" and (caveat := period_caveat(lines, wanted, protocol)):
-            log.warning("note: %s; --final-period add appends it", caveat)
-        if caveat := dropped_caveat(lines, wanted, protocol):
-            log.warning("note on %s: %s", path, caveat)
-        return measure_text(
-            lines,
-            wanted,
-            protocol,
-            only=names,
-            lowercase=lowercase,
-            tokenize=tokenize,
-            final_period=final_period,
-            bertscore=scorer,
-        )
-
-    system = measure(guessed, hypotheses)
-    result = (
-        system.compare(measure(other, baseline), resamples) if other else system.scores(resamples)
-    )
-    print(json.dumps(result.as_json()) if as_json else result.as_text())
+    options = {name: value for name, value in context.params.items() if name != "as_json"}
+    with wrong_usage():
+        result = scoring.score(**options)
+    print(json.dumps(result.as_json()) if as_json else result)

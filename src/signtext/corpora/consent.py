@@ -1,5 +1,8 @@
 """Where a corpus may reach outside its folder. The user keeps this, so a corpus cannot bring it."""
 
+# Paths are strings here, since pathlib is several times slower on a corpus's many files.
+# ruff: noqa: PTH
+
 import hashlib
 import json
 import logging
@@ -10,6 +13,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -28,10 +32,10 @@ _unsaved: defaultdict[Path, set[str]] = defaultdict(set)
 def allow(corpus: Path, places: Iterable[Path], files: Iterable[Path] = ()) -> None:
     """Let a corpus read all that lies in `places`, and `files` with what they link to."""
     known = _allowed(corpus)
-    new = {form for place in places for form in (_absolute(place), os.path.realpath(place))}
-    covered, targets = _within({*known, *new, os.path.realpath(corpus)}), _follower()
-    for file in map(_absolute, files):
-        new.update(path for path in (file, *targets(file)) if not covered(path))
+    new = _both_forms(places)
+    covered, follow = _within({*known, *new, os.path.realpath(corpus)}), _follower()
+    for file in map(os.path.abspath, files):
+        new.update(path for path in (file, *follow(file)) if not covered(path))
     if new <= known:
         return
     record = _record(corpus)
@@ -48,32 +52,51 @@ def allow(corpus: Path, places: Iterable[Path], files: Iterable[Path] = ()) -> N
         )
 
 
+def as_places(given: Iterable[str | Path] | str | Path) -> list[Path]:
+    """One path or several. Taken letter by letter, a lone string would allow "/"."""
+    return [Path(given)] if isinstance(given, str | Path) else list(map(Path, given))
+
+
+def within(places: Iterable[Path]) -> Callable[[str | Path], bool]:
+    """A test of whether a path, as it is written, lies in one of these places."""
+    covered = _within(_both_forms(places))
+    return lambda path: covered(os.path.abspath(path))
+
+
+def targets(files: Iterable[Path]) -> Iterator[str]:
+    """Where the files really are, and where the links in a folder of frames lead."""
+    return chain.from_iterable(map(_follower(), map(os.path.abspath, files)))
+
+
 def forbidden(corpus: Path, files: Iterable[Path]) -> dict[Path, str]:
     """The files that lead where this user has not agreed, each with where it leads."""
-    covered, targets = _within({*_allowed(corpus), os.path.realpath(corpus)}), _follower()
+    covered, follow = _within({*_allowed(corpus), os.path.realpath(corpus)}), _follower()
     found = {}
     for file in files:
         # A path is not touched before it is allowed: to look at a network share is to log in.
         if not covered(str(file)):
             found[file] = str(file)
-        elif beyond := next((path for path in targets(str(file)) if not covered(path)), None):
+        elif beyond := next((path for path in follow(str(file)) if not covered(path)), None):
             found[file] = beyond
     return found
 
 
-def require(corpus: Path, files: Collection[Path]) -> None:
-    """Raise unless this user agreed to all that the files lead to, or does so at the terminal."""
+def require(corpus: Path, files: Collection[Path], source: Path | None = None) -> None:
+    """Raise unless this user agreed to all that the files lead to, or does so at the terminal.
+
+    `source` is what names the files, where the corpus is still being prepared from it.
+    """
     while outside := sorted(set(forbidden(corpus, files).values())):
-        folders = sorted({os.path.dirname(path) for path in outside})  # noqa: PTH120
-        if not _agrees(corpus, outside, folders):
+        folders = sorted({os.path.dirname(path) for path in outside})
+        if not _agrees(source or corpus, outside, folders):
             shown = folders if len(folders) <= _SHOWN else _common(folders)
             options = " ".join(f"--allow-outside {shlex.quote(_plain(each))}" for each in shown)
+            how = "by adding:" if source else f"with: signtext check {shlex.quote(str(corpus))}"
             raise InputError(
-                corpus,
+                source or corpus,
                 f"names files outside its folder ({len(outside):,}, such as "
                 f"{_plain(outside[0])}), which could show in its reports, features and models. "
-                "If they belong to it, agree once with: "
-                f"signtext check {shlex.quote(str(corpus))} {options}",
+                f"If they belong to it, agree once {how} {options}",
             )
         allow(corpus, map(Path, outside))
 
@@ -103,13 +126,13 @@ def _plain(path: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in path)
 
 
-def _absolute(path: Path) -> str:
-    return os.path.abspath(path)  # noqa: PTH100
+def _both_forms(places: Iterable[Path]) -> set[str]:
+    return {form(place) for place in places for form in (os.path.abspath, os.path.realpath)}
 
 
 def _within(places: set[str]) -> Callable[[str], bool]:
     def covered(path: str) -> bool:
-        parent = os.path.dirname(path)  # noqa: PTH120
+        parent = os.path.dirname(path)
         return path in places or (parent != path and of_folder(parent))
 
     of_folder = cache(covered)
@@ -120,20 +143,20 @@ def _follower() -> Callable[[str], Iterator[str]]:
     """Gives where a path really is and, for a folder of frames, where the links in it lead."""
     real_folder = cache(os.path.realpath)
 
-    def targets(path: str) -> Iterator[str]:
+    def follow(path: str) -> Iterator[str]:
         parent, name = os.path.split(path)
-        real = os.path.join(real_folder(parent), name)  # noqa: PTH118
+        real = os.path.join(real_folder(parent), name)
         try:
             plain_file = stat.S_ISREG(os.lstat(real).st_mode)
         except OSError:
             plain_file = True
         yield real if plain_file else os.path.realpath(real)
-        if not plain_file and os.path.isdir(real) and os.access(real, os.R_OK):  # noqa: PTH112
+        if not plain_file and os.path.isdir(real) and os.access(real, os.R_OK):
             with os.scandir(real) as entries:
                 links = [entry.path for entry in entries if entry.is_symlink()]
             yield from map(os.path.realpath, links)
 
-    return targets
+    return follow
 
 
 def _record(corpus: Path) -> Path:

@@ -19,8 +19,10 @@ from typing_extensions import TypedDict
 from signtext.core.clip import SPLITS, Clip, EndRule, Layout
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora import consent
+from signtext.corpora.checks.counts import as_rows, as_table, clip_counts
 from signtext.formats.limits import MAX_NUMBER, first_fault
 from signtext.formats.lines import MAX_LINE, read_text
+from signtext.formats.tables import html_table
 from signtext.system.atomic import atomic_path
 
 FORMAT_VERSION = 2
@@ -53,6 +55,10 @@ class CorpusInfo:
     seed: int | None = None
     """Of a split that `prepare` drew. None where the splits were given."""
 
+    @property
+    def summary(self) -> str:
+        return f"{self.name}: {self.sign_language} to {self.written_language}; terms: {self.terms}"
+
 
 @dataclass(frozen=True, slots=True)
 class Corpus:
@@ -60,6 +66,13 @@ class Corpus:
     info: CorpusInfo
     splits: dict[str, list[Clip]]
     """Always train, dev and test; any may be empty. Paths are absolute."""
+
+    def __repr__(self) -> str:
+        return f"{self.info.summary}\n{as_table(clip_counts(self.splits))}"
+
+    def _repr_html_(self) -> str:
+        header, *rows = as_rows(clip_counts(self.splits))
+        return html_table(header, rows, self.info.summary)
 
 
 @dataclass(frozen=True)
@@ -116,12 +129,14 @@ class _Line(TypedDict, total=False):
 _LINE: TypeAdapter[Any] = TypeAdapter(_Line)
 
 
-def read_corpus(folder: Path, allow_outside: Iterable[Path] = ()) -> Corpus:
+def read_corpus(
+    folder: str | Path, allow_outside: Iterable[str | Path] | str | Path = ()
+) -> Corpus:
     """Its files may lie outside its folder only where this user agreed, now or before."""
-    info = read_info(folder)
-    folder = folder.resolve()
+    info = read_info(Path(folder))
+    folder = Path(folder).resolve()
     splits = {split: [line.clip for line in read_lines(folder, split)] for split in SPLITS}
-    consent.allow(folder, allow_outside)
+    consent.allow(folder, consent.as_places(allow_outside))
     links = {folder / name for name in _READ_BY_NAME if (folder / name).is_symlink()}
     consent.require(folder, files_named(chain(*splits.values())) | links)
     return Corpus(folder, info, splits)

@@ -1,17 +1,26 @@
-"""`signtext prepare`: from any kind of source to a corpus folder."""
+"""`prepare`: from any kind of source to a corpus folder."""
 
 import logging
-from dataclasses import dataclass, fields, replace
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
+from itertools import chain
 from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from signtext.core.accounting import counted
-from signtext.core.clip import Clip
-from signtext.core.errors import InputError
+from signtext.core.clip import SPLITS, Clip
+from signtext.core.errors import InputError, SigntextError
+from signtext.core.options import OptionError, one_of
 from signtext.corpora import consent
+from signtext.corpora.checks.extents import stride_warnings
 from signtext.corpora.checks.footage import leak_warnings
+from signtext.corpora.finding import folder_of
 from signtext.corpora.manifest import Corpus, files_named, refuse_foreign_files
-from signtext.corpora.readers import KINDS
-from signtext.corpora.reading import ARRAYS_FOLDER, Options, Reader
+from signtext.corpora.readers import KINDS, LAYOUTS
+from signtext.corpora.reading import ARRAYS_FOLDER, Options, Reader, Reading, language_option
 from signtext.corpora.rewriting import changing, rewrite
 from signtext.corpora.splits import completed_splits, earlier_sides, given_splits
 
@@ -19,48 +28,119 @@ log = logging.getLogger(__name__)
 
 PREVIEW_FILE = "preview.html"
 _DESCRIBING = ("name", "sign_language", "written_language", "terms")
+_DEFAULTS = {field.name: field.default for field in fields(Options)}
 
 
-@dataclass(frozen=True, slots=True)
-class Prepared:
-    corpus: Corpus
-    failures: list[InputError]
-    preview: Path | None
+class UnreadFilesError(SigntextError):
+    """Some files could not be read. `corpus` holds the others, and has been written."""
+
+    def __init__(self, corpus: Corpus, failures: list[InputError]) -> None:
+        super().__init__(corpus, failures)
+        self.corpus, self.failures = corpus, failures
+
+    def __str__(self) -> str:
+        written = f"{self.corpus.folder} was written without these files, which cannot be read:"
+        return "\n".join([written, *map(str, self.failures)])
 
 
-def unheeded_options(kind: str, options: Options) -> list[str]:
-    """The options that are set and mean nothing to this kind."""
-    heeded = {*_DESCRIBING, "split", *KINDS[kind].options}
-    return [
-        field.name
-        for field in fields(options)
-        if field.name not in heeded and getattr(options, field.name) != field.default
-    ]
+def prepare(
+    kind: str,
+    source: str | Path,
+    *,
+    output: str | Path,
+    overwrite: bool = False,
+    allow_outside: Iterable[str | Path] | str | Path = (),
+    **options: Any,
+) -> Corpus:
+    """Turn a published corpus, or your own recordings, into the corpus folder `output`.
 
-
-def prepare_corpus(
-    kind: str, source: Path, output: Path, options: Options, *, overwrite: bool = False
-) -> Prepared:
+    `kind` is subtitles, elan, table, phoenix14t, how2sign, signjoey, tarres or a plug-in's. The
+    options are those of `signtext prepare`, with underscores; one that may be repeated takes a
+    list. What was assumed or left out is logged as a warning, and kept in `info.notes`. If some
+    files cannot be read, the others are written and `UnreadFilesError` is raised.
+    """
+    if (kind := KINDS.meant(kind)) not in KINDS:
+        raise OptionError("kind", KINDS.unknown(kind))
     reader: Reader = KINDS[kind]
-    named = (options.media, options.features, options.keypoints)
-    pointed = [source, *filter(None, named)]
-    for path in (*pointed, *options.recognised_glosses):
+    chosen, source, output = _validated(kind, reader, options), Path(source), Path(output)
+    pointed = [source, *filter(None, (chosen.media, chosen.features, chosen.keypoints))]
+    for path in (*pointed, *chosen.recognised_glosses):
         if not path.exists():
             raise InputError(path, "there is no such file or folder")
     refuse_foreign_files(output, [ARRAYS_FOLDER, *([PREVIEW_FILE] if reader.preview else [])])
-    reading = reader.read(source, output, options)
+
+    reading = reader.read(source, output, chosen)
     if not reading.entries:
         raise reading.failures[0] if reading.failures else InputError(source, "holds no sentences")
+    consent.allow(output, consent.as_places(allow_outside))
+    _require_reach(output, pointed, [entry.clip for entry in reading.entries])
+    corpus = _write(output, reading, chosen, reader.official_splits, overwrite)
+
+    for note in corpus.info.notes:
+        log.warning("note: %s", note)
+    leaks = [] if reader.official_splits else leak_warnings(corpus.splits)
+    for warning in leaks + stride_warnings(chain(*corpus.splits.values())):
+        log.warning("warning: %s", warning)
+    if reader.preview:
+        _preview(corpus, output / PREVIEW_FILE)
+    if reading.failures:
+        raise UnreadFilesError(corpus, reading.failures)
+    return corpus
+
+
+def _validated(kind: str, reader: Reader, given: Mapping[str, Any]) -> Options:
+    values = {name: value for name, value in given.items() if value is not None}
+    for name, value in values.items():
+        if name not in _DEFAULTS:
+            raise OptionError(name, f"there is no such option; choose from {', '.join(_DEFAULTS)}")
+        if _DEFAULTS[name] == () and isinstance(value, str | Path):
+            values[name] = (value,)
+    for name, choices in (("layout", LAYOUTS), ("split", SPLITS)):
+        if name in values:
+            values[name] = one_of(name, values[name], choices)
+    try:
+        options = TypeAdapter(Options).validate_python(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise OptionError(str(fault["loc"][0]), fault["msg"].replace("Input", "it")) from None
+    heeded = {*_DESCRIBING, "split", *reader.options}
+    for name, default in _DEFAULTS.items():
+        if name not in heeded and getattr(options, name) != default:
+            raise OptionError(name, f"it does not apply to {kind}")
+    codes: dict[str, Any] = {
+        name: language_option(name, language)
+        for name in ("sign_language", "written_language")
+        if (language := getattr(options, name))
+    }
+    return replace(options, **codes)
+
+
+def _require_reach(output: Path, pointed: list[Path], clips: list[Clip]) -> None:
+    """The user pointed at these folders, but a table or an ELAN file may be someone else's."""
+    files = files_named(clips)
+    inside = consent.within([*map(folder_of, pointed), output])
+    far = {file for file in files if not (inside(file) or inside(file.resolve()))}
+    consent.require(output, {file.parent.resolve() / file.name for file in far}, pointed[0])
+    consent.allow(output, filter(Path.is_dir, pointed))
+    # People gather their own videos with links, so those are followed, but never in silence.
+    linked = {os.path.dirname(path) for path in consent.targets(files - far) if not inside(path)}  # noqa: PTH120
+    for note in counted("other folders that links lead to, which will be read", sorted(linked)):
+        log.warning("note: %s", note)
+
+
+def _write(
+    output: Path, reading: Reading, options: Options, official: bool, overwrite: bool
+) -> Corpus:
+    """Divide the entries into splits, and write them around what the folder must keep."""
     entries = reading.entries
-    if options.split and not reader.official_splits:
+    if options.split and not official:
         entries = [replace(entry, split=options.split) for entry in entries]
     stated = {name: value for name in _DESCRIBING if (value := getattr(options, name))}
-    clips = [entry.clip for entry in entries]
     with changing(output) as earlier:
-        _allow_reach(output, pointed, clips)
-        if options.split or reader.official_splits:
+        if options.split or official:
             splits = given_splits(entries)
         else:
+            clips = [entry.clip for entry in entries]
             sides = earlier_sides(earlier, clips, options.seed, reading.notes)
             splits = completed_splits(entries, options.seed, reading.notes, sides)
         given = {entry.split for entry in entries}
@@ -71,31 +151,17 @@ def prepare_corpus(
         if earlier.info and any(earlier.lines[split] for split in earlier.lines.keys() - splits):
             stated.setdefault("name", earlier.info.name)
         info = replace(reading.info, notes=tuple(reading.notes), **stated)
-        corpus = rewrite(earlier, info, splits, reading.arrays, overwrite=overwrite)
-    if not reader.official_splits:
-        for warning in leak_warnings(corpus.splits):
-            log.warning("warning: %s", warning)
-    if not reader.preview:
-        return Prepared(corpus, reading.failures, None)
+        return rewrite(earlier, info, splits, reading.arrays, overwrite=overwrite)
+
+
+def _preview(corpus: Corpus, path: Path) -> None:
     from signtext.corpora.preview import write_preview  # Only this needs the video libraries.
 
     try:
-        errors = write_preview(corpus, output / PREVIEW_FILE)
+        errors = write_preview(corpus, path)
     except InputError as refusal:
         log.warning("warning: there is no new preview: %s", refusal)
-        return Prepared(corpus, reading.failures, None)
+        return
     for error in errors:
         log.warning("warning: the preview lacks pictures: %s", error)
-    return Prepared(corpus, reading.failures, output / PREVIEW_FILE)
-
-
-def _allow_reach(output: Path, pointed: list[Path], clips: list[Clip]) -> None:
-    """Name the folders that the source itself leads to, since it may be someone else's."""
-    consent.allow(output, filter(Path.is_dir, pointed))
-    near = [(path if path.is_dir() else path.parent).resolve() for path in (*pointed, output)]
-    folders = {folder.resolve() for folder in {path.parent for path in files_named(clips)}}
-    far = sorted(str(each) for each in folders if not any(map(each.is_relative_to, near)))
-    for note in counted(
-        "other folders whose files the source names, and the corpus will read", far
-    ):
-        log.warning("note: %s", note)
+    log.info("Open %s to see whether signing and sentences line up.", path)

@@ -1,21 +1,34 @@
 """What every corpus reader takes and gives."""
 
+import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from numpy.typing import NDArray
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, with_config
 
-from signtext.core.clip import Clip, Crop
+from signtext.core.clip import Clip
 from signtext.core.errors import InputError
+from signtext.core.options import OptionError
 from signtext.corpora.manifest import CorpusInfo
 from signtext.formats.lines import clean_text
+from signtext.text.languages import signed_code, written_code
+
+log = logging.getLogger(__name__)
 
 ARRAYS_FOLDER = "unpickled"
 FEATURE_OPTIONS = ("features", "layout", "window", "stride")
+_LANGUAGES = {
+    "sign_language": (signed_code, "ase (ASL), gsg (DGS) or bfi (BSL)"),
+    "written_language": (written_code, "en (English) or de (German)"),
+}
+_Frames = Annotated[int, Field(ge=1, le=10_000)]
 
 
+@with_config(ConfigDict(allow_inf_nan=False))
 @dataclass(frozen=True, slots=True)
 class Options:
     """The options of `signtext prepare`, under the same names."""
@@ -24,23 +37,23 @@ class Options:
     sign_language: str | None = None
     written_language: str | None = None
     terms: str | None = None
-    split: str | None = None
+    split: Literal["train", "dev", "test"] | None = None
     seed: int = 0
     media: Path | None = None
-    fps: float | None = None
+    fps: Annotated[float, Field(gt=0)] | None = None
     complex_glosses: bool = False
     recognised_glosses: tuple[Path, ...] = ()
     original_timing: bool = False
     keypoints: Path | None = None
     shift: float = 0.0
     keep_cues: bool = False
-    crop: Crop | None = None
+    crop: tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt] | None = None
     text_tier: str | None = None
     gloss_tier: tuple[str, ...] = ()
     features: Path | None = None
     layout: str | None = None
-    window: int | None = None
-    stride: int | None = None
+    window: _Frames | None = None
+    stride: _Frames | None = None
     column: tuple[str, ...] = ()
     ignore_column: tuple[str, ...] = ()
     sheet: tuple[str, ...] = ()
@@ -90,3 +103,13 @@ def sentence_text(text: str) -> str | None:
 
 def gloss_sequence(text: str) -> tuple[str, ...] | None:
     return tuple(clean_text(text).split()) or None
+
+
+def language_option(option: str, name: str) -> str:
+    """The ISO 639 code for what was given as `sign_language` or `written_language`."""
+    to_code, examples = _LANGUAGES[option]
+    if not re.fullmatch("[a-z]{2,3}", code := to_code(name.strip())):
+        raise OptionError(option, f"give an ISO 639 code, such as {examples}")
+    if code != name.lower():
+        log.info("note: %s is kept as its ISO 639 code, %s", name, code)
+    return code

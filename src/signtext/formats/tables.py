@@ -1,4 +1,4 @@
-"""The one reader of tables: CSV, TSV, pipes, semicolons and XLSX, as people save them."""
+"""Reading tables as people save them (CSV, TSV, pipes, semicolons, XLSX), and showing one."""
 
 import csv
 import datetime
@@ -7,8 +7,9 @@ import math
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from html import escape
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -210,6 +211,17 @@ def find_tables(
         raise HeaderError(path, f"has no header row, and so no column {missing}")
     found = ", ".join(header)[:200]
     raise HeaderError(path, f"the header row has no column {missing}; it reads {found!r}", line)
+
+
+def html_table(header: Sequence[str], rows: Iterable[Sequence[str]], caption: str) -> str:
+    """A table for a notebook. The first cell of a row is its heading, and all text is escaped."""
+
+    def cells(tag: str, texts: Iterable[str]) -> str:
+        return "".join(f"<{tag}>{escape(text.strip())}</{tag}>" for text in texts)
+
+    body = "".join(f"<tr>{cells('th', row[:1])}{cells('td', row[1:])}</tr>" for row in rows)
+    head = f"{cells('caption', [caption])}<thead><tr>{cells('th', header)}</tr></thead>"
+    return f"<table>{head}<tbody>{body}</tbody></table>"
 
 
 def _headings(columns: Columns) -> dict[str, tuple[str, ...]]:

@@ -1,6 +1,6 @@
 """Scores, and the per-sentence statistics behind their intervals, significance and seed means."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from statistics import stdev
@@ -9,7 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signtext.core.errors import SigntextError
+from signtext.formats.tables import html_table
 
+Array = NDArray[np.float64]
+
+SEED = 12345
+MAX_RESAMPLES = 100_000
+_DRAWS_AT_ONCE = 1 << 18
+_SCORE_HEADING = "score [95% interval]"
 LABELS = {
     "bleu1": "BLEU-1",
     "bleu2": "BLEU-2",
@@ -68,6 +75,15 @@ class Scores:
         ]
         return "\n".join([*lines, self.signature])
 
+    def __repr__(self) -> str:
+        return self.as_text()
+
+    def _repr_html_(self) -> str:
+        header = ["", _SCORE_HEADING if self.intervals else "score", "over seeds"]
+        rows = [[LABELS[n], self.cell(n), str(self.spread.get(n, ""))] for n in self.values]
+        width = 3 if self.spread else 2
+        return html_table(header[:width], [row[:width] for row in rows], self.signature)
+
     def cell(self, name: str) -> str:
         """One value, with its interval where there is one."""
         value = f"{self.values[name]:6.2f}"
@@ -92,21 +108,25 @@ class Comparison:
 
     def as_text(self) -> str:
         lines = [f"{'':<18}{'system':<25}{'baseline':<24}{'change':>7}{'p':>8}"]
+        lines += ["{:<17}{:<25}{:<25}{:>7}{:>8}".format(*row) for row in self._rows()]
+        return "\n".join([*lines, *self._signatures()])
+
+    def __repr__(self) -> str:
+        return self.as_text()
+
+    def _repr_html_(self) -> str:
+        header = ["", "system", "baseline", "change", "p"]
+        return html_table(header, self._rows(), "; ".join(self._signatures()))
+
+    def _rows(self) -> Iterator[list[str]]:
         for name, p in self.p_values.items():
             change = self.system.values[name] - self.baseline.values[name]
-            cells = f"{self.system.cell(name):<25}{self.baseline.cell(name):<25}"
-            lines.append(f"{LABELS[name]:<17}{cells}{change:+7.2f}{p:8.4f}")
-        lines.append(self.system.signature)
-        if self.baseline.signature != self.system.signature:
-            lines.append(f"baseline: {self.baseline.signature}")
-        return "\n".join(lines)
+            cells = self.system.cell(name), self.baseline.cell(name)
+            yield [LABELS[name], *cells, f"{change:+.2f}", f"{p:.4f}"]
 
-
-Array = NDArray[np.float64]
-
-SEED = 12345
-MAX_RESAMPLES = 100_000
-_DRAWS_AT_ONCE = 1 << 18
+    def _signatures(self) -> list[str]:
+        ours, theirs = self.system.signature, self.baseline.signature
+        return [ours] if ours == theirs else [ours, f"baseline: {theirs}"]
 
 
 @dataclass(frozen=True, slots=True)

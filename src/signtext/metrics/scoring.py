@@ -1,16 +1,32 @@
 """Scoring text and glosses under a named protocol, and best-of-N oracle scores."""
 
+import logging
+import os
 from collections.abc import Callable, Collection, Iterable, Sequence, Sized
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, cast, get_args
 
 import numpy as np
 
-from signtext.core.errors import SigntextError
-from signtext.metrics.measurement import Measurement, Metric, Scores, best_by_sentence, mean_metric
+from signtext.core.errors import InputError, SigntextError
+from signtext.core.options import OptionError, one_of
+from signtext.formats.lines import clean_text, read_lines, read_paired_lines
+from signtext.metrics.caveats import case_caveat, dropped_caveat, period_caveat, unclear_caveat
+from signtext.metrics.measurement import (
+    MAX_RESAMPLES,
+    Comparison,
+    Measurement,
+    Metric,
+    Scores,
+    best_by_sentence,
+    mean_metric,
+)
 from signtext.metrics.ngrams import bleu, chrf, sentence_bleu
 from signtext.metrics.protocols import (
+    PROTOCOLS,
     FinalPeriod,
     Protocol,
     clean_glosses,
@@ -21,16 +37,101 @@ from signtext.metrics.protocols import (
     with_final_period,
 )
 from signtext.metrics.rouge import rouge_l
-from signtext.metrics.tokenizers import Tokenizer, choose_tokenizer, find_tokenizer
+from signtext.metrics.tokenizers import TOKENIZERS, Tokenizer, choose_tokenizer, find_tokenizer
 from signtext.metrics.wer import Twins, alignments, error_rates
 
 if TYPE_CHECKING:
     from signtext.metrics.bertscore import BertScorer
 
-__all__ = ["Scores", "measure_glosses", "measure_text", "score_glosses", "score_text"]
+__all__ = ["Scores", "measure_glosses", "measure_text", "score", "score_glosses", "score_text"]
+
+log = logging.getLogger(__name__)
+
+Lines = str | PathLike[str] | Iterable[str]
+"""A text file with one sentence a line, or the sentences themselves."""
 
 # Raise this with any change that moves a score while the rest of its signature stays.
 _VERSION = 1
+_ORACLE_METRICS = ("bleu4", "rbleu")
+
+
+def score(
+    hypotheses: Lines,
+    references: Lines,
+    *,
+    protocol: str = "sacrebleu",
+    glosses: bool = False,
+    only: str | Collection[str] | None = None,
+    lowercase: bool = False,
+    tokenize: str | None = None,
+    final_period: FinalPeriod = "keep",
+    resamples: int = 1000,
+    baseline: Lines | None = None,
+    bertscore: bool = False,
+    bertscore_model: str | PathLike[str] | None = None,
+    bertscore_layer: int | None = None,
+) -> Scores | Comparison:
+    """Score a system's sentences against references, or with `glosses`, give their WER.
+
+    Each side is a list of strings, or the path of a file with one a line. The options are those
+    of `signtext score`. With `baseline`, another system's lines, the result is a comparison with
+    a paired bootstrap test. Whatever keeps a score from being comparable is logged as a warning.
+    """
+    protocol = one_of("protocol", protocol, PROTOCOLS)
+    listed = only.replace(",", " ").split() if isinstance(only, str) else only or ()
+    names, known = [name.lower() for name in listed], PROTOCOLS[protocol].metrics
+    if not set(names) <= set(known):
+        raise OptionError("only", f"{protocol} has {', '.join(known)}")
+    tokenize = tokenize and one_of("tokenize", tokenize, TOKENIZERS)
+    period = cast(FinalPeriod, one_of("final_period", final_period, get_args(FinalPeriod)))
+    bertscore = bertscore or bertscore_model is not None or bertscore_layer is not None
+    for_text = {"bertscore": bertscore, "only": names, "tokenize": tokenize}
+    for option, value in (for_text | {"final_period": period != "keep"}).items():
+        if glosses and value:
+            raise OptionError(option, "it is for text, not --glosses")
+    if not (isinstance(resamples, int) and 0 <= resamples <= MAX_RESAMPLES):
+        raise OptionError("resamples", f"give a whole number from 0 to {MAX_RESAMPLES:,}")
+    if baseline is not None and not resamples:
+        raise OptionError("resamples", "a test against --baseline needs some")
+
+    wanted = _lines(references, "references")
+    systems = [
+        (_paired_lines(given, role, wanted, references), given, role)
+        for given, role in ((hypotheses, "hypotheses"), (baseline, "baseline"))
+        if given is not None
+    ]
+    scorer = None
+    if bertscore:
+        from signtext.metrics.bertscore import BertScorer
+
+        scorer = BertScorer(os.fspath(bertscore_model or "") or None, bertscore_layer)
+
+    def measure(lines: list[str], given: Lines, role: str) -> Measurement:
+        name = given if isinstance(given, str | PathLike) else f"the {role}"
+        if not lowercase and (caveat := case_caveat(lines, wanted)):
+            log.warning("note on %s: %s; --lowercase ignores case", name, caveat)
+        if caveat := unclear_caveat(lines):
+            log.warning("note on %s: %s; score what `translate --raw` gives", name, caveat)
+        if glosses:
+            found, true = ([line.split() for line in side] for side in (lines, wanted))
+            return measure_glosses(found, true, protocol, lowercase=lowercase)
+        if period == "keep" and (caveat := period_caveat(lines, wanted, protocol)):
+            log.warning("note: %s; --final-period add appends it", caveat)
+        if caveat := dropped_caveat(lines, wanted, protocol):
+            log.warning("note on %s: %s", name, caveat)
+        return measure_text(
+            lines,
+            wanted,
+            protocol,
+            only=names,
+            lowercase=lowercase,
+            tokenize=tokenize,
+            final_period=period,
+            bertscore=scorer,
+        )
+
+    ours, *theirs = (measure(*system) for system in systems)
+    return ours.compare(theirs[0], resamples) if theirs else ours.scores(resamples)
 
 
 def score_text(
@@ -151,6 +252,58 @@ def measure_glosses(
     return Measurement(metrics, _signature(protocol, references, fields), counts)
 
 
+def measure_oracle(
+    hypotheses: Sequence[str],
+    paraphrases: Sequence[Sequence[str]],
+    references: Sequence[str],
+    protocol: str = "sacrebleu",
+    tokenize: str | None = None,
+) -> Measurement:
+    """For each metric, the corpus score of each sentence's best wording; the first wins a tie."""
+    names = [name for name in _ORACLE_METRICS if name in find_protocol(protocol).metrics]
+    tokenize = choose_tokenizer(references, protocol, asked=tokenize)
+    wordings = [(first, *others) for first, others in zip(hypotheses, paraphrases, strict=True)]
+    sizes = [len(each) for each in wordings]
+    every = measure_text(
+        [wording for each in wordings for wording in each],
+        [line for line, size in zip(references, sizes, strict=True) for _ in range(size)],
+        protocol,
+        only=names,
+        tokenize=tokenize,
+    )
+    best = {}
+    for name in names:
+        scores = np.split(sentence_bleu(every.metrics[name]), np.cumsum(sizes)[:-1])
+        chosen = [each[own.argmax()] for each, own in zip(wordings, scores, strict=True)]
+        best[name] = measure_text(chosen, references, protocol, only=name, tokenize=tokenize)
+    metrics = {name: best[name].metrics[name] for name in names}
+    return replace(best["bleu4"], metrics=metrics).signed({"oracle": f"best-of-{max(sizes)}"})
+
+
+def _lines(given: Lines, role: str) -> list[str]:
+    if isinstance(given, str | PathLike):
+        if isinstance(given, str) and " " in given and not os.path.lexists(given):
+            problem = "there is no such file; in Python, give sentences as a list of strings"
+            raise InputError(given, problem)
+        return read_lines(Path(given))
+    lines = list(given)
+    for number, line in enumerate(lines, 1):
+        if not isinstance(line, str):
+            raise SigntextError(
+                f'item {number} of the {role} is {line!r:.60}; give one string for each, and "" '
+                "where there is no output"
+            )
+    return list(map(clean_text, lines))
+
+
+def _paired_lines(given: Lines, role: str, wanted: list[str], references: Lines) -> list[str]:
+    if isinstance(given, str | PathLike) and isinstance(references, str | PathLike):
+        return read_paired_lines(Path(given), wanted, Path(references))
+    lines = _lines(given, role)
+    _require_pairs(lines, wanted)
+    return lines
+
+
 def _as_sets(references: Sequence[str], further: Sequence[Sequence[str]]) -> list[list[str]]:
     """A sentence with fewer than the others repeats its first reference, which moves no score."""
     if further:
@@ -218,34 +371,3 @@ def _period_field(references: Sequence[str], choice: FinalPeriod) -> str:
 def _signature(protocol: str, references: Sized, fields: dict[str, str]) -> str:
     settings = "|".join(f"{key}:{value}" for key, value in fields.items())
     return f"signtext:{_VERSION}|protocol:{protocol}|lines:{len(references)}|{settings}"
-
-
-_METRICS = ("bleu4", "rbleu")
-
-
-def measure_oracle(
-    hypotheses: Sequence[str],
-    paraphrases: Sequence[Sequence[str]],
-    references: Sequence[str],
-    protocol: str = "sacrebleu",
-    tokenize: str | None = None,
-) -> Measurement:
-    """For each metric, the corpus score of each sentence's best wording; the first wins a tie."""
-    names = [name for name in _METRICS if name in find_protocol(protocol).metrics]
-    tokenize = choose_tokenizer(references, protocol, asked=tokenize)
-    wordings = [(first, *others) for first, others in zip(hypotheses, paraphrases, strict=True)]
-    sizes = [len(each) for each in wordings]
-    every = measure_text(
-        [wording for each in wordings for wording in each],
-        [line for line, size in zip(references, sizes, strict=True) for _ in range(size)],
-        protocol,
-        only=names,
-        tokenize=tokenize,
-    )
-    best = {}
-    for name in names:
-        scores = np.split(sentence_bleu(every.metrics[name]), np.cumsum(sizes)[:-1])
-        chosen = [each[own.argmax()] for each, own in zip(wordings, scores, strict=True)]
-        best[name] = measure_text(chosen, references, protocol, only=name, tokenize=tokenize)
-    metrics = {name: best[name].metrics[name] for name in names}
-    return replace(best["bleu4"], metrics=metrics).signed({"oracle": f"best-of-{max(sizes)}"})

@@ -11,8 +11,8 @@ from signtext.corpora.checks import footage
 from signtext.corpora.checks.footage import leak_warnings, originals
 from signtext.corpora.checks.survey import survey
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
-from signtext.corpora.preparing import prepare_corpus
-from signtext.corpora.reading import Entry, Options
+from signtext.corpora.preparing import prepare
+from signtext.corpora.reading import Entry
 from signtext.corpora.splits import completed_splits
 
 
@@ -25,9 +25,7 @@ def test_a_copy_or_a_link_lands_on_its_original_s_side_and_check_finds_one(data,
     copy(videos / "monday.mp4", videos / "monday (1).mp4")
     shutil.copyfile(videos / "monday.srt", videos / "monday (1).srt")
     for seed in range(3):
-        corpus = prepare_corpus(
-            "subtitles", videos, tmp_path / f"{seed}", Options(seed=seed)
-        ).corpus
+        corpus = prepare("subtitles", videos, output=tmp_path / f"{seed}", seed=seed)
         sides = [
             [clip for clip in clips if "monday" in clip.id] for clips in corpus.splits.values()
         ]

@@ -1,8 +1,7 @@
 import pytest
 
+from signtext.corpora import preparing
 from signtext.corpora.manifest import read_corpus
-from signtext.corpora.preparing import prepare_corpus
-from signtext.corpora.reading import Options
 
 
 @pytest.fixture
@@ -10,8 +9,7 @@ def prepare(tmp_path):
     """Prepare a source, and read the corpus back from disk."""
 
     def run(kind, source, **options):
-        prepared = prepare_corpus(kind, source, tmp_path / "corpus", Options(**options))
-        assert not prepared.failures
+        preparing.prepare(kind, source, output=tmp_path / "corpus", **options)
         return read_corpus(tmp_path / "corpus")
 
     return run

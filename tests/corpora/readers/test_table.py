@@ -57,7 +57,7 @@ def test_every_real_pose_and_feature_file(data, files, prepare):
     source = files(
         {"t.csv": "id,file,text\n" + "".join(f"{path.name},{path},Hi\n" for path in paths)}
     )
-    corpus = prepare("table", source, split="train")
+    corpus = prepare("table", source, split="train", allow_outside=data)
     [problem] = survey(corpus).problems
     assert len(corpus.splits["train"]) == 7
     assert problem.clip == "CzkLI34HFIg_20-5-rgb_front.npy" and "unpooled" in problem.problem
@@ -84,7 +84,7 @@ def test_text_is_cleaned_and_files_are_found_as_the_disk_spells_them(files, prep
     name = "Mu\u0308nchen/gru\u0308n 9.00\u202fAM.mov"
     table = f"file,text,glosses\n../{name},Scho\u0308n\xa0gru\u0308n\u200b.,GRU\u0308N \u200b"
     source = files({"tables/t.csv": table, name: ""})
-    [clip] = prepare("table", source / "tables/t.csv", split="dev").splits["dev"]
+    [clip] = prepare("table", source / "tables/t.csv", split="dev", media=source).splits["dev"]
     assert (clip.text, clip.glosses) == ("Schön grün.", ("GRÜN",))
     assert clip.media.samefile(source / name)
 
@@ -167,7 +167,9 @@ def test_landmarks_as_people_save_them_are_media(data, files, prepare):
         if path.suffix in (".npy", ".parquet", "")
     ]
     rows = "".join(f"{at},{path},Hi\n" for at, path in enumerate(paths))
-    corpus = prepare("table", files({"t.csv": "id,file,text\n" + rows}), split="dev")
+    corpus = prepare(
+        "table", files({"t.csv": "id,file,text\n" + rows}), split="dev", allow_outside=data
+    )
     assert len(paths) > 2
     assert [clip.media and clip.media.resolve() for clip in corpus.splits["dev"]] == [
         path.resolve() for path in paths

@@ -1,16 +1,16 @@
 """The counts of a corpus that need only its manifest, and the table that shows them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from signtext.core.clip import SPLITS, Clip
-from signtext.corpora.manifest import Corpus
 
+Splits = Mapping[str, Sequence[Clip]]
 Statistics = dict[str, dict[str, float]]
 """By row and then by split. A split is absent where the row says nothing of it."""
 
 
-def clip_counts(corpus: Corpus) -> Statistics:
+def clip_counts(splits: Splits) -> Statistics:
     kinds: dict[str, Callable[[Clip], object]] = {
         "sentences": lambda clip: True,
         "with media": lambda clip: clip.media,
@@ -23,23 +23,20 @@ def clip_counts(corpus: Corpus) -> Statistics:
         "with glosses": lambda clip: clip.glosses,
     }
     counts: Statistics = {
-        row: {
-            split: sum(1 for clip in clips if has(clip)) for split, clips in corpus.splits.items()
-        }
+        row: {split: sum(1 for clip in clips if has(clip)) for split, clips in splits.items()}
         for row, has in kinds.items()
     }
     counts["signers"] = {
-        split: len({clip.signer for clip in clips} - {None})
-        for split, clips in corpus.splits.items()
+        split: len({clip.signer for clip in clips} - {None}) for split, clips in splits.items()
     }
     return {row: values for row, values in counts.items() if any(values.values())}
 
 
 def token_counts(
-    corpus: Corpus, one: str, many: str, tokens: Callable[[Clip], Iterable[str]]
+    splits: Splits, one: str, many: str, tokens: Callable[[Clip], Iterable[str]]
 ) -> Statistics:
     counts = {
-        split: Counter(token for clip in corpus.splits[split] for token in tokens(clip))
+        split: Counter(token for clip in splits[split] for token in tokens(clip))
         for split in SPLITS
     }
     train = counts["train"]
@@ -55,16 +52,22 @@ def token_counts(
     }
 
 
-def as_table(statistics: Statistics) -> str:
+def as_rows(statistics: Statistics) -> list[tuple[str, ...]]:
+    """The header, and then each row's name and its cell for each split."""
+
     def cell(value: float | None) -> str:
         return (
             "-" if value is None else f"{value:,.2f}" if isinstance(value, float) else f"{value:,}"
         )
 
-    rows: list[tuple[str, ...]] = [("", *SPLITS)]
-    rows += [
-        (row, *(cell(values.get(split)) for split in SPLITS)) for row, values in statistics.items()
+    return [
+        ("", *SPLITS),
+        *((row, *map(cell, map(values.get, SPLITS))) for row, values in statistics.items()),
     ]
+
+
+def as_table(statistics: Statistics) -> str:
+    rows = as_rows(statistics)
     width = max(len(row[0]) for row in rows)
     return "\n".join(
         f"{name:{width}}" + "".join(f"{text:>12}" for text in cells) for name, *cells in rows

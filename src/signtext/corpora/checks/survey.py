@@ -59,10 +59,10 @@ def survey(corpus: Corpus) -> Survey:
         if seconds:
             lengths["hours"][split], lengths["frames"][split] = seconds / 3600, frames
     statistics = (
-        clip_counts(corpus)
+        clip_counts(corpus.splits)
         | lengths
-        | token_counts(corpus, "gloss", "glosses", lambda clip: clip.glosses or ())
-        | token_counts(corpus, "word", "words", lambda clip: words(clip.text))
+        | token_counts(corpus.splits, "gloss", "glosses", lambda clip: clip.glosses or ())
+        | token_counts(corpus.splits, "word", "words", lambda clip: words(clip.text))
     )
     broken = {problem.clip for problem in problems if problem.split == "dev"}
     return Survey(
