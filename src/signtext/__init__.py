@@ -1,40 +1,80 @@
 """Translate sign language video into written language."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from signtext.core.errors import SigntextError
+from signtext.core.errors import MissingExtraError, SigntextError
 from signtext.core.segment import Gloss, Segment
 
 if TYPE_CHECKING:
+    from signtext.corpora.preparing import prepare
+    from signtext.evaluation.evaluating import evaluate
     from signtext.formats.video.live import Camera
+    from signtext.metrics.scoring import score
+    from signtext.training.trainer import train
     from signtext.translation.translator import Translator
 
-__all__ = ["DEFAULT_MODEL", "Camera", "Gloss", "Segment", "SigntextError", "Translator", "load"]
+__all__ = [
+    "DEFAULT_MODEL",
+    "Camera",
+    "Gloss",
+    "Segment",
+    "SigntextError",
+    "Translator",
+    "__version__",
+    "evaluate",
+    "load",
+    "prepare",
+    "score",
+    "train",
+]
 
+__version__ = "0.3.0"
 DEFAULT_MODEL = "asl"
+
+# Each is imported when it is first used, so that `import signtext` and `--help` stay quick.
+_HOMES = {
+    "Camera": "formats.video.live",
+    "Translator": "translation.translator",
+    "evaluate": "evaluation.evaluating",
+    "prepare": "corpora.preparing",
+    "score": "metrics.scoring",
+    "train": "training.trainer",
+}
 
 
 def load(
-    model: str | Path = DEFAULT_MODEL, device: str = "auto", raw: bool = False
+    model: "str | Path | Translator" = DEFAULT_MODEL,
+    device: str = "auto",
+    raw: bool = False,
+    engine: str = "auto",
 ) -> "Translator":
-    """A built-in model by its name, a model folder or a folder of them, or a Hugging Face repo.
+    """Load a built-in model by its name, a model folder, a folder of them, or a Hugging Face repo.
 
-    `raw` keeps the text in its corpus's own form, for scoring.
+    `raw` keeps the text in its corpus's own form, which is the one to score. `engine` is "onnx",
+    "onnx-int8" or "torch"; "auto" takes ONNX Runtime on a CPU, if the model has graphs.
     """
     from signtext.translation.translator import Translator
 
-    return Translator(model, device, raw)
+    return Translator(model.folder if isinstance(model, Translator) else model, device, raw, engine)
 
 
 def __getattr__(name: str) -> Any:
-    # Translator brings in torch, which takes seconds that `score` and `--help` do not need.
-    if name == "Translator":
-        from signtext.translation.translator import Translator
+    if name not in _HOMES:
+        raise AttributeError(f"module 'signtext' has no attribute {name!r}")
+    try:
+        return getattr(import_module(f"signtext.{_HOMES[name]}"), name)
+    except ModuleNotFoundError as error:
+        if error.name not in ("torch", "onnx"):
+            raise
+    return _needs_training
 
-        return Translator
-    if name == "Camera":
-        from signtext.formats.video.live import Camera
 
-        return Camera
-    raise AttributeError(name)
+def __dir__() -> list[str]:
+    return __all__
+
+
+def _needs_training(*arguments: object, **options: object) -> None:
+    """Stands in for `train`, so that `from signtext import *` and `help` work without torch."""
+    raise MissingExtraError("training", "train")

@@ -4,11 +4,12 @@ import random
 import numpy as np
 import pytest
 import torch
-from signtext.models.ensemble import Ensemble
 
-from signtext.decoding.beam import beam_search, reranked
-from signtext.models.network import Network, Sizes
-from signtext.models.settings import NetworkSettings, SearchSettings
+from signtext.decoding.beam import beam_search, forced_decoding, reranked
+from signtext.engines.engine import Ensemble, Step
+from signtext.engines.torch_engine import TorchEngine
+from signtext.models.network import Network
+from signtext.models.settings import NetworkSettings, SearchSettings, Sizes
 from signtext.text.subwords import END, START
 
 WORDS = range(END + 1, END + 4)
@@ -21,13 +22,14 @@ class Toy:
         rng = random.Random(repr((sentence, prefix)))
         return torch.tensor([rng.gauss(0, 2) for _ in range(WORDS.stop)])
 
-    def start(self, memory, mask):
-        return [(sentence, ()) for sentence in memory.tolist()]
+    def start(self, sentences):
+        return [(sentence, ()) for sentence in sentences]
 
     def step(self, tokens, state):
         last = tokens.flatten().tolist()
         state = [(s, (*prefix, token)) for (s, prefix), token in zip(state, last, strict=True)]
-        return torch.stack([self.logits(*item) for item in state]).view(*tokens.shape, -1), state
+        logits = torch.stack([self.logits(*item) for item in state]).view(*tokens.shape, -1)
+        return Step(logits.log_softmax(-1).numpy(), state)
 
     def reorder(self, state, sentences, hypotheses):
         return [state[index] for index in hypotheses]
@@ -42,7 +44,7 @@ class Toy:
 def test_a_wide_beam_equals_exhaustive_search(penalty):
     toy, limits = Toy(), [3, 1, 2, 3, 3]
     settings = SearchSettings(beam=100, length_penalty=penalty)
-    found = beam_search(toy, torch.arange(len(limits)), None, limits, settings)
+    found = beam_search(toy, range(len(limits)), limits, settings)
     for sentence, (limit, beam) in enumerate(zip(limits, found, strict=True)):
         every = [t for n in range(limit + 1) for t in itertools.product(WORDS, repeat=n)]
         every.sort(key=lambda tokens: -toy.score(sentence, tokens, penalty))
@@ -53,11 +55,9 @@ def test_a_wide_beam_equals_exhaustive_search(penalty):
 @pytest.mark.parametrize("beam", [1, 2, 5])
 def test_a_narrow_beam_finds_the_same_alone_as_in_a_batch(beam):
     toy, limits, settings = Toy(), [6, 2, 9, 4, 7, 7], SearchSettings(beam=beam)
-    together = beam_search(toy, torch.arange(len(limits)), None, limits, settings)
+    together = beam_search(toy, range(len(limits)), limits, settings)
     for sentence, limit in enumerate(limits):
-        assert beam_search(toy, torch.tensor([sentence]), None, [limit], settings) == [
-            together[sentence]
-        ]
+        assert beam_search(toy, [sentence], [limit], settings) == [together[sentence]]
 
 
 RECURRENT = [
@@ -72,9 +72,8 @@ MBART = SMALL | {
     for size in ("layers", "ffn_dim", "attention_heads")
 }
 PRETRAINED = [
-    T5 | {"model_type": "t5"},
-    T5 | {"model_type": "mt5"},
-    MBART | {"model_type": "mbart"},
+    pytest.param(sizes | {"model_type": family}, marks=pytest.mark.slow)
+    for sizes, family in [(T5, "t5"), (T5, "mt5"), (MBART, "mbart")]
 ]
 SOURCES = [np.random.default_rng(length).integers(4, 12, length) for length in (5, 2, 3)]
 
@@ -96,8 +95,8 @@ def uncached(network, source, tokens):
 
 
 @torch.no_grad()
-def searched(network):
-    found = beam_search(network.decoder, *network.read(SOURCES), [7, 3, 5], SearchSettings(beam=4))
+def searched(engine):
+    found = beam_search(engine, engine.encode(SOURCES), [7, 3, 5], SearchSettings(beam=4))
     assert max(len(hypothesis.tokens) for hypothesis in found[0]) > 1
     return [(source, each) for source, beam in zip(SOURCES, found, strict=True) for each in beam]
 
@@ -105,14 +104,24 @@ def searched(network):
 @pytest.mark.parametrize("parts", [{}, *RECURRENT, *PRETRAINED])
 def test_cached_batched_search_scores_equal_an_uncached_pass_alone(parts):
     network = network_of(parts)
-    for source, hypothesis in searched(network):
+    for source, hypothesis in searched(TorchEngine(network)):
         total = uncached(network, source, hypothesis.tokens).sum()
         assert hypothesis.log_probability == pytest.approx(float(total), abs=1e-3)
 
 
+@pytest.mark.parametrize("parts", [{}, *RECURRENT[:2], *PRETRAINED])
+def test_forced_decoding_scores_as_teacher_forcing_and_attends_to_real_steps(parts):
+    network, written = network_of(parts), [(5, 6, 7), (4,), (9, 9)]
+    engine, targets = TorchEngine(network), [np.array([*each, END]) for each in written]
+    totals, attention = forced_decoding(engine, engine.encode(SOURCES), targets, attend=True)
+    for source, tokens, total, weights in zip(SOURCES, written, totals, attention, strict=True):
+        assert total == pytest.approx(float(uncached(network, source, tokens).sum()), abs=1e-3)
+        np.testing.assert_allclose(weights[:, : len(source)].sum(1), 1, atol=1e-5)
+
+
 def test_an_ensemble_averages_its_members_probabilities_whatever_their_kind():
     members = [network_of({}), network_of({}, seed=1), network_of(RECURRENT[1])]
-    for source, hypothesis in searched(Ensemble(members)):
+    for source, hypothesis in searched(Ensemble([*map(TorchEngine, members)])):
         each = torch.stack([uncached(member, source, hypothesis.tokens) for member in members])
         total = each.exp().mean(0).log().sum()
         assert hypothesis.log_probability == pytest.approx(float(total), abs=1e-4)
@@ -122,12 +131,13 @@ def test_an_ensemble_averages_its_members_probabilities_whatever_their_kind():
 @torch.no_grad()
 def test_reranking_adds_the_chance_of_reading_the_source_back(members):
     networks = [network_of({}, seed) for seed in range(members)]
-    network = Ensemble(networks) if members > 1 else networks[0]
+    engines = [*map(TorchEngine, networks)]
+    engine = Ensemble(engines) if members > 1 else engines[0]
     sources = [np.append(source, END) for source in SOURCES]
     settings = SearchSettings(beam=4, back_weight=0.7, token_reward=0.3)
-    beams = beam_search(network.decoder, *network.read(sources), [7, 3, 5], settings)
+    beams = beam_search(engine, engine.encode(sources), [7, 3, 5], settings)
     for source, before, after in zip(
-        SOURCES, beams, reranked(network, sources, beams, settings), strict=True
+        SOURCES, beams, reranked(engine, sources, beams, settings), strict=True
     ):
         wanted = {}
         for each in before:
@@ -148,7 +158,8 @@ def test_long_searches_that_end_at_different_times_keep_their_own_pasts():
     network.decoder.embedding.weight[END] = 0
     sources = [np.random.default_rng(limit).integers(4, 12, 1 + limit % 7) for limit in limits]
     settings = SearchSettings(beam=3, length_penalty=3)
-    found = beam_search(network.decoder, *network.read(sources), limits, settings)
+    engine = TorchEngine(network)
+    found = beam_search(engine, engine.encode(sources), limits, settings)
     assert len(found[0][0].tokens) > 50
     for source, beam in zip(sources, found, strict=True):
         totals = [float(uncached(network, source, each.tokens).sum()) for each in beam]

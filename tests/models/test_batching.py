@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signtext.models.batching import group_by_length, padded_length
+from signtext.models.batching import group_by_length, group_by_shape, padded_length
 from signtext.models.layers import Dropout
 
 
@@ -15,6 +15,15 @@ def test_every_item_is_in_one_batch_within_the_budget(lengths, budget):
         assert (
             len(batch) == 1 or len(batch) * padded_length(max(lengths[i] for i in batch)) <= budget
         )
+
+
+@given(st.lists(st.integers(1, 300)), st.integers(1, 4096), st.integers(1, 9))
+def test_grouped_by_shape_each_item_is_padded_as_it_is_alone(lengths, budget, most):
+    batches = group_by_shape(lengths, budget, most)
+    assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
+    for batch in batches:
+        [padded] = {padded_length(lengths[index]) for index in batch}
+        assert len(batch) == 1 or (len(batch) <= most and len(batch) * padded <= budget)
 
 
 def test_a_thousand_lengths_take_few_shapes_with_little_padding():

@@ -9,35 +9,38 @@ import numpy as np
 import pympi
 import pytest
 import torch
-from signtext.models.forced_alignment import Aligner
 from typer.testing import CliRunner
 
 import signtext
 from signtext import SigntextError
 from signtext.cli import app
 from signtext.core.features import Features
-from signtext.models.backbones.settings import BackboneSettings
-from signtext.models.heads import GlossHead
+from signtext.decoding.spotting import CtcSpotter, SpanSpotter
+from signtext.engines.torch_engine import TorchEngine
+from signtext.features.front_ends import FrontEnd
+from signtext.models.network import Network
+from signtext.models.settings import NetworkSettings, SearchSettings, Sizes
 from signtext.translation.alignment import gloss_ids
-from signtext.translation.inputs import TimedRows
 
 CLIPS = {"WE": "69527", "WET": "69529", "WHEN": "69532"}
 SIGNED = ["WE", "WET", "WET", "WHEN"]
 
 
-def place(shown, glosses, taught_spans=True, twins=None):
+def place(shown, glosses, kind=SpanSpotter, twins=None):
     """`shown` has a letter for each step's sign and a dot for none; a step is 0.1 s.
 
     A "?" is a faint "a".
     """
-    head = GlossHead(5, 4).requires_grad_(False)
-    head.prototypes.copy_(torch.eye(4, 5))
-    head.activity.weight.copy_(torch.tensor([[6, 6, 6, 6, -6]]))
+    settings = NetworkSettings(width=8, decoder_layers=0, gloss_head="ctc")
+    network = Network(settings, Sizes(row_width=1, glosses=4)).requires_grad_(False)
+    head = network.gloss_head
+    head.prototypes.copy_(torch.eye(4, 8))
+    head.activity.weight.copy_(torch.tensor([[6, 6, 6, 6, -6, 0, 0, 0]]))
     head.activity.bias.zero_()
-    codes = torch.cat([torch.eye(5), torch.tensor([[0.4, 0, 0, 0, 1]])])
+    codes = np.float32([*np.eye(5, 8), [0.4, 0, 0, 0, 1, 0, 0, 0]])
     states = codes[["abcd.?".index(step) for step in shown]]
-    aligner = Aligner(head, twins or {}, taught_spans, 0.1)
-    found = aligner.place(states, np.ones(len(shown), bool), list(map("abcd".index, glosses)))
+    spotter = kind(TorchEngine(network), SearchSettings(), None, twins or {})
+    found = spotter.align(states, np.ones(len(shown), bool), [*map("abcd".index, glosses)], 0.1)
     return np.array([span for span, _ in found]), [confidence for _, confidence in found]
 
 
@@ -48,13 +51,13 @@ def test_spans_get_their_margins_back_and_pass_over_a_sign_that_is_not_given():
 
 
 def test_peaks_widen_to_meet_their_neighbours_but_not_into_a_rest():
-    spans, _ = place("." * 30 + "a......a......b" + "." * 30 + "c" + "." * 30, "aabc", False)
+    spans, _ = place("." * 30 + "a......a......b" + "." * 30 + "c" + "." * 30, "aabc", CtcSpotter)
     np.testing.assert_allclose(spans, [(27, 34), (34, 41), (41, 48), (72, 79)])
-    np.testing.assert_allclose(place("." * 30 + "a" + "." * 30, "a", False)[0], [(28, 33)])
+    np.testing.assert_allclose(place("." * 30 + "a" + "." * 30, "a", CtcSpotter)[0], [(28, 33)])
 
 
 def test_a_faint_peak_is_not_drawn_to_its_neighbours_strong_one():
-    spans, _ = place("..?......bb..", "ab", False)
+    spans, _ = place("..?......bb..", "ab", CtcSpotter)
     assert spans[0, 0] <= 2 and 3 <= spans[0, 1] <= 6
 
 
@@ -72,11 +75,13 @@ def translator():
     return signtext.load("asl")
 
 
-def test_a_backbones_row_stands_at_its_windows_centre(translator):
-    model = translator.description.model_copy(update={"backbone": BackboneSettings(name="swin")})
+def test_a_backbones_row_stands_at_its_windows_centre():
+    swin = FrontEnd("swin", None, None, 25, stride=2, window=16)
     raw = Features(np.zeros((5, 1), np.float32), 12.5, 2.0)
     # Frames 0 to 15 at 25 fps are centred on 0.3 s. The last step is half a step.
-    assert TimedRows.of(model, raw, raw.values).times([0, 1, 3], 2) == (2.3, 2.46, 2.7)
+    timebase = swin.timebase(raw, rows_per_step=2)
+    assert [*map(timebase.seconds, [0, 1, 3])] == [2.3, 2.46, 2.7]
+    np.testing.assert_allclose(timebase.steps([2.3, 2.46]), [0, 1], atol=1e-9)
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 from collections import Counter
 from contextlib import suppress
@@ -24,7 +25,9 @@ from signtext.cli.serve import serve
 from signtext.cli.train import train
 from signtext.cli.translate import translate
 from signtext.core.errors import SigntextError
-from signtext.system.process import own_process, spare_imports_from_collection
+from signtext.system.process import keep_freed_memory, own_process, spare_imports_from_collection
+
+_BATCHING = ("train", "evaluate")
 
 
 class _Command(TyperCommand):
@@ -40,6 +43,11 @@ class _Command(TyperCommand):
             ):
                 ctx.fail(f"{option.opts[0]} takes one value, but was given {times} times; keep one")
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        if self.name in _BATCHING:
+            keep_freed_memory()
+        return super().invoke(ctx)
 
 
 app = typer.Typer(
@@ -57,6 +65,8 @@ for command in (*_USING, *_BUILDING):
 
 def main() -> None:
     own_process()
+    # Tracing a recurrent network would print warnings from C++ that mean nothing to a user.
+    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
     spare_imports_from_collection()
     # Results are UTF-8 wherever they are piped, whatever the locale.
     if isinstance(sys.stdout, io.TextIOWrapper):

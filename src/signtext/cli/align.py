@@ -4,7 +4,15 @@ from typing import Annotated
 
 import typer
 
-from signtext.cli.options import CropBox, Device, Fps, LandmarkOrder, check_spared, parse_crop
+from signtext.cli.options import (
+    CropBox,
+    Device,
+    Engine,
+    Fps,
+    LandmarkOrder,
+    check_spared,
+    parse_crop,
+)
 
 
 class Format(StrEnum):
@@ -32,6 +40,7 @@ def align(
         bool, typer.Option("--overwrite", help="Replace an output that exists.")
     ] = False,
     device: Device = "auto",
+    engine: Engine = "auto",
 ) -> None:
     """Give each of an input's known glosses its time span."""
     if not glosses.split():
@@ -54,6 +63,7 @@ def align(
         overwrite=overwrite,
         crop=parse_crop(crop),
         landmark_order=landmark_order,
+        engine=engine,
     )
     jobs = Jobs(model, device, options)
     jobs.align(input, clean_text(glosses), target)

@@ -16,6 +16,13 @@ CropBox = Annotated[
     ),
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1 or mps.")]
+Engine = Annotated[
+    str,
+    typer.Option(
+        help="What runs the model: onnx, onnx-int8 or torch. "
+        "auto is onnx on a CPU, and torch on a GPU or for a model without graphs."
+    ),
+]
 Fps = Annotated[
     float | None,
     typer.Option(

@@ -13,6 +13,7 @@ from signtext import DEFAULT_MODEL
 from signtext.cli.options import (
     CropBox,
     Device,
+    Engine,
     Fps,
     LandmarkOrder,
     Model,
@@ -96,6 +97,7 @@ def translate(
         ),
     ] = False,
     device: Device = "auto",
+    engine: Engine = "auto",
     ray: Ray = None,
     ray_workers: RayWorkers = None,
 ) -> None:
@@ -111,12 +113,12 @@ def translate(
     if inputs and len(inputs) > 1 and output is None and _format_of(last := inputs[-1]):
         _require(os.path.lexists(last), f"{last}: no such file; to write it, give --output {last}")
 
+    from signtext.cli.batches.attention_files import names_at_stake
     from signtext.cli.batches.inputs import find_inputs, output_names
     from signtext.cli.batches.jobs import Jobs
     from signtext.cli.batches.transcribing import Options
     from signtext.formats.transcripts import read_timings
     from signtext.system.cluster import workers_at
-    from signtext.translation.attention_files import names_at_stake
     from signtext.translation.inputs import tracks_landmarks
 
     paths = find_inputs(inputs or [])
@@ -146,7 +148,16 @@ def translate(
 
     spans = read_timings(segments, tier) if segments else None
     options = Options(
-        format.value, guess or raw, fps, spans, overwrite, raw, attention, box, landmark_order
+        format.value,
+        guess or raw,
+        fps,
+        spans,
+        overwrite,
+        raw,
+        attention,
+        box,
+        landmark_order,
+        engine,
     )
     jobs = Jobs(model, device, options)
     if not jobs.may_draw():
@@ -165,7 +176,7 @@ def translate(
         live = Camera(camera)
         if jobs.outputs.may_write(target):
             signal.signal(signal.SIGINT, lambda *_: live.stop())
-            jobs.transcribe(live, target)
+            jobs.live(live, target)
     else:
         with workers_at(ray, device, ray_workers) as workers:
             if target and into_folder:

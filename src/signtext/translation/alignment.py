@@ -8,7 +8,7 @@ from signtext.core.segment import Gloss, Segment
 from signtext.decoding.ctc import steps_needed
 from signtext.decoding.spotting import steps_seen
 from signtext.translation.confidence import UNCALIBRATED
-from signtext.translation.inputs import TimedRows
+from signtext.translation.inputs import Sentence
 from signtext.translation.model import Model
 
 FITS_FROM = 0.75
@@ -35,24 +35,24 @@ def gloss_ids(model: Model, glosses: Sequence[str]) -> list[int]:
     return [vocabulary.ids[gloss] for gloss in glosses]
 
 
-def aligned(model: Model, rows: TimedRows, ids: Sequence[int], name: str) -> Segment:
+def aligned(model: Model, sentence: Sentence, ids: Sequence[int], name: str) -> Segment:
     stage, vocabulary = model.stages[0], model.vocabulary
     assert stage.spotter is not None
-    settings, steps = stage.engine.settings, stage.engine.steps_of(rows.values)
-    step_seconds = settings.rows_per_step / rows.rate
+    settings, steps = stage.engine.settings, stage.engine.steps_of(sentence.rows)
+    timebase = sentence.timebase
     if steps < (needed := steps_needed(ids)):
         raise InputError(
             name,
-            f"is too short for {len(ids)} glosses: they need {needed * step_seconds:.2f} s "
-            f"of signing, and it has {rows.end - rows.start:.2f} s",
+            f"is too short for {len(ids)} glosses: they need {needed * timebase.step_seconds:.2f} s "
+            f"of signing, and it has {timebase.end - timebase.start:.2f} s",
         )
-    states = stage.engine.encode([rows.values]).memory[0, :steps]
+    states = stage.engine.encode([sentence.rows]).memory[0, :steps]
     placed = stage.spotter.align(
-        states, steps_seen(rows.values, steps, settings), ids, step_seconds
+        states, steps_seen(sentence.rows, steps, settings), ids, timebase.step_seconds
     )
     glosses = []
     for id, (span, fit) in zip(ids, placed, strict=True):
-        start, end = rows.times(span, settings.rows_per_step)
+        start, end = map(timebase.seconds, span)
         glosses.append(Gloss(vocabulary.glosses[id], start, end, round(fit, 4)))
     doubt = None if model.description.calibration else UNCALIBRATED
     if misfits := [f"{g.gloss} at {g.start:.2f} s" for g in glosses if g.confidence < FITS_FROM]:

@@ -4,19 +4,36 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from signtext.bundle.description import Description
 from signtext.bundle.vocabulary import Writing
+from signtext.core.errors import SigntextError
 from signtext.core.features import Input
 from signtext.decoding.beam import forced_decoding
 from signtext.formats.attention import AttentionMap
-from signtext.translation.inputs import TimedRows
+from signtext.translation.inputs import Sentence
 from signtext.translation.model import Model
 
 END_MARK = "(end)"
 
 
-def attention_map(model: Model, source: TimedRows | tuple[str, ...]) -> AttentionMap | None:
+def lacks_attention(model: Description) -> str | None:
+    """Why the model has no maps, if it has none."""
+    network = model.stages[-1].network
+    if not model.writes:
+        return f"the model {model.name} only recognises glosses, so it has no attention to show"
+    if network.hands_over_state and network.attention == "none":
+        return f"the decoder of the model {model.name} is recurrent and has no attention to show"
+    return None
+
+
+def check_attention(model: Description) -> None:
+    if why := lacks_attention(model):
+        raise SigntextError(why)
+
+
+def attention_map(model: Model, source: Sentence | tuple[str, ...]) -> AttentionMap | None:
     """None where the decoder wrote no word, as when the text is the glosses' own."""
-    item: Input = source if isinstance(source, tuple) else source.values
+    item: Input = source if isinstance(source, tuple) else source.rows
     if len(model.stages) > 1 and not isinstance(item, tuple):
         item = model.stages[0].run([item])[0].glosses or ()
     stage, writing = model.stages[-1], model.vocabulary.writing
@@ -34,8 +51,8 @@ def attention_map(model: Model, source: TimedRows | tuple[str, ...]) -> Attentio
     weights = _word_shares(writing, reading.tokens) @ attention[0, :, :steps]
     if isinstance(item, tuple):
         return AttentionMap(words, _by_gloss(weights, writing, item), (*item, END_MARK))
-    assert isinstance(source, TimedRows)
-    times = source.times(range(steps + 1), engine.settings.rows_per_step)
+    assert isinstance(source, Sentence)
+    times = tuple(map(source.timebase.seconds, range(steps + 1)))
     return AttentionMap(words, weights, times=times)
 
 

@@ -5,12 +5,11 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
 
 from signtext.bundle.description import Description
 from signtext.core.clip import Crop, Source, Span
 from signtext.core.errors import InputError, SigntextError
-from signtext.core.features import MOST_ROWS, Features, Floats, FrontEndSettings
+from signtext.core.features import MOST_ROWS, Features, Floats, FrontEndSettings, Timebase
 from signtext.features.front_ends import FrontEnd
 from signtext.features.probing import duration, picture_size, reading_notes
 from signtext.formats.arrays import open_array, open_dense
@@ -121,18 +120,15 @@ def spans_of(timings: Timings, rate: float) -> list[Span]:
 
 
 @dataclass(frozen=True, slots=True)
-class TimedRows(Features):
-    """Prepared rows. A backbone's stand at the centres of their windows, not at their starts."""
+class Sentence:
+    """One stretch of signing, ready for a network."""
 
-    @classmethod
-    def of(cls, model: Description, raw: Features, prepared: Floats) -> Self:
-        frames = model.backbone
-        delay = frames.delay(raw.rate * frames.stride) if frames else 0.0
-        return cls(prepared, raw.rate, raw.start + delay)
-
-    def times(self, steps: Iterable[float], rows_per_step: int) -> tuple[float, ...]:
-        seconds = (self.start + step * rows_per_step / self.rate for step in steps)
-        return tuple(round(min(time, self.end), 3) for time in seconds)
+    rows: Floats
+    timebase: Timebase
+    span: Span
+    """Where it lies in its input."""
+    given: bool = False
+    """Whether the user gave that span, which the segment then keeps."""
 
 
 def check_one_sentence(model: Description, source: Source) -> None:

@@ -1,12 +1,12 @@
 """A trained model in memory: one network, or a recogniser followed by a gloss translator."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import chain, islice
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -25,12 +25,15 @@ from signtext.system.threads import on_all_cores
 if TYPE_CHECKING:
     from signtext.models.backbones.backbone import Backbone
 
+T = TypeVar("T")
+
 _STEPS_IN_BATCH = 4096
 # More would push a step's scores out of the processor's cache.
 _HYPOTHESES_IN_BATCH = 256
 _MOST_TOKENS = 256
 _NEIGHBOURS = 3
 _ALTERNATIVES = 7
+_REMEMBERED_SENTENCES = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,30 +74,45 @@ class Stage:
 
     def run(self, inputs: Sequence[Input]) -> list[Reading]:
         """One reading an input, whatever it is batched with."""
-        engine, sources = self.engine, [*map(self.vocabulary.source, inputs)]
-        most = _HYPOTHESES_IN_BATCH // (self.search.beam if engine.settings.decoder_layers else 1)
-        sizes = (engine.batch_scale * size for size in (_STEPS_IN_BATCH, most))
-        batches = group_by_shape([*map(engine.steps_of, sources)], *sizes)
-        read = partial(self._read_batch, inputs, sources)
-        found = on_all_cores(read, batches) if engine.side_by_side else map(read, batches)
-        readings = {index: reading for batch in found for index, reading in batch.items()}
-        return [readings[index] for index in range(len(inputs))]
+        sources = [*map(self.vocabulary.source, inputs)]
+        return self._each(
+            sources,
+            lambda at, states, beam: self._write(
+                self._recognise(states, sources[at]), beam, inputs[at]
+            ),
+        )
 
-    def _read_batch(
-        self, inputs: Sequence[Input], sources: Sequence[np.ndarray], batch: Sequence[int]
-    ) -> dict[int, Reading]:
-        engine, own = self.engine, [sources[index] for index in batch]
-        encoded, steps = engine.encode(own), [*map(engine.steps_of, own)]
-        beams: list[list[Hypothesis]] = [[] for _ in batch]
-        if engine.settings.decoder_layers:
-            limits = [min(2 * count + 16, _MOST_TOKENS) for count in steps]
-            beams = beam_search(engine, encoded, limits, self.search)
-        if self.search.back_weight:
-            beams = reranked(engine, own, beams, self.search)
-        return {
-            index: self._write(self._recognise(states[:count], sources[index]), beam, inputs[index])
-            for index, states, count, beam in zip(batch, encoded.memory, steps, beams, strict=True)
-        }
+    def search_texts(self, inputs: Sequence[Input]) -> list[str]:
+        """The search alone: each input's best text, with no capitals, guard or confidence."""
+        writing, sources = self.vocabulary.writing, [*map(self.vocabulary.source, inputs)]
+        assert writing is not None
+        return self._each(sources, lambda _, __, beam: writing.subwords.decode(beam[0].tokens))
+
+    def _each(
+        self,
+        sources: Sequence[np.ndarray],
+        finish: Callable[[int, np.ndarray, list[Hypothesis]], T],
+    ) -> list[T]:
+        """What `finish` makes of each source's index, encoder states and beam."""
+        engine, search = self.engine, self.search
+        steps, writes = [*map(engine.steps_of, sources)], engine.settings.decoder_layers
+
+        def run_batch(batch: list[int]) -> list[tuple[int, T]]:
+            own = [sources[at] for at in batch]
+            encoded = engine.encode(own)
+            beams: list[list[Hypothesis]] = [[] for _ in batch]
+            if writes:
+                limits = [min(2 * steps[at] + 16, _MOST_TOKENS) for at in batch]
+                beams = beam_search(engine, encoded, limits, search)
+            if search.back_weight:
+                beams = reranked(engine, own, beams, search)
+            found = zip(batch, encoded.memory, beams, strict=True)
+            return [(at, finish(at, states[: steps[at]], beam)) for at, states, beam in found]
+
+        sizes = _STEPS_IN_BATCH, _HYPOTHESES_IN_BATCH // (search.beam if writes else 1)
+        batches = group_by_shape(steps, *(engine.batch_scale * size for size in sizes))
+        done = dict(chain(*(on_all_cores if engine.side_by_side else map)(run_batch, batches)))
+        return [done[at] for at in range(len(sources))]
 
     def _recognise(self, states: np.ndarray, rows: np.ndarray) -> Reading:
         if self.spotter is None:
@@ -160,6 +178,7 @@ class Model:
     description: Description
     stages: tuple[Stage, ...]
     backbone: "Backbone | None" = None
+    _remembered: dict[tuple[str, ...], Reading] = field(default_factory=dict, init=False)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -171,37 +190,43 @@ class Model:
         search = SearchSettings.model_validate(last.search.model_dump() | changes)
         return replace(self, stages=(*others, replace(last, search=search)))
 
-    def read(self, inputs: Sequence[Input], rivals: bool = False) -> list[Reading]:
-        """A decoder's alternatives are its beam. With `rivals`, a recogniser has some too."""
+    def read(self, inputs: Sequence[Input], alternatives: bool = False) -> list[Reading]:
+        """A decoder's alternatives are its beam. A recogniser's cost more searches, if wanted."""
         readings = self.stages[0].run(inputs)
-        rivals = rivals and not self.stages[0].engine.settings.decoder_layers
-        others = [self._read_otherwise(seen) if rivals else [] for seen in readings]
+        wanted = alternatives and not self.stages[0].engine.settings.decoder_layers
+        others = [self._read_otherwise(seen) if wanted else [] for seen in readings]
         if len(self.stages) == 1:
             return [
                 replace(seen, alternatives=tuple(map(" ".join, lines))) if lines else seen
                 for seen, lines in zip(readings, others, strict=True)
             ]
-        # In one batch, the rivals cost little more than the best alone.
-        lines = [*(seen.glosses or () for seen in readings), *chain.from_iterable(others)]
-        written = iter(self.stages[1].run(lines))
+        written = self._translated([*(seen.glosses or () for seen in readings), *chain(*others)])
         results = []
-        for seen, said, own in zip(
-            readings, [*islice(written, len(readings))], others, strict=True
-        ):
-            texts = dict.fromkeys(rival.text for rival in islice(written, len(own)))
-            alternatives = tuple(text for text in texts if text and text != said.text)
+        for seen, lines in zip(readings, others, strict=True):
+            said = written[seen.glosses or ()]
+            texts = dict.fromkeys(written[line].text for line in lines)
             results.append(
                 replace(
-                    seen,
-                    text=said.text,
-                    tokens=said.tokens,
-                    text_probability=said.text_probability,
-                    bare=said.bare,
-                    doubt=said.doubt,
-                    alternatives=alternatives or seen.alternatives,
+                    said,
+                    signs=seen.signs,
+                    glosses=seen.glosses,
+                    familiarity=seen.familiarity,
+                    crowding=seen.crowding,
+                    alternatives=tuple(text for text in texts if text and text != said.text),
                 )
             )
         return results
+
+    def _translated(self, lines: list[tuple[str, ...]]) -> dict[tuple[str, ...], Reading]:
+        """By a cascade's second network. Short sentences recur, so the latest are remembered."""
+        known = self._remembered
+        found = {line: reading for line in lines if (reading := known.get(line))}
+        new = [line for line in dict.fromkeys(lines) if line not in found]
+        found |= zip(new, self.stages[1].run(new), strict=True)
+        if len(known) > _REMEMBERED_SENTENCES:
+            known.clear()
+        known |= found
+        return found
 
     def _read_otherwise(self, reading: Reading) -> list[tuple[str, ...]]:
         """The glosses, with each runner-up in place of the least certain sign."""

@@ -1,6 +1,5 @@
 """Cutting a stream of raw rows into stretches of signing, at the signer's pauses."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -76,25 +75,32 @@ def split_at_pauses(
 def _measured(
     chunks: Iterable[Features], hands_of: Callable[[Floats], Floats], rate: float
 ) -> Iterator[_Row]:
-    recent: deque[Floats] = deque(maxlen=max(1, round(_MOVEMENT_SECONDS * rate)))
+    lags = max(1, round(_MOVEMENT_SECONDS * rate))
+    recent = np.full((lags, 2, 21, 3), np.nan, np.float32)
     for chunk in chunks:
-        for index, pair in enumerate(hands_of(chunk.values)):
-            hands = pair[np.isfinite(pair).all((1, 2))]
-            height, palm, movement = np.inf, 0.0, 0.0
-            if len(hands):
-                height = float(palm_centre(hands)[:, 1].min())
-                palm = float(palm_size(hands).max())
-                movement = max((_shift(before, hands) for before in recent), default=0) / palm
-            recent.append(hands)
-            yield _Row(chunk.values[index], chunk.start + index / rate, height, palm, movement)
+        hands = hands_of(chunk.values)
+        hands = np.where(np.isfinite(hands).all((2, 3), keepdims=True), hands, np.nan)
+        heights = np.fmin.reduce(palm_centre(hands)[..., 1], 1, initial=np.inf).tolist()
+        palms = np.fmax.reduce(palm_size(hands), 1, initial=0).tolist()
+        recent = np.concatenate([recent[-lags:], hands])
+        earlier = recent[np.arange(len(hands))[:, None] + np.arange(lags)]
+        shifts = _shifts(earlier, hands[:, None]).max(1).tolist()
+        for index, (height, palm, shift) in enumerate(zip(heights, palms, shifts, strict=True)):
+            time = chunk.start + index / rate
+            yield _Row(chunk.values[index], time, height, palm, shift / palm if palm else 0.0)
 
 
-def _shift(before: Floats, after: Floats) -> float:
-    """How far the busier hand's points went, in whatever order the hands are listed."""
-    if not len(before):
-        return 0.0
-    distances = norm(before[:, None, :, :2] - after[..., :2]).mean(-1)
-    return float(distances.min(0 if len(before) >= len(after) else 1).max())
+def _shifts(before: Floats, after: Floats) -> Floats:
+    """How far the busier hand's points went, in whatever order each (..., 2, 21, 3) lists them."""
+    distances = norm(before[..., :, None, :, :2] - after[..., None, :, :, :2]).mean(-1)
+    seen_before, seen_after = (np.isfinite(each[..., 0, 0]).sum(-1) for each in (before, after))
+    # Each hand of the row that shows fewer is matched with the nearest in the other.
+    nearest = np.where(
+        (seen_before >= seen_after)[..., None],
+        np.fmin.reduce(distances, -2),
+        np.fmin.reduce(distances, -1),
+    )
+    return np.fmax.reduce(nearest, -1, initial=0)
 
 
 def _quietest(rows: list[_Row]) -> int:

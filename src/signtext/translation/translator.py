@@ -1,5 +1,6 @@
 """From an input to timed text. The command line and the server are thin callers of this."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -12,16 +13,16 @@ from signtext.bundle.description import Calibration, Description
 from signtext.bundle.finding import find_model
 from signtext.core.clip import Crop, Source, Span
 from signtext.core.errors import InputError, SigntextError
-from signtext.core.features import MOST_ROWS, Features, Floats, FrontEndSettings
+from signtext.core.features import MOST_ROWS, Features, FrontEndSettings
 from signtext.core.segment import Gloss, Segment
 from signtext.features.front_ends import FrontEnd, front_end, front_end_for
-from signtext.formats.media import LiveSource
+from signtext.formats.media import LiveSource, holds_pictures
 from signtext.translation.alignment import aligned, gloss_ids
-from signtext.translation.attention_files import check_attention
+from signtext.translation.attention import attention_map, check_attention
 from signtext.translation.confidence import Diagnosis, judge, without_recognition
 from signtext.translation.inputs import (
     Media,
-    TimedRows,
+    Sentence,
     Timings,
     check_kind,
     check_one_sentence,
@@ -40,40 +41,24 @@ if TYPE_CHECKING:
     from signtext.formats.attention import AttentionMap
 
 MOST_GLOSSES = 256
+SENTENCES_AT_ONCE = 128
+_ROWS_AT_ONCE = 4 * MOST_ROWS
 
 OnRows = Callable[[Features], None]
 """Sees each chunk of raw rows as it is read. What it raises ends the translation."""
 
 
-def _watched(chunks: Iterable[Features], on_rows: OnRows | None) -> Iterator[Features]:
-    for chunk in chunks:
-        if on_rows:
-            on_rows(chunk)
-        yield chunk
-
-
-def _whole(chunks: Iterable[Features]) -> list[Features]:
-    """The chunks as one, or none. Reading stops once they are too long for a sentence."""
-    kept, rows = [], 0
-    for chunk in chunks:
-        kept.append(chunk)
-        if (rows := rows + len(chunk.values)) > MOST_ROWS:
-            break
-    if len(kept) < 2:
-        return kept
-    return [replace(kept[0], values=np.concatenate([chunk.values for chunk in kept]))]
-
-
 class Translator:
-    finds_rivals = True
-    """Whether a recogniser's segments get alternatives, each of which is another search."""
+    """A loaded model. `signtext.load` makes one."""
 
     def __init__(
         self, model: str | Path, device: str = "auto", raw: bool = False, engine: str = "auto"
     ) -> None:
-        """`raw` keeps the corpus's own form of the text, which is the one to score."""
         self.folder, self._raw = find_model(model), raw
         self.model = load_model(self.folder, device, engine)
+
+    def __repr__(self) -> str:
+        return f"<Translator {self.description.name}: {self.description.direction}>"
 
     @property
     def description(self) -> Description:
@@ -96,17 +81,30 @@ class Translator:
         on_rows: OnRows | None = None,
         crop: Crop | None = None,
         landmark_order: str | None = None,
+        alternatives: bool = True,
     ) -> list[Segment]:
-        """Every segment of an input; none if nobody signs."""
-        found = self.stream(
-            media,
-            fps=fps,
-            segments=segments,
-            on_rows=on_rows,
-            crop=crop,
-            landmark_order=landmark_order,
-        )
-        return list(found)
+        """Every segment of an input; none if nobody signs. The arguments are those of `stream`."""
+        source = source_of(media, fps, crop, landmark_order)
+        return list(self._stream(source, self.sentences(source, segments, on_rows), alternatives))
+
+    def translate_many(
+        self, inputs: Iterable[Media], *, fps: float | None = None, alternatives: bool = True
+    ) -> list[list[Segment]]:
+        """Each input's segments, just as `translate` gives them, but faster for many short ones."""
+        found: list[list[Segment]] = []
+        owners: deque[list[Segment]] = deque()
+
+        def sentences() -> Iterator[Sentence]:
+            for media in inputs:
+                found.append([])
+                for sentence in self.sentences(source_of(media, fps)):
+                    owners.append(found[-1])
+                    yield sentence
+
+        for batch in _in_batches(sentences(), SENTENCES_AT_ONCE):
+            for segment in self.read(batch, alternatives):
+                owners.popleft().extend([segment] if segment else [])
+        return found
 
     def stream(
         self,
@@ -117,6 +115,7 @@ class Translator:
         on_rows: OnRows | None = None,
         crop: Crop | None = None,
         landmark_order: str | None = None,
+        alternatives: bool = True,
     ) -> Iterator[Segment]:
         """Each segment as soon as it ends.
 
@@ -124,8 +123,15 @@ class Translator:
         pairs. `fps` is for inputs without timestamps. `segments` takes the place of pauses.
         `crop` is the part of the picture to read: left, top, width and height in pixels.
         `landmark_order` names the parts of an array of landmarks, as in "pose,face,left,right".
+        Without `alternatives`, a recogniser saves the searches that give its next best guesses.
         """
         source = source_of(media, fps, crop, landmark_order)
+        return self._stream(source, self.sentences(source, segments, on_rows), alternatives)
+
+    def sentences(
+        self, source: Source, segments: Timings | None = None, on_rows: OnRows | None = None
+    ) -> Iterator[Sentence]:
+        """The first half of translating: an input's rows, cut at pauses or at given times."""
         check_kind(self.description, source)
         tell_what_is_assumed(self.description, source)
         if isinstance(source, LiveSource):
@@ -133,10 +139,15 @@ class Translator:
                 raise SigntextError("segments are for a file; live frames are split at pauses")
             self._warm_up()
         if segments is not None:
-            return self._stream_spans(
-                source, spans_of(segments, row_rate(self.description)), on_rows
-            )
-        return self.stream_rows(_watched(self.raw_rows(source), on_rows), str(source.path))
+            return self._at_spans(source, spans_of(segments, row_rate(self.description)), on_rows)
+        return self._at_pauses(_watched(self.raw_rows(source), on_rows), str(source.path))
+
+    def read(
+        self, sentences: Sequence[Sentence], alternatives: bool = True
+    ) -> list[Segment | None]:
+        """The second half: each sentence's segment, or None if it holds no sign."""
+        readings = self.model.read([sentence.rows for sentence in sentences], alternatives)
+        return [*map(self._timed_segment, sentences, readings)]
 
     def raw_rows(self, source: Source) -> Iterator[Features]:
         """What the front end reads in an input of the right kind, in consecutive chunks."""
@@ -147,49 +158,16 @@ class Translator:
             return front_end(self.reads.kind).read(source, row_rate(self.description))
         return self.front_end.read(source, self.reads.rate)
 
-    def diagnosis(self, media: Media, *, fps: float | None = None) -> Diagnosis:
+    def diagnosis(
+        self, media: Media, *, fps: float | None = None, crop: Crop | None = None
+    ) -> Diagnosis:
         """Pass it as `on_rows`; afterwards `.explain(segments)` says why nothing was sure."""
-        return Diagnosis(self.reads.kind, media, fps)
+        return Diagnosis(self.reads.kind, media, fps, crop)
 
     def stream_rows(self, chunks: Iterable[Features], name: str = "input") -> Iterator[Segment]:
         """The segments in a front end's raw rows."""
-        hands = self.front_end.hands
-        for rows in split_at_pauses(chunks, hands, self.reads.rate) if hands else _whole(chunks):
-            if segment := self.sentence(rows, name):
-                yield segment
-
-    def prepared(self, raw: Features, name: str = "input") -> Floats:
-        """One sentence's raw rows as the network reads them."""
-        if not 0 < len(raw.values) <= MOST_ROWS:
-            count = f"over {MOST_ROWS}" if len(raw.values) else "no"
-            problem = f"{count} rows, and a sentence has 1 to {MOST_ROWS}"
-            raise InputError(name, f"has {problem}; cut it into sentences")
-        rows = front_end(self.reads.kind).prepare(raw.values)
-        if rows.shape[1] != self.reads.width:
-            wanted = f"{self.description.name} reads {self.reads.width}"
-            raise InputError(name, f"its features are {rows.shape[1]} wide, and the model {wanted}")
-        return rows
-
-    def sentence(self, raw: Features, name: str = "input") -> Segment | None:
-        """Raw rows as one sentence; None if they hold no sign."""
-        rows = TimedRows.of(self.description, raw, self.prepared(raw, name))
-        [reading] = self.model.read([rows.values], rivals=self.finds_rivals)
-        if reading.signs == ():
-            return None
-
-        def time(steps: float) -> float:
-            return rows.times([steps], self.description.stages[0].network.rows_per_step)[0]
-
-        glosses = tuple(
-            Gloss(gloss, time(sign.start), time(sign.end), round(sign.probability, 4))
-            for gloss, sign in zip(reading.glosses or (), reading.signs or (), strict=True)
-        )
-        start, end = round(raw.start, 3), round(rows.end, 3)
-        # Only a head that was taught spans knows where signs begin and end.
-        if self.description.stages[0].network.gloss_head == "spans":
-            start, end = glosses[0].start, glosses[-1].end
-        segment = self._segment(reading, self.description.calibration)
-        return replace(segment, start=start, end=end, glosses=glosses)
+        for sentence in self._at_pauses(chunks, name):
+            yield from filter(None, self.read([sentence]))
 
     def translate_glosses(self, sentences: Iterable[Sequence[str] | str]) -> list[Segment]:
         """One segment, without times, for each sentence of typed glosses. A string is one."""
@@ -225,8 +203,6 @@ class Translator:
         landmark_order: str | None = None,
     ) -> "AttentionMap | None":
         """Of a whole input as one sentence, or of glosses. None if the decoder wrote no word."""
-        from signtext.translation.attention import attention_map
-
         check_attention(self.description)
         if media is None:
             self._check_reads_glosses()
@@ -248,34 +224,69 @@ class Translator:
             )
         return tuple(map(self.model.vocabulary.known_as, typed))
 
-    def _one_sentence(self, source: Source) -> TimedRows:
-        check_one_sentence(self.description, source)
-        tell_what_is_assumed(self.description, source)
-        raw = without_rests(_whole(self.raw_rows(source)), self.front_end, str(source.path))
-        return TimedRows.of(self.description, raw, self.prepared(raw, str(source.path)))
-
-    def _stream_spans(
-        self, source: Source, spans: Sequence[Span], on_rows: OnRows | None
+    def _stream(
+        self, source: Source, sentences: Iterable[Sentence], alternatives: bool
     ) -> Iterator[Segment]:
+        for batch in in_batches(source, sentences):
+            yield from filter(None, self.read(batch, alternatives))
+
+    def _at_pauses(self, chunks: Iterable[Features], name: str) -> Iterator[Sentence]:
+        hands = self.front_end.hands
+        for raw in split_at_pauses(chunks, hands, self.reads.rate) if hands else _whole(chunks):
+            yield self._sentence(raw, name)
+
+    def _at_spans(
+        self, source: Source, spans: Sequence[Span], on_rows: OnRows | None
+    ) -> Iterator[Sentence]:
         """Each span is read as a corpus's clip is, and keeps the times that it was given."""
         hands, rate = self.front_end.hands, self.reads.rate
         for start, end in spans:
             chunks = list(_watched(self.raw_rows(replace(source, start=start, end=end)), on_rows))
-            if not chunks or (hands and not any(split_at_pauses(chunks, hands, rate))):
-                continue
-            [rows] = _whole(chunks)
-            if segment := self.sentence(rows, str(source.path)):
-                glosses = (
-                    replace(g, start=min(g.start, end), end=min(g.end, end))
-                    for g in segment.glosses
-                )
-                yield replace(segment, start=start, end=end, glosses=tuple(glosses))
+            if chunks and (not hands or any(split_at_pauses(chunks, hands, rate))):
+                sentence = self._sentence(_whole(chunks)[0], str(source.path))
+                yield replace(sentence, span=(start, end), given=True)
+
+    def _one_sentence(self, source: Source) -> Sentence:
+        check_one_sentence(self.description, source)
+        tell_what_is_assumed(self.description, source)
+        raw = without_rests(_whole(self.raw_rows(source)), self.front_end, str(source.path))
+        return self._sentence(raw, str(source.path))
+
+    def _sentence(self, raw: Features, name: str) -> Sentence:
+        if not 0 < len(raw.values) <= MOST_ROWS:
+            count = f"over {MOST_ROWS}" if len(raw.values) else "no"
+            problem = f"{count} rows, and a sentence has 1 to {MOST_ROWS}"
+            raise InputError(name, f"has {problem}; cut it into sentences")
+        rows = self.front_end.prepare(raw.values)
+        if rows.shape[1] != self.reads.width:
+            wanted = f"{self.description.name} reads {self.reads.width}"
+            raise InputError(name, f"its features are {rows.shape[1]} wide, and the model {wanted}")
+        rows_per_step = self.description.stages[0].network.rows_per_step
+        timebase = self.front_end.timebase(replace(raw, values=rows), rows_per_step)
+        return Sentence(rows, timebase, (round(raw.start, 3), round(timebase.end, 3)))
 
     def _warm_up(self) -> None:
         """A first run is slow, and should be over before anybody is waiting for it."""
         self.model.read([np.zeros((round(self.reads.rate), self.reads.width), np.float32)])
         for stage in self.model.stages[1:]:
             stage.run([self.description.glosses[:1]])
+
+    def _timed_segment(self, sentence: Sentence, reading: Reading) -> Segment | None:
+        if reading.signs == ():
+            return None
+        (start, end), spotter = sentence.span, self.model.stages[0].spotter
+
+        def time(steps: float) -> float:
+            return min(sentence.timebase.seconds(steps), end)
+
+        glosses = tuple(
+            Gloss(gloss, time(sign.start), time(sign.end), round(sign.probability, 4))
+            for gloss, sign in zip(reading.glosses or (), reading.signs or (), strict=True)
+        )
+        if spotter and spotter.knows_spans and not sentence.given:
+            start, end = glosses[0].start, glosses[-1].end
+        segment = self._segment(reading, self.description.calibration)
+        return replace(segment, start=start, end=end, glosses=glosses)
 
     def _segment(self, reading: Reading, calibration: Calibration | None) -> Segment:
         confidence, doubt = judge(reading, calibration)
@@ -287,3 +298,46 @@ class Translator:
                 tuple(map(writing.display.show, alternatives)),
             )
         return Segment(0.0, 0.0, text, round(confidence, 4), not doubt, (), alternatives, doubt)
+
+
+def in_batches(source: Source, sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
+    """One at a time where pictures make the next one slow to come, and otherwise many."""
+    slow = isinstance(source, LiveSource) or holds_pictures(source.path)
+    return _in_batches(sentences, 1 if slow else SENTENCES_AT_ONCE)
+
+
+def _in_batches(sentences: Iterable[Sentence], size: int) -> Iterator[list[Sentence]]:
+    """A damaged input gives the sentences that it holds, and then its error."""
+    batch, rows, damage = [], 0, None
+    try:
+        for sentence in sentences:
+            batch.append(sentence)
+            rows += len(sentence.rows)
+            if len(batch) == size or rows >= _ROWS_AT_ONCE:
+                yield batch
+                batch, rows = [], 0
+    except InputError as error:
+        damage = error
+    if batch:
+        yield batch
+    if damage:
+        raise damage
+
+
+def _watched(chunks: Iterable[Features], on_rows: OnRows | None) -> Iterator[Features]:
+    for chunk in chunks:
+        if on_rows:
+            on_rows(chunk)
+        yield chunk
+
+
+def _whole(chunks: Iterable[Features]) -> list[Features]:
+    """The chunks as one, or none. Reading stops once they are too long for a sentence."""
+    kept, rows = [], 0
+    for chunk in chunks:
+        kept.append(chunk)
+        if (rows := rows + len(chunk.values)) > MOST_ROWS:
+            break
+    if len(kept) < 2:
+        return kept
+    return [replace(kept[0], values=np.concatenate([chunk.values for chunk in kept]))]

@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
+from signtext.cli.batches import attention_files
 from signtext.cli.batches.inputs import output_names
 from signtext.cli.batches.outputs import Outputs
-from signtext.cli.batches.transcribing import Options, Transcriber, Transcript
+from signtext.cli.batches.transcribing import Options, Show, Task, Transcriber, Transcript
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.segment import Segment
 from signtext.formats.hashing import content_hash
@@ -21,24 +21,16 @@ from signtext.system.locks import held
 from signtext.system.replacing import Ledger, Origin
 from signtext.system.workers import HERE, Work, Workers
 from signtext.text.guard import CHANGED
-from signtext.translation import attention_files
+from signtext.translation.attention import check_attention
 from signtext.translation.inputs import Media, tracks_landmarks
 
 if TYPE_CHECKING:
     from signtext.formats.attention import AttentionMap
-    from signtext.translation.attending import AttendingTranslator
     from signtext.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 
 _STALE = ", but was not finished from this input with this model and these options"
-
-
-@dataclass(frozen=True, slots=True)
-class _Task:
-    path: Path
-    target: Path | None
-    made_from: str | None = None
 
 
 class Jobs:
@@ -50,7 +42,7 @@ class Jobs:
         self.description = self._transcriber.description
         self.outputs = Outputs(options.overwrite)
         if options.attention:
-            attention_files.check_attention(self.description)
+            check_attention(self.description)
             attention_files.check_drawable(options.attention)
 
     @property
@@ -61,24 +53,19 @@ class Jobs:
         self, inputs: Sequence[Path], target: Path | None = None, workers: Workers = HERE
     ) -> None:
         """To stdout, or a single input to a file."""
-        headed = len(inputs) > 1 and self._options.format == "txt"
         if not self.outputs.may_write(target):
             return
-        if isinstance(workers, Cluster):
-            tasks = (_Task(path, target) for path in inputs)
-            for task, transcript in self._transcripts(tasks, workers, ordered=True):
-                if headed:
-                    log.info("%s:", task.path)
-                self.outputs.deliver([transcript.text], target)
-                self.outputs.fail(transcript.damage)
-            return
-        for path in inputs:
-            try:
-                seconds = self._transcriber.probe(path)
-            except InputError as error:
-                self.outputs.fail(error)
-            else:
-                self.transcribe(path, target, seconds, headed)
+        headed, shown = len(inputs) > 1 and self._options.format == "txt", None
+
+        def show(task: Task, piece: str) -> None:
+            nonlocal shown
+            if headed and task is not shown:
+                log.info("%s:", (shown := task).path)
+            self.outputs.show(piece)
+
+        tasks = (Task(path, target) for path in inputs)
+        for task, transcript in self._transcripts(tasks, workers, None if target else show):
+            self._finish(task, transcript)
 
     def batch(self, inputs: Sequence[Path], folder: Path, workers: Workers = HERE) -> None:
         """A file an input, skipping those made from the same content, model and options."""
@@ -124,29 +111,25 @@ class Jobs:
             self.outputs.may_renew(ledger, Path(each.name)) for each in numbered
         )
 
-    def transcribe(
-        self, media: Media, target: Path | None, seconds: float = 0.0, heading: bool = False
-    ) -> None:
-        """In this process. On stdout, each line comes as soon as it is known."""
-        translator, saved_in = self.translator, target.parent if target else Path()
-        if heading:
-            log.info("%s:", media)
-        show = None if target else self.outputs.show
+    def live(self, camera: Media, target: Path | None) -> None:
+        """On stdout, each line comes as soon as it is known."""
+        task = Task(Path(str(camera)), target)
+        show = None if target else lambda _, piece: self.outputs.show(piece)
         try:
-            transcript = self._transcriber.transcribe(media, saved_in, seconds, show)
+            self._finish(task, self._transcriber.transcribe(camera, task, show=show))
         except InputError as error:
             self.outputs.fail(error)
-            return
-        if target:
-            self.outputs.deliver([transcript.text], target)
+
+    def _finish(self, task: Task, transcript: Transcript) -> None:
+        if task.target:
+            self.outputs.deliver([transcript.text], task.target)
         if self._options.attention:
-            source = self._options.source(Path(str(media)))
-            maps = cast("AttendingTranslator", translator).maps
-            pairs = zip(transcript.segments, maps, strict=True)
+            source = self._options.source(task.path)
+            pairs = zip(transcript.segments, transcript.maps, strict=True)
             self._draw("segment", [(s, map and map.illustrated(source)) for s, map in pairs])
         self.outputs.fail(transcript.damage)
 
-    def _due(self, pairs: Iterable[tuple[Path, Path]], ledger: Ledger) -> Iterator[_Task]:
+    def _due(self, pairs: Iterable[tuple[Path, Path]], ledger: Ledger) -> Iterator[Task]:
         for path, target in pairs:
             try:
                 media_kind(path)
@@ -160,21 +143,32 @@ class Jobs:
                 since = ", which was changed since" * (ledger.origin(name) is Origin.EDITED)
                 log.info("%s: already done, in %s%s", path, target, since)
             elif self.outputs.may_renew(ledger, name, _STALE):
-                yield _Task(path, target, made_from)
+                yield Task(path, target, made_from)
 
     def _transcripts(
-        self, tasks: Iterable[_Task], workers: Workers, ordered: bool = False
-    ) -> Iterator[tuple[_Task, Transcript]]:
-        work: Work[_Task, Transcript] = Work(lambda _: partial(_transcribe, self._transcriber))
+        self, tasks: Iterable[Task], workers: Workers, show: Show | None = None
+    ) -> Iterator[tuple[Task, Transcript]]:
+        """Of the inputs that can be read; the others are reported."""
+        results = self._transcriber.transcribe_all(tasks, show)
         if isinstance(workers, Cluster):
-            load = partial(_load_on_worker, self._model, self._options, self._transcriber.settings)
-            work = Work(load, gains_from_gpu=not tracks_landmarks(self.description))
-        for task, result in workers.map(work, tasks, ordered):
+            results = self._on_cluster(tasks, workers, show)
+        for task, result in results:
             if isinstance(result, InputError):
                 self.outputs.fail(result)
             else:
                 self._name_model()
                 yield task, result
+
+    def _on_cluster(
+        self, tasks: Iterable[Task], workers: Workers, show: Show | None
+    ) -> Iterator[tuple[Task, Transcript | InputError]]:
+        load = partial(_load_on_worker, self._model, self._options, self._transcriber.settings)
+        work = Work(load, gains_from_gpu=not tracks_landmarks(self.description))
+        for task, result in workers.map(work, tasks, ordered=bool(show)):
+            if show and isinstance(result, Transcript):
+                self._name_model()
+                show(task, result.text)
+            yield task, result
 
     def _draw(
         self, unit: str, said: Sequence[tuple[Segment | None, "AttentionMap | None"]]
@@ -226,14 +220,16 @@ class Jobs:
             log.info("%s", self.description.notice)
 
 
-def _transcribe(transcriber: Transcriber, task: _Task) -> Transcript:
-    saved_in = task.target.parent if task.target else Path()
-    return transcriber.transcribe(task.path, saved_in, transcriber.probe(task.path))
+def _transcribe(transcriber: Transcriber, task: Task) -> Transcript:
+    [(_, result)] = transcriber.transcribe_all([task])
+    if isinstance(result, InputError):
+        raise result
+    return result
 
 
 def _load_on_worker(
     model: str | Path, options: Options, settings: str, device: str
-) -> Callable[[_Task], Transcript]:
+) -> Callable[[Task], Transcript]:
     transcriber = Transcriber(model, device, options)
     if transcriber.settings != settings:
         raise SigntextError(f"its model {model} is not the one here; copy or mount this one")

@@ -1,13 +1,11 @@
-"""One input's transcript. It writes no file, so it runs alike here and on a cluster's worker."""
+"""Inputs' transcripts. This writes no file, so it runs alike here and on a cluster's worker."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from rich.progress import Progress
 
 from signtext.bundle.description import members_of, read_description
 from signtext.bundle.finding import find_model
@@ -16,12 +14,18 @@ from signtext.core.errors import InputError
 from signtext.core.features import Features
 from signtext.core.segment import Segment
 from signtext.formats.hashing import content_hash
+from signtext.formats.media import holds_pictures
 from signtext.formats.transcripts import render_pieces
 from signtext.system.workers import progress_bar
-from signtext.translation.inputs import Media, probe, source_of
+from signtext.translation.attention import attention_map
+from signtext.translation.confidence import Diagnosis
+from signtext.translation.inputs import Media, Sentence, probe, source_of
+from signtext.translation.translator import SENTENCES_AT_ONCE, Translator, in_batches
 
 if TYPE_CHECKING:
-    from signtext.translation.translator import Translator
+    from rich.progress import Progress
+
+    from signtext.formats.attention import AttentionMap
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +44,27 @@ class Options:
     attention: Path | None = None
     crop: Crop | None = None
     landmark_order: str | None = None
+    engine: str = "auto"
+
+    @property
+    def shows_alternatives(self) -> bool:
+        return self.format == "json"
 
     def source(self, media: Media) -> Source:
         return source_of(media, self.fps, self.crop, self.landmark_order)
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    path: Path
+    target: Path | None = None
+    """The file that its transcript is for; None for stdout."""
+    made_from: str | None = None
+    """What a batch's ledger will know that file by."""
+
+
+Show = Callable[[Task, str], None]
+"""Gets each piece of a task's transcript as soon as it is known."""
 
 
 @dataclass(slots=True)
@@ -51,6 +73,18 @@ class Transcript:
     segments: list[Segment] = field(default_factory=list)
     damage: InputError | None = None
     """Why the input could not be read to its end."""
+    maps: list["AttentionMap | None"] = field(default_factory=list)
+    """One a segment, where they were asked for."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Waiting:
+    """A short input that has been read and cut, and waits for others to fill a batch."""
+
+    task: Task
+    sentences: list[Sentence]
+    diagnosis: Diagnosis
+    transcript: Transcript
 
 
 class Transcriber:
@@ -68,16 +102,8 @@ class Transcriber:
         self.description = read_description(self._folder)
 
     @cached_property
-    def translator(self) -> "Translator":
-        from signtext.translation.translator import Translator
-
-        kind = Translator
-        if self._options.attention:
-            from signtext.translation.attending import AttendingTranslator
-
-            kind = AttendingTranslator
-        translator = kind(self._folder, self._device, self._options.raw)
-        translator.finds_rivals = self._options.format == "json"
+    def translator(self) -> Translator:
+        translator = Translator(self._folder, self._device, self._options.raw, self._options.engine)
         self._on_load()
         return translator
 
@@ -89,71 +115,139 @@ class Transcriber:
         # Left out where they are unset, so that what an earlier release finished stays done.
         unusual: list[object] = [*map(content_hash, others), *["raw"] * options.raw]
         unusual += filter(None, (options.crop, options.landmark_order))
+        unusual += [options.engine] * (options.engine != Options().engine)
         return content_hash(first, options.guess, options.fps, options.spans, *unusual)
 
-    def probe(self, path: Path) -> float:
-        return probe(self.description, self._options.source(path))
+    def transcribe_all(
+        self, tasks: Iterable[Task], show: Show | None = None
+    ) -> Iterator[tuple[Task, Transcript | InputError]]:
+        """In order. Short files of landmarks or features go through the model together."""
+        waiting: list[_Waiting] = []
+        for task in tasks:
+            try:
+                seconds = probe(self.description, self._options.source(task.path))
+                if seconds < _BAR_FROM_SECONDS and not holds_pictures(task.path):
+                    waiting.append(self._cut(task))
+                    if len(waiting) == SENTENCES_AT_ONCE:
+                        yield from self._together(waiting, show)
+                    continue
+                yield from self._together(waiting, show)
+                yield task, self.transcribe(task.path, task, seconds, show)
+            except InputError as error:
+                yield from self._together(waiting, show)
+                yield task, error
+        yield from self._together(waiting, show)
 
     def transcribe(
         self,
         media: Media,
-        saved_in: Path,
+        task: Task,
         seconds: float = 0.0,
-        show: Callable[[str], None] | None = None,
+        show: Show | None = None,
     ) -> Transcript:
-        """What was read before any damage is still given. `show` gets each piece at once."""
-        options, name, translator = self._options, str(media), self.translator
-        diagnosis, result = translator.diagnosis(media, fps=options.fps), Transcript()
+        """One input, as it is read. What was read before any damage is still given."""
+        diagnosis, transcript = self._diagnosis(media), Transcript()
         bar = progress_bar() if seconds >= _BAR_FROM_SECONDS else None
-        task = bar.add_task("Seconds read", total=round(seconds)) if bar else None
+        counter = bar.add_task("Seconds read", total=round(seconds)) if bar else None
 
         def on_rows(rows: Features) -> None:
             diagnosis(rows)
-            if bar and task is not None:
-                bar.update(task, completed=diagnosis.seconds)
+            if bar and counter is not None:
+                bar.update(counter, completed=diagnosis.seconds)
                 bar.start()
 
-        def segments() -> Iterator[Segment]:
-            stream = translator.stream(
-                media,
-                fps=options.fps,
-                segments=options.spans,
-                on_rows=on_rows,
-                crop=options.crop,
-                landmark_order=options.landmark_order,
-            )
+        def found() -> Iterator[tuple[Sentence, Segment | None]]:
+            source = self._options.source(media)
+            sentences = self._sentences(source, diagnosis, transcript, on_rows)
             try:
-                for segment in stream:
-                    result.segments.append(segment)
+                for batch in in_batches(source, sentences):
                     if show:
-                        # The bar gives way to the line, and comes back with the next rows.
+                        # The bar gives way to the lines, and comes back with the next rows.
                         _hide(bar)
-                    yield segment
-            except InputError as error:
-                if not diagnosis.seconds:
-                    raise
-                result.damage = error
+                    yield from zip(batch, self._read(batch), strict=True)
             finally:
                 _hide(bar)
 
-        pieces = []
+        self._render(str(media), task, found(), transcript, diagnosis, show)
+        return transcript
+
+    def _cut(self, task: Task) -> _Waiting:
+        diagnosis, transcript = self._diagnosis(task.path), Transcript()
+        source = self._options.source(task.path)
+        sentences = self._sentences(source, diagnosis, transcript, diagnosis)
+        return _Waiting(task, list(sentences), diagnosis, transcript)
+
+    def _together(
+        self, waiting: list[_Waiting], show: Show | None
+    ) -> Iterator[tuple[Task, Transcript]]:
+        """Empties the list."""
+        held, waiting[:] = waiting[:], []
+        if held:
+            segments = iter(self._read([each for one in held for each in one.sentences]))
+        for one in held:
+            found = [(sentence, next(segments)) for sentence in one.sentences]
+            self._render(str(one.task.path), one.task, found, one.transcript, one.diagnosis, show)
+            yield one.task, one.transcript
+
+    def _diagnosis(self, media: Media) -> Diagnosis:
+        return self.translator.diagnosis(media, fps=self._options.fps, crop=self._options.crop)
+
+    def _sentences(
+        self,
+        source: Source,
+        diagnosis: Diagnosis,
+        transcript: Transcript,
+        on_rows: Callable[[Features], None],
+    ) -> Iterator[Sentence]:
+        try:
+            yield from self.translator.sentences(source, self._options.spans, on_rows)
+        except InputError as error:
+            if not diagnosis.seconds:
+                raise
+            transcript.damage = error
+
+    def _read(self, sentences: Sequence[Sentence]) -> list[Segment | None]:
+        return self.translator.read(sentences, alternatives=self._options.shows_alternatives)
+
+    def _render(
+        self,
+        name: str,
+        task: Task,
+        found: Iterable[tuple[Sentence, Segment | None]],
+        transcript: Transcript,
+        diagnosis: Diagnosis,
+        show: Show | None,
+    ) -> None:
+        """Fill the transcript, and tell the user why any of it is unclear."""
+        options, kept = self._options, transcript.segments
+
+        def segments() -> Iterator[Segment]:
+            for sentence, segment in found:
+                if segment:
+                    kept.append(segment)
+                    if options.attention:
+                        transcript.maps.append(attention_map(self.translator.model, sentence))
+                    yield segment
+
+        pieces, saved_in = [], task.target.parent if task.target else Path()
+        if show:
+            show(task, "")
         for piece in render_pieces(
             segments(), options.format, input=name, guess=options.guess, saved_in=saved_in
         ):
             pieces.append(piece)
             if show:
-                show(piece)
-        result.text, found = "".join(pieces), result.segments
-        shows_all = options.guess or options.format == "json"
-        hidden = 0 if shows_all else sum(not segment.sure for segment in found)
-        if (found or not result.damage) and (why := diagnosis.explain(found)):
+                show(task, piece)
+        transcript.text = "".join(pieces)
+        shows_all = options.guess or options.shows_alternatives
+        hidden = 0 if shows_all else sum(not segment.sure for segment in kept)
+        if (kept or not transcript.damage) and (why := diagnosis.explain(kept)):
             log.warning("%s: %s%s", name, why, f" {_GUESS}." if hidden else "")
         elif hidden:
-            share = f"{hidden:,} of {len(found):,} segments {'is' if hidden == 1 else 'are'}"
+            share = f"{hidden:,} of {len(kept):,} segments {'is' if hidden == 1 else 'are'}"
             log.warning("%s: %s unclear; %s", name, share, _GUESS)
-        return result
 
 
-def _hide(bar: Progress | None) -> None:
+def _hide(bar: "Progress | None") -> None:
     if bar and bar.live.is_started:
         bar.stop()

@@ -19,9 +19,8 @@ from signtext.metrics.protocols import content_words
 from signtext.metrics.scoring import measure_glosses, measure_text
 from signtext.text.details import CAPITALISED_MID_SENTENCE, KINDS, DetailFinder, word_lists
 from signtext.text.languages import is_unspaced, word_count
-from signtext.translation.attention import attention_map
-from signtext.translation.attention_files import lacks_attention
-from signtext.translation.inputs import TimedRows
+from signtext.translation import inputs
+from signtext.translation.attention import attention_map, lacks_attention
 from signtext.translation.model import Model
 
 __all__ = ["KINDS", "DetailComparer", "Details", "detail_finder"]
@@ -230,7 +229,10 @@ def attention_maps(
             found = attention_map(model, clip.glosses or ())
         else:
             rows = reader.rows(clip)
-            found = attention_map(model, TimedRows.of(description, rows, rows.values))
+            timebase = reader.front_end.timebase(rows, description.stages[0].network.rows_per_step)
+            found = attention_map(
+                model, inputs.Sentence(rows.values, timebase, (rows.start, rows.end))
+            )
         if found:
             maps[clip.id] = found.illustrated(media) if (media := clip.source()) else found
     return Maps(maps)

@@ -1,31 +1,13 @@
-"""`translate --attention`: an image for each segment or typed line. Imports no torch."""
+"""`translate --attention`: an image for each segment or typed line."""
 
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from signtext.bundle.description import Description
-from signtext.core.errors import SigntextError
-
 if TYPE_CHECKING:
     from signtext.formats.attention import AttentionMap
 
 _GUESS = "This is a guess: the model is not sure."
-
-
-def lacks_attention(model: Description) -> str | None:
-    """Why the model has no maps, if it has none."""
-    network = model.stages[-1].network
-    if not model.writes:
-        return f"the model {model.name} only recognises glosses, so it has no attention to show"
-    if network.hands_over_state and network.attention == "none":
-        return f"the decoder of the model {model.name} is recurrent and has no attention to show"
-    return None
-
-
-def check_attention(model: Description) -> None:
-    if why := lacks_attention(model):
-        raise SigntextError(why)
 
 
 def numbered(path: Path, number: int) -> Path:
