@@ -7,7 +7,6 @@ from collections.abc import Sequence, Sized
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
-from torch import Tensor
 
 from signtext.models.backbones.settings import BackboneSettings
 from signtext.text.subwords import END, PAD
@@ -119,7 +118,7 @@ def pack(lengths: np.ndarray) -> tuple[list[list[int]], Sequence[int]]:
     return rows, room
 
 
-def sentence_numbers(tokens: Tensor) -> Tensor:
+def sentence_numbers(tokens: Array) -> Array:
     """The mask of packed rows (batch, steps), in which END closes each sentence."""
     ends = (tokens == END).long()
     return (ends.cumsum(1) - ends + 1) * (tokens != PAD)

@@ -43,8 +43,9 @@ def aligned(model: Model, sentence: Sentence, ids: Sequence[int], name: str) -> 
     if steps < (needed := steps_needed(ids)):
         raise InputError(
             name,
-            f"is too short for {len(ids)} glosses: they need {needed * timebase.step_seconds:.2f} s "
-            f"of signing, and it has {timebase.end - timebase.start:.2f} s",
+            f"is too short for {len(ids)} glosses: they need "
+            f"{needed * timebase.step_seconds:.2f} s of signing, "
+            f"and it has {timebase.end - timebase.start:.2f} s",
         )
     states = stage.engine.encode([sentence.rows]).memory[0, :steps]
     placed = stage.spotter.align(
