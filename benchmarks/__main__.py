@@ -1,0 +1,93 @@
+"""The one way to run a benchmark: `python -m benchmarks NAME ...`, from the root of a checkout.
+
+A benchmark is a function that takes an empty argument parser. Its docstring is its help, or the
+module's where it has none.
+"""
+
+import argparse
+import ast
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from signtext.system.process import own_process
+from signtext.system.threads import usable_cores
+
+SPEED = {
+    "peers": "speed.peers:main",
+    "regressions": "speed.regressions:main",
+    "interfaces": "speed.interfaces:main",
+    "preparing": "speed.corpora:preparing",
+    "large-corpus": "speed.corpora:large_corpus",
+}
+ACCURACY = {
+    "engines": "accuracy.engines:main",
+    "single-signs": "accuracy.signs:single_signs",
+    "foreign-signing": "accuracy.signs:foreign_signing",
+    "teaching": "accuracy.signs:teaching",
+    "alignment": "accuracy.alignment:main",
+    "long-recording": "accuracy.long_recording:main",
+    "techniques": "accuracy.dgs_weather:techniques",
+    "negations": "accuracy.dgs_weather:negations",
+    "camgoz2018": "accuracy.camgoz2018:tables",
+    "set-ups": "accuracy.camgoz2018:set_ups",
+    "without-glosses": "accuracy.composed:without_glosses",
+    "own-data": "accuracy.composed:own_data",
+    "truecasing": "accuracy.truecasing:main",
+    "rephrasing": "accuracy.rephrasing:main",
+}
+BENCHMARKS = SPEED | ACCURACY
+
+
+def description(name: str) -> str:
+    """It is read from the source, since importing every benchmark would take many seconds."""
+    module, function = BENCHMARKS[name].split(":")
+    tree = ast.parse((Path(__file__).parent / f"{module.replace('.', '/')}.py").read_text("utf-8"))
+    [node] = [node for node in tree.body if getattr(node, "name", None) == function]
+    return ast.get_docstring(node) or ast.get_docstring(tree) or ""
+
+
+def listing() -> str:
+    lines = ["usage: python -m benchmarks NAME [--help] ..."]
+    for title, names in (("Speed", SPEED), ("Accuracy", ACCURACY)):
+        lines += [f"\n{title}:", *(f"  {n:<17}{description(n).splitlines()[0]}" for n in names)]
+    return "\n".join(lines)
+
+
+class _Parser(argparse.ArgumentParser):
+    """Parses the arguments that follow the benchmark's name."""
+
+    def __init__(self, name: str, arguments: list[str]) -> None:
+        super().__init__(
+            f"python -m benchmarks {name}",
+            description=description(name),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        self._arguments = arguments
+
+    def parse_args(self) -> argparse.Namespace:
+        return super().parse_args(self._arguments)
+
+
+def run(name: str, arguments: list[str]) -> None:
+    module, function = BENCHMARKS[name].split(":")
+    getattr(import_module(f"benchmarks.{module}"), function)(_Parser(name, arguments))
+
+
+def main() -> None:
+    name, *arguments = sys.argv[1:] or ["--help"]
+    if name in ("-h", "--help"):
+        print(listing())
+        return
+    if name not in BENCHMARKS:
+        sys.exit(f"There is no benchmark {name!r}.\n{listing()}")
+    own_process()
+    if name in SPEED:
+        # Our own threads fill every usable core, so torch and the peers must have as many.
+        os.environ["OMP_NUM_THREADS"] = str(usable_cores())
+    run(name, arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""signtext's own training loop, timed."""
+
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+import torch
+
+from benchmarks.peers.sides.timing import StepClock
+from signtext.text.subwords import PAD
+from signtext.training.checkpoints.files import Progress
+from signtext.training.checkpoints.fingerprints import Fingerprint
+from signtext.training.examples import Examples
+from signtext.training.loop import Loop
+from signtext.translation.model import build_network, encoder_source
+
+_SEED = 1
+
+
+def changed(stage, **settings):
+    return stage.model_copy(update={"training": stage.training.model_copy(update=settings)})
+
+
+def examples_of(task, stage):
+    return Examples(task.train, task.reader, task.vocabulary, stage, _SEED)
+
+
+def real_tokens(batch):
+    return sum(int((example.tokens != PAD).sum()) for example in batch)
+
+
+def with_batches_of(tokens, task, stage):
+    """Ours are set in source steps: the setting whose batches come nearest to so many tokens."""
+    held, batch = {}, stage.training.batch
+    for _ in range(5):
+        pool = examples_of(task, changed(stage, batch=batch))[0]
+        held[batch] = fmean(map(real_tokens, pool))
+        batch = round(batch * tokens / held[batch])
+    return changed(stage, batch=min(held, key=lambda batch: abs(held[batch] - tokens)))
+
+
+def timed_training(task, stage, schedule, device):
+    torch.manual_seed(_SEED)
+    network = build_network(stage.network, task.reader.reads, task.vocabulary).to(device)
+    clock = StepClock(**schedule, device=device)
+
+    @torch.no_grad()
+    def dev_loss():
+        total = 0.0
+        for first in range(0, len(task.dev), 16):
+            clips = task.dev[first : first + 16]
+            sources = [encoder_source(task.reader.input(clip), task.vocabulary) for clip in clips]
+            targets = [task.target(clip) for clip in clips]
+            total -= float(network.log_probabilities(targets, *network.read(sources)).sum())
+        return total / sum(len(task.target(clip)) for clip in task.dev)
+
+    class Timed(Loop):
+        def _step(self, batch, *rest):
+            clock.step_begins(real_tokens(batch), network, dev_loss)
+            return super()._step(batch, *rest)
+
+    with TemporaryDirectory(dir=task.folder) as folder:
+        loop = Timed("timed", network, stage.training, _SEED, Path(folder, "run.safetensors"))
+        return clock.run(
+            lambda: loop.run(Progress(Fingerprint({}, "")), examples_of(task, stage), None)
+        )
