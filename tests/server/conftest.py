@@ -59,7 +59,7 @@ class FakeTranslator:
         while self.held.is_set():
             time.sleep(0.02)
             on_rows(rows)
-        yield self.segments[1]
+        yield from self.segments[1:]
 
 
 class Client:
@@ -132,8 +132,8 @@ def serve(fake, scratch, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     with ExitStack() as servers:
 
-        def start(translator=fake, token=None, **limits):
-            app = create_app(translator, Limits(**limits), tmp_path / "corrections", token)
+        def start(translator=fake, token=None, origins=(), **limits):
+            app = create_app(translator, Limits(**limits), tmp_path / "corrections", token, origins)
             return Client(servers.enter_context(in_background(app)))
 
         start.stop = servers.close
@@ -154,3 +154,14 @@ def hands():
 def npy(hands):
     np.save(file := io.BytesIO(), hands)
     return file.getvalue()
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """One server for a module's tests, with its `fake` translator and its corrections `folder`."""
+    fake, folder = FakeTranslator(), tmp_path_factory.mktemp("site") / "corrections"
+    app = create_app(fake, Limits(), folder)
+    with in_background(app) as port:
+        client = Client(port)
+        client.fake, client.folder = fake, folder
+        yield client

@@ -3,7 +3,7 @@
 import pytest
 
 from signtext.core.errors import SigntextError
-from signtext.server.access import token_for
+from signtext.server.access import checked_origin, token_for
 
 TOKEN = "a-token-for-this-test"
 
@@ -26,7 +26,9 @@ def test_the_environment_gives_a_token_but_not_a_weak_one(monkeypatch):
 
 def test_a_token_guards_every_api_route(serve, npy):
     client = serve(token=TOKEN)
-    posts = [("POST", path) for path in ("translations", "corrections", "transcripts/srt")]
+    posts = [
+        ("POST", path) for path in ("translations", "corrections", "transcripts/srt", "segments")
+    ]
     for method, path in [("GET", "model"), ("DELETE", "jobs/1"), *posts]:
         for given in ("", "Bearer", f"Bearer {TOKEN}x", "Bearer é", f"Basic {TOKEN}"):
             assert client.send(method, f"/api/{path}", npy, {"Authorization": given}).status == 401
@@ -59,3 +61,40 @@ def test_nothing_served_may_reach_another_site(serve):
     assert policy.startswith("default-src 'none'")
     assert sources == {"'none'", "'self'", "blob:", "'script'"}
     assert {client.send("GET", path).status for path in ("/docs", "/redoc")} == {404}
+
+
+SITE = "https://signs.example"
+PREFLIGHT = {
+    "Access-Control-Request-Method": "POST",
+    "Access-Control-Request-Headers": "authorization,content-type",
+}
+
+
+def test_an_origin_is_named_as_a_browser_names_it():
+    assert checked_origin(" HTTPS://Signs.Example:443/") == SITE
+    assert checked_origin("http://[::1]:8080") == "http://[::1]:8080"
+    for typed in ("*", "null", "", "signs.example", "https://*.example", f"{SITE}/page"):
+        with pytest.raises(SigntextError, match="takes one site"):
+            checked_origin(typed)
+
+
+def test_only_an_allowed_origin_is_let_in(serve):
+    def answer(client, origin, method="GET", **more):
+        headers = {"Origin": origin, "Sec-Fetch-Site": "cross-site"} | more
+        response = client.send(method, "/api/model", None, headers)
+        return response.status, response.headers["Access-Control-Allow-Origin"]
+
+    closed, client = serve(), serve(origins=[SITE])
+    assert answer(closed, SITE) == answer(closed, SITE, "OPTIONS", **PREFLIGHT) == (403, None)
+    assert answer(client, SITE) == answer(client, SITE, "OPTIONS", **PREFLIGHT) == (200, SITE)
+    assert answer(client, SITE, Host="site.example")[0] == 403
+    for other in ("http://signs.example", f"{SITE}:8443", f"{SITE}.example", "null"):
+        assert answer(client, other) == (403, None)
+        assert answer(client, other, "OPTIONS", **PREFLIGHT) == (400, None)
+
+
+def test_the_token_and_the_limits_hold_for_an_allowed_origin(serve, npy):
+    client = serve(token=TOKEN, origins=[SITE], megabytes=0.01)
+    for given, status in [({}, 401), ({"Authorization": f"Bearer {TOKEN}"}, 413)]:
+        response = client.send("POST", "/api/translations", npy, {"Origin": SITE} | given)
+        assert (response.status, response.headers["Access-Control-Allow-Origin"]) == (status, SITE)

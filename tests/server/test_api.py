@@ -16,7 +16,7 @@ def test_a_translation_is_what_python_gives(serve, translator, data, tmp_path):
     expected = json.loads(json.dumps([asdict(s) for s in translator.translate(path, fps=30)]))
     assert expected
     assert [event["segment"] for event in events if event["event"] == "segment"] == expected
-    assert {"event": "started", "duration": 10} in events
+    assert [each["duration"] for each in events if each["event"] == "started"] == [10]
     assert (events[-1]["event"], events[-1]["segments"]) == ("done", len(expected))
 
 

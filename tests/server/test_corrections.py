@@ -99,3 +99,22 @@ def test_a_save_keeps_what_it_replaces_and_a_held_out_recording_stays_so(serve, 
     assert [clip.text for clip in read_corpus(folder).splits["dev"]] == ["Thanks."]
     assert (folder / "train.jsonl").read_text() == typed
     assert "Thank all." in (folder / "set-aside.jsonl").read_text()
+
+
+def test_a_withdrawn_line_leaves_and_the_last_takes_its_video(serve, npy, folder):
+    def withdraw(media, *starts):
+        body = json.dumps({"keep_video": True, "withdrawn": starts}).encode() + b"\n" + media
+        return json.load(client.send("POST", "/api/corrections?name=a.npy", body))
+
+    client = serve()
+    signs_alone = {"start": 0.0, "end": 0.2, "glosses": ["HI"]}
+    save(client, npy, LINE, signs_alone)
+    save(client, npy + b"other", LINE)
+    assert withdraw(npy + b"never saved", 0.2) == {"saved": 0, "withdrawn": 0, "clips": 3}
+    assert withdraw(npy, 0.2) == {"saved": 0, "withdrawn": 1, "clips": 2}
+    [started] = [event for event in client.events(npy) if event["event"] == "started"]
+    assert started["corrections"] == [signs_alone | {"text": None, "recognised_spans": [[0, 0.2]]}]
+    assert withdraw(npy, 0.0)["clips"] == 1
+    assert [path.read_bytes() for path in (folder / "media").iterdir()] == [npy + b"other"]
+    assert "Thank you." in (folder / "set-aside.jsonl").read_text()
+    assert "two lines start at 0.2 s" in save(client, npy, LINE, LINE)[1]["detail"]

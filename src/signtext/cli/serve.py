@@ -31,6 +31,10 @@ def serve(
     max_jobs: Annotated[
         int, typer.Option(min=1, help="Uploads in hand at once; more are told to retry.")
     ] = _LIMITS.jobs,
+    allow_origin: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="A site whose pages may call the API. Repeatable."),
+    ] = None,
     device: Device = "auto",
 ) -> None:
     """Serve a page to translate, correct and subtitle videos, and its HTTP API."""
@@ -40,4 +44,4 @@ def serve(
     from signtext.server import running
 
     limits = Limits(max_megabytes, max_minutes, max_jobs)
-    running.serve(model, device, host, port, limits, corrections)
+    running.serve(model, device, host, port, limits, corrections, allow_origin or ())

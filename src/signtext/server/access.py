@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+from collections.abc import Collection
 from ipaddress import ip_address
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -14,6 +15,8 @@ from signtext.core.errors import SigntextError
 TOKEN_VARIABLE = "SIGNTEXT_TOKEN"
 _TOKEN = re.compile(r"[\w.~+/=-]{16,}", re.ASCII)
 _HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::\d+)?")
+_ORIGIN = re.compile(r"(https?)://([a-z0-9_.-]+|\[[0-9a-f:]+\])(?::([0-9]{1,5}))?/?")
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -48,11 +51,23 @@ def token_for(host: str) -> str | None:
     return None if is_loopback(host) else secrets.token_urlsafe(24)
 
 
+def checked_origin(typed: str) -> str:
+    """The site as a browser names it. There is no wildcard, which would let in every site."""
+    if not (match := _ORIGIN.fullmatch(typed.strip().lower())):
+        raise SigntextError(
+            f"--allow-origin takes one site, such as https://signs.example.org, and not {typed!r}: "
+            "give its scheme, its host in ASCII and any port, with no path or wildcard"
+        )
+    scheme, host, port = match.groups()
+    stated = port and int(port) != _DEFAULT_PORTS[scheme]
+    return f"{scheme}://{host}" + (f":{int(port)}" if stated else "")
+
+
 class Guard:
     """Refuses strangers before any route sees them, and confines the page to this server."""
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+    def __init__(self, app: ASGIApp, token: str | None, origins: Collection[str]) -> None:
+        self._app, self._token, self._origins = app, token, origins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -82,6 +97,7 @@ class Guard:
             return JSONResponse({"detail": problem}, 403)
         own_origin = headers.get("origin") in (None, f"http://{host}")
         own_site = headers.get("sec-fetch-site") in (None, "none", "same-origin")
-        if is_api and not (own_origin and own_site):
-            return JSONResponse({"detail": "other sites' pages may not use this server"}, 403)
+        if is_api and not (own_origin and own_site) and headers.get("origin") not in self._origins:
+            problem = "other sites' pages may not use this server; --allow-origin lets one in"
+            return JSONResponse({"detail": problem}, 403)
         return None

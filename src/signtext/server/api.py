@@ -2,28 +2,31 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Depends, FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel, ConfigDict, model_validator
 
+from signtext.core.accounting import Unused
 from signtext.core.clip import Source
 from signtext.core.errors import SigntextError
-from signtext.core.segment import Segment
-from signtext.formats.media import MAX_HOURS, MAX_RATE
+from signtext.features.front_ends import front_end
+from signtext.formats.media import MAX_RATE
 from signtext.formats.transcripts import render
 from signtext.server import uploads
 from signtext.server.access import Guard
-from signtext.server.corrections import Correction, Corrections, default_folder
+from signtext.server.corrections import Correction, Corrections, Saved, default_folder
 from signtext.server.jobs import Job, Jobs
 from signtext.server.limits import MEGABYTE, MOST_JSON_BYTES, Limits
 from signtext.server.streaming import EventResponse
+from signtext.server.transcripts import Transcript, read_transcript
 from signtext.server.translating import checked_duration, translate_upload
 
 if TYPE_CHECKING:
@@ -37,32 +40,19 @@ _DESCRIBED = {"name", "summary", "limits", "terms", "sign_language", "written_la
 Name = Annotated[str, Query(max_length=1000)]
 
 
-class Transcript(BaseModel):
-    """As `translate --format json` writes it."""
-
-    model_config = ConfigDict(allow_inf_nan=False)
-
-    input: str = "video"
-    segments: tuple[Segment, ...]
-
-    @model_validator(mode="after")
-    def _timed(self) -> "Transcript":
-        spans = [(each.start, each.end) for each in self.segments]
-        spans += [(sign.start, sign.end) for each in self.segments for sign in each.glosses]
-        if not all(0 <= start <= end <= MAX_HOURS * 3600 for start, end in spans):
-            raise ValueError(f"times must run forwards, within {MAX_HOURS} hours")
-        return self
-
-
 def create_app(
     translator: "Translator",
     limits: Limits = Limits(),  # noqa: B008
     corrections_folder: Path | None = None,
     token: str | None = None,
+    origins: Sequence[str] = (),
 ) -> FastAPI:
-    """Without a token, the app answers only requests that name a loopback host."""
+    """Without a token, the app answers only requests that name a loopback host.
+
+    `origins` are the other sites whose pages may call it, as `checked_origin` gives them.
+    """
     model = translator.description
-    if model.front_end is None or model.front_end.kind == "dense":
+    if model.front_end is None or not front_end(model.front_end.kind).reads_media:
         raise SigntextError(f"the model {model.name} does not read video; use `signtext translate`")
     jobs = Jobs(limits.jobs)
     corrections = Corrections(corrections_folder or default_folder(model), model)
@@ -78,7 +68,16 @@ def create_app(
         lifespan=lambda _: jobs.running(),
     )
     app.state.jobs, app.state.corrections = jobs, corrections
-    app.add_middleware(Guard, token=token)
+    app.add_middleware(Guard, token=token, origins=origins)
+    if origins:
+        # This is outside the guard, since a browser's preflight request carries no token.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=("GET", "POST", "DELETE"),
+            allow_headers=("Authorization",),
+            expose_headers=("Retry-After",),
+        )
     app.add_middleware(uploads.Linger)
     for kind in (SigntextError, RequestValidationError, OSError):
         app.add_exception_handler(kind, _explain)
@@ -110,7 +109,7 @@ def create_app(
     ) -> Response:
         await uploads.store(upload(request), job.path)
         source = Source(job.path, fps=fps)
-        work = partial(translate_upload, translator, source, name, limits.minutes)
+        work = partial(translate_upload, translator, corrections, source, name, limits.minutes)
         return EventResponse(jobs.run(job, work), limits.idle_seconds)
 
     @app.delete("/api/jobs/{job_id}", status_code=204)
@@ -121,10 +120,19 @@ def create_app(
     async def transcribe(request: Request, format: str, guess: bool = False) -> Response:
         chunks = uploads.body(request, MOST_JSON_BYTES, limits.idle_seconds)
         given = uploads.parse(Transcript, b"".join([chunk async for chunk in chunks]))
-        text = await asyncio.to_thread(
-            render, given.segments, format, input=given.input, guess=guess
-        )
+        segments = [segment.for_writing() for segment in given.segments]
+        text = await asyncio.to_thread(render, segments, format, input=given.input, guess=guess)
         return Response(text, media_type="text/plain")
+
+    @app.post("/api/segments")
+    async def load(
+        request: Request, job: Annotated[Job, Depends(admit)], name: Name = "transcript.json"
+    ) -> dict[str, Any]:
+        await uploads.store(upload(request, most_bytes=MOST_JSON_BYTES), job.path)
+        unused = Unused()
+        with uploads.known_as(job.path, name):
+            segments = await asyncio.to_thread(read_transcript, job.path, name, unused)
+        return {"segments": list(map(asdict, segments)), "notes": unused.notes()}
 
     @app.post("/api/corrections", status_code=201)
     async def keep(
@@ -135,15 +143,16 @@ def create_app(
         correction = uploads.parse(Correction, line)
         await uploads.store(chunks, job.path, beyond)
 
-        def save() -> tuple[int, int]:
+        def save() -> Saved:
             with uploads.known_as(job.path, name):
                 seconds = checked_duration(Source(job.path), limits.minutes)
-                return corrections.save(job.path, seconds, correction.lines)
+                return corrections.save(job.path, seconds, correction)
 
-        saved, clips = await asyncio.to_thread(save)
+        saved = await asyncio.to_thread(save)
         # The job would remove it only after the answer is sent.
         job.path.unlink()
-        return {"saved": saved, "clips": clips}
+        withdrawn = {"withdrawn": saved.withdrawn} if correction.withdrawn else {}
+        return {"saved": saved.saved, "clips": saved.clips} | withdrawn
 
     @app.get("/")
     async def page() -> Response:

@@ -37,18 +37,18 @@ class Job:
         self.events: asyncio.Queue[Event] = asyncio.Queue()
         self.ended = asyncio.Event()
         self.future: Future[Event] | None = None
-        self._cancelled = False
+        self._cancelled: str | None = None
         self._loop = asyncio.get_running_loop()
 
     def submit(self, work: Work, worker: ThreadPoolExecutor) -> None:
         self.future = worker.submit(work, self._emit)
         self.future.add_done_callback(lambda done: self._loop.call_soon_threadsafe(self._end, done))
         if self._cancelled:
-            self.cancel()
+            self.cancel(self._cancelled)
 
-    def cancel(self) -> None:
+    def cancel(self, why: str = "the job was cancelled") -> None:
         """A waiting job ends now, and a running one at its next report."""
-        self._cancelled = True
+        self._cancelled = self._cancelled or why
         if self.future:
             self.future.cancel()
 
@@ -58,14 +58,14 @@ class Job:
         self._loop.call_soon_threadsafe(self.events.put_nowait, event)
 
     def _end(self, done: Future[Event]) -> None:
-        self.events.put_nowait(_outcome(done))
+        self.events.put_nowait(_outcome(done, self._cancelled))
         self.ended.set()
         self.path.unlink(missing_ok=True)
 
 
-def _outcome(done: Future[Event]) -> Event:
+def _outcome(done: Future[Event], why_cancelled: str | None) -> Event:
     if done.cancelled() or isinstance(error := done.exception(), _CancelledError):
-        return {"event": "cancelled"}
+        return {"event": "cancelled", "detail": why_cancelled}
     if error is None:
         return done.result()
     if isinstance(error, SigntextError):
@@ -139,7 +139,7 @@ class Jobs:
 
     def cancel_all(self) -> None:
         for job in self._jobs.values():
-            job.cancel()
+            job.cancel("the server was stopped")
 
     def _queued(self, job: Job) -> Event:
         earlier = self._submitted[: self._submitted.index(job)]

@@ -5,7 +5,7 @@ import logging
 import signal
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from fastapi import FastAPI
 
 import signtext
 from signtext.core.errors import SigntextError
-from signtext.server.access import is_loopback, token_for
+from signtext.server.access import checked_origin, is_loopback, token_for
 from signtext.server.api import create_app
 from signtext.server.limits import Limits
 
@@ -56,15 +56,23 @@ def link(host: str, port: int, token: str | None) -> str:
 
 
 def serve(
-    model: str, device: str, host: str, port: int, limits: Limits, corrections: Path | None
+    model: str,
+    device: str,
+    host: str,
+    port: int,
+    limits: Limits,
+    corrections: Path | None,
+    origins: Sequence[str],
 ) -> None:
-    token = token_for(host)
+    token, origins = token_for(host), list(map(checked_origin, origins))
     with listen(host, port) as listener:
         translator = signtext.load(model, device)
-        app = create_app(translator, limits, corrections, token)
+        app = create_app(translator, limits, corrections, token, origins)
         server = Server(app)
         log.info("%s", translator.description.notice)
         log.info("Corrections that users save are kept in %s", app.state.corrections.folder)
+        if origins:
+            log.info("Pages on %s may call this server.", ", ".join(origins))
         if not is_loopback(host):
             log.warning("Plain HTTP is not encrypted, and browsers allow it no camera; add HTTPS.")
         # Closing the terminal must delete the uploads too, unless nohup said to carry on.

@@ -12,6 +12,10 @@ from signtext.core.features import Features, Floats
 from signtext.features.front_ends import front_end
 from signtext.features.hand_geometry import aspect_ratio
 from signtext.features.probing import duration, picture_size
+from signtext.formats.media import holds_pictures
+from signtext.formats.video.containers import open_pictures
+from signtext.formats.video.timeline import Clock
+from signtext.server.corrections import Corrections, recording_id
 from signtext.server.jobs import Emit, Event
 from signtext.server.uploads import known_as
 
@@ -28,13 +32,27 @@ def checked_duration(source: Source, minutes: float) -> float:
 
 
 def translate_upload(
-    translator: "Translator", source: Source, name: str, minutes: float, emit: Emit
+    translator: "Translator",
+    corrections: Corrections,
+    source: Source,
+    name: str,
+    minutes: float,
+    emit: Emit,
 ) -> Event:
     with known_as(source.path, name):
         seconds = checked_duration(source, minutes)
         drawing = _Drawing(translator.reads.kind, picture_size(source))
         diagnosis = translator.diagnosis(source.path, fps=source.fps)
-        emit({"event": "started", "duration": round(seconds, 3)})
+        recording = recording_id(source.path)
+        emit(
+            {
+                "event": "started",
+                "duration": round(seconds, 3),
+                "origin": _first_timestamp(source.path),
+                "recording": recording,
+                "corrections": corrections.saved_lines(recording),
+            }
+        )
 
         def on_rows(rows: Features) -> None:
             # A file can declare less than it holds.
@@ -50,6 +68,14 @@ def translate_upload(
         return {"event": "done", "segments": len(segments), "why": diagnosis.explain(segments)}
 
 
+def _first_timestamp(path: Path) -> float:
+    """Our times count from here, and a browser's may not."""
+    if not holds_pictures(path):
+        return 0.0
+    with open_pictures(path) as (container, stream):
+        return Clock(container, stream).origin
+
+
 def _check_length(path: Path, seconds: float, minutes: float) -> None:
     if seconds > minutes * 60:
         raise InputError(path, f"longer than the limit of {minutes:g} minutes; cut it into parts")
@@ -62,7 +88,7 @@ class _Drawing:
         self._hands_of = front_end(kind).hands
         self._aspect = None if size == (1, 1) else size[0] / size[1]
         # Holistic rows measure y in widths of the picture too.
-        self._scale = (1, size[0] / size[1] if kind == "holistic" else 1)
+        self._scale = (1, size[0] / size[1] if front_end(kind).y_in_widths else 1)
 
     def of(self, rows: Features) -> Event:
         if self._hands_of is None:

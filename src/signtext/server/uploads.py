@@ -46,7 +46,7 @@ def known_as(path: Path, name: str) -> Iterator[None]:
     except InputError as error:
         if Path(error.path) != path:
             raise
-        raise InputError(name, error.problem) from None
+        raise InputError(name, error.problem, error.line) from None
 
 
 async def body(request: Request, most_bytes: float, idle_seconds: float) -> AsyncIterator[bytes]:

@@ -2,7 +2,25 @@
 
 import { $, counted, element, sentence } from "./dom.js";
 
-const plain = (text) => text.toLowerCase().replace(/[-_\s]+/g, " ").trim();
+/** Words alone, without case, accents or punctuation: DON'T-WANT is "dont want". */
+const plain = (text) =>
+  text
+    .toLowerCase()
+    .normalize("NFKD")
+    .replace(/['‘’ʼ`\u0300-\u036f]/g, "")
+    .replace(/[^\p{L}\p{M}\p{N}]+/gu, " ")
+    .trim();
+
+/** The sign itself first, then signs with that word, with a word that begins so, and the rest. */
+function matching(signs, query) {
+  const tests = [
+    (name) => name === query,
+    (name) => ` ${name} `.includes(` ${query} `),
+    (name) => ` ${name}`.includes(` ${query}`),
+    (name) => name.replaceAll(" ", "").includes(query.replaceAll(" ", "")),
+  ];
+  return [...new Set(tests.flatMap((test) => signs.filter((sign) => test(plain(sign)))))];
+}
 
 export function showModel(model) {
   $("direction").textContent = model.direction;
@@ -16,7 +34,7 @@ export function showModel(model) {
 
   function search() {
     const query = plain($("search").value);
-    const found = model.signs.filter((sign) => plain(sign).includes(query));
+    const found = query ? matching(model.signs, query) : model.signs;
     $("signs").replaceChildren(...found.map((sign) => element("li", sign)));
     const all = counted(model.signs.length, "sign");
     $("sign-count").textContent = query ? `${found.length || "None"} of ${all}` : all;

@@ -19,10 +19,20 @@ function refusal(status, body) {
   }
 }
 
-async function call(path, body) {
+/** A browser reports a file that it can no longer read as it does a lost connection. */
+async function whyUnsent(file) {
+  try {
+    await file?.slice(0, 1).arrayBuffer();
+    return UNREACHABLE;
+  } catch {
+    return `${file.name} was moved, renamed or changed; choose it again, and your edits will stay`;
+  }
+}
+
+async function call(path, body, file) {
   const method = body ? "POST" : "GET";
-  const response = await fetch(`api/${path}`, { method, headers, body }).catch(() => {
-    throw new Error(UNREACHABLE);
+  const response = await fetch(`api/${path}`, { method, headers, body }).catch(async () => {
+    throw new Error(await whyUnsent(file));
   });
   if (!response.ok) throw refusal(response.status, await response.text());
   return response;
@@ -35,9 +45,11 @@ export const describeModel = async () => (await call("model")).json();
 export const transcript = async (format, input, segments) =>
   (await call(`transcripts/${format}`, JSON.stringify({ input, segments }))).blob();
 
-export async function saveCorrections(file, lines) {
-  const body = new Blob([JSON.stringify({ keep_video: true, lines }), "\n", file]);
-  return (await call(`corrections?${named(file)}`, body)).json();
+export const readTranscript = async (file) => (await call(`segments?${named(file)}`, file, file)).json();
+
+export async function saveCorrections(file, lines, withdrawn) {
+  const body = new Blob([JSON.stringify({ keep_video: true, lines, withdrawn }), "\n", file]);
+  return (await call(`corrections?${named(file)}`, body, file)).json();
 }
 
 /** Calls `onEvent` with each of the server's events, and with "uploading" before them. */
@@ -46,9 +58,11 @@ export function translate(file, onEvent) {
   const request = new XMLHttpRequest();
   let read = 0;
   let ended = false;
+  let job;
 
   function report(event) {
     if (ended) return;
+    job ??= event.job;
     ended = ["done", "error", "cancelled"].includes(event.event);
     onEvent(event);
   }
@@ -65,10 +79,14 @@ export function translate(file, onEvent) {
     if (!read) report({ event: "uploading", share: loaded / (total || 1) });
   };
   request.onprogress = request.onload = readLines;
-  request.onabort = () => report({ event: "cancelled" });
-  request.onloadend = () => {
+  request.onabort = () => {
+    // A browser may go on reading an aborted answer, so the server would not notice.
+    if (job && !ended) fetch(`api/jobs/${job}`, { method: "DELETE", headers, keepalive: true }).catch(() => {});
+    report({ event: "cancelled" });
+  };
+  request.onloadend = async () => {
     const refused = request.status >= 400 && refusal(request.status, request.responseText);
-    report({ event: "error", detail: refused ? refused.message : UNREACHABLE });
+    report({ event: "error", detail: refused ? refused.message : await whyUnsent(file) });
   };
   request.open("POST", `api/translations?${named(file)}`);
   for (const [name, value] of Object.entries(headers)) request.setRequestHeader(name, value);

@@ -12,3 +12,31 @@ export const sentence = (text) => text.replace(/^./, (first) => first.toUpperCas
 
 export const clock = (seconds) =>
   `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+
+/** Leaves the same text alone, so that a screen reader does not say it again. */
+export function setText(target, text) {
+  if (target.textContent !== text) target.textContent = text;
+}
+
+export function showProblem(text) {
+  $("problem").textContent = text && `Something went wrong: ${text}.`;
+  if (text) $("problem").scrollIntoView({ block: "nearest" });
+}
+
+/** The action, with whatever it throws shown to the user. */
+export const reporting = (action) => async (...given) => {
+  showProblem("");
+  try {
+    await action(...given);
+  } catch (error) {
+    showProblem(error.message);
+  }
+};
+
+export function saveAs(content, name) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}

@@ -3,53 +3,81 @@
 import { $, clock } from "./dom.js";
 import { Skeleton } from "./skeleton.js";
 
-export class Player {
+/** Sends "time" whenever its position is drawn. Times count from the recording's first frame. */
+class Player extends EventTarget {
   skeleton = new Skeleton();
-  duration = 0;
+  time = 0;
   #video = $("video");
-  #time = 0;
+  #duration = 0;
+  /** What the video's own clock reads at the first frame. */
+  #origin = 0;
+  #stopAt = 0;
   #playing = false;
   #frame = 0;
-  #onTime;
 
-  constructor(onTime) {
-    this.#onTime = onTime;
-    $("play").onclick = () => this.#setPlaying(!this.#playing);
-    $("seek").oninput = () => this.seek($("seek").valueAsNumber);
+  constructor() {
+    super();
+    $("play").onclick = () => (this.#playing ? this.#pause() : this.#playOn());
+    $("seek").oninput = () => {
+      this.#stopAt = this.#duration;
+      this.#seek($("seek").valueAsNumber);
+    };
     $("overlay").onchange = () => this.show();
-    this.#video.onended = () => this.#setPlaying(false);
+    this.#video.onended = () => this.#pause();
+    // A hidden tab draws no frames, but its video plays on.
+    this.#video.ontimeupdate = () => this.#playing && document.hidden && this.#advance(performance.now());
     // The server reads more formats than a browser plays.
     this.#video.onerror = () => this.#showPicture(false);
-    this.#video.onloadedmetadata = () => this.#showPicture(this.#video.videoWidth > 0);
     new ResizeObserver(() => this.show()).observe($("stage"));
   }
 
-  open(file) {
-    this.#setPlaying(false);
-    this.skeleton = new Skeleton();
-    this.duration = this.#time = 0;
+  open(file, { duration, origin }, skeleton) {
+    this.#pause();
+    [this.skeleton, this.#duration, this.time, this.#origin] = [skeleton, duration, 0, 0];
     URL.revokeObjectURL(this.#video.src);
-    const hasPicture = !/\.(npy|pose|parquet)$/i.test(file.name);
+    const hasPicture = Boolean(file) && !/\.(npy|pose|parquet)$/i.test(file.name);
     if (hasPicture) this.#video.src = URL.createObjectURL(file);
     else this.#video.removeAttribute("src");
+    this.#video.onloadedmetadata = () => {
+      // Chromium keeps a file's timestamps. A browser that counts from zero shows neither sign.
+      const keepsThem = this.#video.currentTime > 0 || this.#video.duration > duration + origin / 2;
+      this.#origin = keepsThem ? origin : 0;
+      this.#showPicture(this.#video.videoWidth > 0);
+      this.#seek(this.time);
+    };
     this.#video.load();
     this.#showPicture(hasPicture);
   }
 
-  seek(time) {
-    this.#time = time;
-    if (!this.#video.hidden) this.#video.currentTime = time;
-    this.show();
+  close() {
+    this.open(null, { duration: 0, origin: 0 }, new Skeleton());
+  }
+
+  playSpan({ start, end }) {
+    this.#seek(start);
+    this.#play(end);
+  }
+
+  /** Goes to the span's start, unless it is inside already. */
+  stayIn({ start, end }) {
+    this.#stopAt = end;
+    if (this.time < start || this.time > end) this.#seek(start);
   }
 
   show() {
     const alone = this.#video.hidden;
     $("landmarks").hidden = !alone && !$("overlay").checked;
-    this.skeleton.draw($("landmarks"), this.#time, alone);
-    $("seek").max = this.duration;
-    $("seek").value = this.#time;
-    $("clock").textContent = $("seek").ariaValueText = `${clock(this.#time)} / ${clock(this.duration)}`;
-    this.#onTime(this.#time);
+    this.skeleton.draw($("landmarks"), this.time, alone);
+    $("seek").max = this.#duration;
+    $("seek").value = this.time;
+    $("clock").textContent = $("seek").ariaValueText = `${clock(this.time)} / ${clock(this.#duration)}`;
+    this.dispatchEvent(new Event("time"));
+  }
+
+  #seek(time) {
+    this.time = time;
+    if (!this.#video.hidden && this.#video.readyState) this.#video.currentTime = this.#origin + time;
+    this.show();
   }
 
   #showPicture(shown) {
@@ -58,24 +86,39 @@ export class Player {
     this.show();
   }
 
-  #setPlaying(playing) {
-    this.#playing = playing;
-    $("play").textContent = playing ? "Pause" : "Play";
-    cancelAnimationFrame(this.#frame);
-    if (!playing) return this.#video.pause();
-    if (this.#video.ended || this.#time >= this.duration - 0.05) this.seek(0);
+  #playOn() {
+    if (this.#video.ended || this.time >= this.#duration - 0.05) this.#seek(0);
+    this.#play(this.#duration);
+  }
+
+  #play(until) {
+    [this.#playing, this.#stopAt] = [true, Math.min(until, this.#duration)];
+    $("play").textContent = "Pause";
     // A pause that comes before the first frame rejects this, and is no fault.
     if (!this.#video.hidden) this.#video.play().catch(() => {});
     this.#advance(performance.now());
   }
 
+  #pause() {
+    this.#playing = false;
+    $("play").textContent = "Play";
+    cancelAnimationFrame(this.#frame);
+    this.#video.pause();
+  }
+
   #advance(before) {
+    cancelAnimationFrame(this.#frame);
     const now = performance.now();
-    const alone = this.#video.hidden;
-    const unaided = Math.min(this.duration, this.#time + (now - before) / 1000);
-    this.#time = alone ? unaided : this.#video.currentTime;
-    this.show();
-    if (alone && this.#time >= this.duration) this.#setPlaying(false);
-    else this.#frame = requestAnimationFrame(() => this.#advance(now));
+    if (this.#video.hidden) this.time += (now - before) / 1000;
+    else if (this.#video.readyState) this.time = Math.max(0, this.#video.currentTime - this.#origin);
+    if (this.time >= this.#stopAt) {
+      this.#pause();
+      this.#seek(this.#stopAt);
+    } else {
+      this.show();
+      this.#frame = requestAnimationFrame(() => this.#advance(now));
+    }
   }
 }
+
+export const player = new Player();

@@ -11,7 +11,15 @@ export class Skeleton {
   #aspect = 1;
   #reach = { left: Infinity, top: Infinity, right: -Infinity, bottom: -Infinity };
 
+  /** All that was added, from which it can be made again. */
+  parts = [];
+
+  constructor(parts = []) {
+    for (const part of parts) this.add(part);
+  }
+
   add({ hands, rate, aspect }) {
+    this.parts.push({ hands, rate, aspect });
     this.#rows.push(...hands);
     this.#rate = rate;
     this.#aspect = aspect ?? this.#aspect;
