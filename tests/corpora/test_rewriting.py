@@ -10,7 +10,8 @@ from signtext.core.clip import SPLITS, Clip
 from signtext.core.errors import InputError
 from signtext.corpora import preparing, rewriting
 from signtext.corpora.manifest import CorpusInfo, read_corpus
-from signtext.corpora.rewriting import MADE_FILE, SET_ASIDE_FILE, rewrite_corpus
+from signtext.corpora.provenance import MADE_FILE, SET_ASIDE_FILE
+from signtext.corpora.rewriting import rewrite_corpus
 
 INFO = CorpusInfo("own", "ase", "en")
 STORED = Path(__file__).parents[1] / "stored"

@@ -1,7 +1,7 @@
 """Where a corpus may reach outside its folder. The user keeps this, so a corpus cannot bring it."""
 
 # Paths are strings here, since pathlib is several times slower on a corpus's many files.
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH112, PTH118, PTH120
 
 import hashlib
 import json

@@ -19,9 +19,10 @@ from signtext.corpora.checks.extents import stride_warnings
 from signtext.corpora.checks.footage import leak_warnings
 from signtext.corpora.finding import folder_of
 from signtext.corpora.manifest import Corpus, files_named, refuse_foreign_files
+from signtext.corpora.provenance import changing
 from signtext.corpora.readers import KINDS, LAYOUTS
 from signtext.corpora.reading import ARRAYS_FOLDER, Options, Reader, Reading, language_option
-from signtext.corpora.rewriting import changing, rewrite
+from signtext.corpora.rewriting import rewrite
 from signtext.corpora.splits import completed_splits, earlier_sides, given_splits
 
 log = logging.getLogger(__name__)

@@ -9,11 +9,14 @@ from pathlib import Path
 from signtext.core.clip import SPLITS, Clip
 from signtext.corpora.checks.footage import file_of, inseparable, recordings
 from signtext.corpora.manifest import files_named
+from signtext.corpora.provenance import Earlier, recording_key
 from signtext.corpora.reading import Entry
-from signtext.corpora.rewriting import Earlier, recording_key
 
 HELD_OUT_SHARE = 0.1
 HELD_OUT_MOST = 2000
+
+
+_SEEN = "a model that was trained on it may have seen the new dev and test"
 
 
 def given_splits(entries: list[Entry]) -> dict[str, list[Clip]]:
@@ -75,6 +78,55 @@ def completed_splits(
     return splits
 
 
+def earlier_sides(
+    earlier: Earlier, clips: list[Clip], seed: int, notes: list[str]
+) -> dict[str, str]:
+    """By clip id: where its footage is in a line that stays, or where this seed drew it before."""
+    if earlier.info is None:
+        return {}
+    barred = earlier.barred()
+    own = [
+        (split, line.clip)
+        for split, lines in earlier.lines.items()
+        for line in lines
+        if (split in earlier.made or earlier.is_correction(line.clip))
+        and not earlier.is_ours(split, line)
+    ]
+    old = earlier.placed()
+    drawn = earlier.info.seed
+    if drawn is None:
+        old = []
+    elif drawn != seed and (earlier.lines["dev"] or earlier.lines["test"]):
+        notes.append(f"the earlier corpus had --seed {drawn}, so {_SEEN}")
+        old = []
+    sides = _as_drawn(old, clips, barred)
+    if old and earlier.absent:
+        sides |= {
+            clip.id: side for clip in clips if (side := earlier.absent.get(recording_key(clip)))
+        }
+    for id, side in sides_of_footage(own, clips, barred).items():
+        sides[id] = min(side, sides.get(id, side), key=SPLITS.index)
+    return sides
+
+
+def sides_of_footage(
+    placed: list[tuple[str, Clip]], clips: list[Clip], barred: Set[Path]
+) -> dict[str, str]:
+    """By clip id, the first split in `placed` that has its recording or a copy of it."""
+    placed = [(split, clip) for split, clip in placed if barred.isdisjoint(files_named([clip]))]
+    if not placed:
+        return {}
+    found = recordings([*clips, *(clip for _, clip in placed)])
+    sides: dict[Hashable, str] = {}
+    for (split, _), recording in zip(placed, found[len(clips) :], strict=True):
+        sides.setdefault(recording, split)
+    return {
+        clip.id: sides[recording]
+        for clip, recording in zip(clips, found, strict=False)
+        if recording and recording in sides
+    }
+
+
 def _draw(
     groups: list[list[Entry]], wanted: list[str], target: float, moved: dict[str, str]
 ) -> None:
@@ -125,58 +177,6 @@ def _take(
     return [groups[at] for at in taken], [
         group for at, group in enumerate(groups) if at not in taken
     ]
-
-
-_SEEN = "a model that was trained on it may have seen the new dev and test"
-
-
-def earlier_sides(
-    earlier: Earlier, clips: list[Clip], seed: int, notes: list[str]
-) -> dict[str, str]:
-    """By clip id: where its footage is in a line that stays, or where this seed drew it before."""
-    if earlier.info is None:
-        return {}
-    barred = earlier.barred()
-    own = [
-        (split, line.clip)
-        for split, lines in earlier.lines.items()
-        for line in lines
-        if (split in earlier.made or earlier.is_correction(line.clip))
-        and not earlier.is_ours(split, line)
-    ]
-    old = earlier.placed()
-    drawn = earlier.info.seed
-    if drawn is None:
-        old = []
-    elif drawn != seed and (earlier.lines["dev"] or earlier.lines["test"]):
-        notes.append(f"the earlier corpus had --seed {drawn}, so {_SEEN}")
-        old = []
-    sides = _as_drawn(old, clips, barred)
-    if old and earlier.absent:
-        sides |= {
-            clip.id: side for clip in clips if (side := earlier.absent.get(recording_key(clip)))
-        }
-    for id, side in sides_of_footage(own, clips, barred).items():
-        sides[id] = min(side, sides.get(id, side), key=SPLITS.index)
-    return sides
-
-
-def sides_of_footage(
-    placed: list[tuple[str, Clip]], clips: list[Clip], barred: Set[Path]
-) -> dict[str, str]:
-    """By clip id, the first split in `placed` that has its recording or a copy of it."""
-    placed = [(split, clip) for split, clip in placed if barred.isdisjoint(files_named([clip]))]
-    if not placed:
-        return {}
-    found = recordings([*clips, *(clip for _, clip in placed)])
-    sides: dict[Hashable, str] = {}
-    for (split, _), recording in zip(placed, found[len(clips) :], strict=True):
-        sides.setdefault(recording, split)
-    return {
-        clip.id: sides[recording]
-        for clip, recording in zip(clips, found, strict=False)
-        if recording and recording in sides
-    }
 
 
 def _as_drawn(old: list[tuple[str, Clip]], clips: list[Clip], barred: Set[Path]) -> dict[str, str]:

@@ -25,6 +25,12 @@ _MOST_POINTS = 600
 """Of any layout of landmarks."""
 
 
+DATA_FILE = "data.mdb"
+_ROW_NAME = re.compile(rb"(\d{7})\.np")
+# A process may not have a database open twice, and one that stays open cannot cross a fork.
+_ONE_AT_A_TIME = threading.Lock()
+
+
 class Rows(Protocol):
     """Rows x width, wherever they are kept."""
 
@@ -63,13 +69,6 @@ def landmark_layout(shape: tuple[int, ...]) -> str | None:
     return None
 
 
-def _may_be_points(shape: tuple[int, ...]) -> bool:
-    """Whether it could be coordinates, of any layout or of several clips."""
-    axes = sorted(size for size in shape[1:] if size != 1)
-    few = axes[0] <= 4 and axes[-1] <= _MOST_POINTS
-    return few or any(arrangements(shape[axis:]) for axis in range(2, len(shape)))
-
-
 def open_dense(path: Path) -> NDArray[Any]:
     """Dense features, rows x width, in the type they were saved with."""
     array = open_array(path)
@@ -103,43 +102,6 @@ def skim_dense(path: Path) -> Iterator[Rows]:
         header = _plain_header(file.read(_HEADER_BYTES))
         rows = header and _UnmappedRows(path, file, *header)
         yield rows if rows and rows.whole else np.asarray(open_dense(path))
-
-
-class _UnmappedRows:
-    def __init__(
-        self, path: Path, file: io.FileIO, shape: tuple[int, ...], dtype: np.dtype[Any]
-    ) -> None:
-        self._path, self._file, self.shape, self._dtype = path, file, shape, dtype
-        self._row_bytes = shape[1] * dtype.itemsize
-        self.whole = file.seek(0, io.SEEK_END) >= _HEADER_BYTES + shape[0] * self._row_bytes
-
-    def __getitem__(self, rows: slice | list[int]) -> NDArray[Any]:
-        if isinstance(rows, slice):
-            return open_dense(self._path)[rows]
-        values = []
-        for row in rows:
-            self._file.seek(_HEADER_BYTES + row * self._row_bytes)
-            values.append(self._file.read(self._row_bytes))
-        return np.ndarray((len(rows), self.shape[1]), self._dtype, b"".join(values))
-
-
-@lru_cache(8192)
-def _plain_header(head: bytes) -> tuple[tuple[int, ...], np.dtype[Any]] | None:
-    """The shape and type of numbers that follow row by row. Parsing costs more than reading."""
-    stream = io.BytesIO(head)
-    with suppress(Exception):  # `open_dense` then says what is wrong.
-        if np.lib.format.read_magic(stream) == (1, 0):
-            shape, by_column, dtype = np.lib.format.read_array_header_1_0(stream)
-            plain = len(shape) == 2 and min(shape) > 0 and dtype.kind in "fiu" and not by_column
-            if plain and stream.tell() == _HEADER_BYTES:
-                return shape, dtype
-    return None
-
-
-DATA_FILE = "data.mdb"
-_ROW_NAME = re.compile(rb"(\d{7})\.np")
-# A process may not have a database open twice, and one that stays open cannot cross a fork.
-_ONE_AT_A_TIME = threading.Lock()
 
 
 class LmdbRows:
@@ -181,6 +143,44 @@ def stored_videos(path: Path, videos: Iterable[str]) -> set[str]:
     """Those of `videos` that have rows."""
     with _transaction(path) as transaction:
         return {video for video in videos if _last_row(transaction, video)}
+
+
+def _may_be_points(shape: tuple[int, ...]) -> bool:
+    """Whether it could be coordinates, of any layout or of several clips."""
+    axes = sorted(size for size in shape[1:] if size != 1)
+    few = axes[0] <= 4 and axes[-1] <= _MOST_POINTS
+    return few or any(arrangements(shape[axis:]) for axis in range(2, len(shape)))
+
+
+class _UnmappedRows:
+    def __init__(
+        self, path: Path, file: io.FileIO, shape: tuple[int, ...], dtype: np.dtype[Any]
+    ) -> None:
+        self._path, self._file, self.shape, self._dtype = path, file, shape, dtype
+        self._row_bytes = shape[1] * dtype.itemsize
+        self.whole = file.seek(0, io.SEEK_END) >= _HEADER_BYTES + shape[0] * self._row_bytes
+
+    def __getitem__(self, rows: slice | list[int]) -> NDArray[Any]:
+        if isinstance(rows, slice):
+            return open_dense(self._path)[rows]
+        values = []
+        for row in rows:
+            self._file.seek(_HEADER_BYTES + row * self._row_bytes)
+            values.append(self._file.read(self._row_bytes))
+        return np.ndarray((len(rows), self.shape[1]), self._dtype, b"".join(values))
+
+
+@lru_cache(8192)
+def _plain_header(head: bytes) -> tuple[tuple[int, ...], np.dtype[Any]] | None:
+    """The shape and type of numbers that follow row by row. Parsing costs more than reading."""
+    stream = io.BytesIO(head)
+    with suppress(Exception):  # `open_dense` then says what is wrong.
+        if np.lib.format.read_magic(stream) == (1, 0):
+            shape, by_column, dtype = np.lib.format.read_array_header_1_0(stream)
+            plain = len(shape) == 2 and min(shape) > 0 and dtype.kind in "fiu" and not by_column
+            if plain and stream.tell() == _HEADER_BYTES:
+                return shape, dtype
+    return None
 
 
 def _last_row(transaction: Any, video: str) -> tuple[int, bytes] | None:

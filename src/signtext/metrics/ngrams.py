@@ -18,7 +18,47 @@ Tokens = Sequence[str]
 _PAIRS_AT_ONCE = 256
 
 
-def count_ngrams(hypotheses: Sequence[Tokens], references: Sequence[Tokens], order: int) -> Array:
+ChrfVariant = Literal["chrF2", "chrF2++", "chrF2-v1.4"]
+"""As in sacreBLEU 2; the same with word 1- and 2-grams; as in the sacreBLEU that signjoey holds."""
+
+
+def bleu(
+    hypotheses: Sequence[Tokens], references: Sequence[Sequence[Tokens]], smooth: bool
+) -> list[Metric]:
+    """BLEU-1 to BLEU-4, against one or more sets of references.
+
+    `smooth` is mteval's exponential smoothing, sacreBLEU's default.
+    """
+    if len(references) == 1:
+        counts = _count_ngrams(hypotheses, references[0], order=4)
+    else:
+        counts = _count_against_several(hypotheses, references, order=4)
+    formula = partial(_bleu_formula, smooth=smooth)
+    return [Metric(counts[:, :order].reshape(len(counts), -1), formula) for order in (1, 2, 3, 4)]
+
+
+def sentence_bleu(metric: Metric) -> Array:
+    """Each sentence's own BLEU as in sacreBLEU: smoothed, and of an order that it can have."""
+    orders = np.count_nonzero(metric.rows[:, 0::3], axis=1)
+    scores = np.zeros(len(orders))
+    for order in set(orders.tolist()) - {0}:
+        scores[orders == order] = _bleu_formula(
+            metric.rows[orders == order, : 3 * order], smooth=True
+        )
+    return scores
+
+
+def chrf(hypotheses: Sequence[str], references: Sequence[str], variant: ChrfVariant) -> Metric:
+    counts = _count_ngrams(_characters(hypotheses), _characters(references), order=6)
+    if variant == "chrF2++":
+        counts = np.hstack([counts, _count_ngrams(_words(hypotheses), _words(references), order=2)])
+    if variant != "chrF2-v1.4":
+        # Since version 2, n-grams longer than the whole reference do not lower the precision.
+        counts[:, :, 0] *= counts[:, :, 1] > 0
+    return Metric(counts.reshape(len(counts), -1), _chrf_formula)
+
+
+def _count_ngrams(hypotheses: Sequence[Tokens], references: Sequence[Tokens], order: int) -> Array:
     """Sentences x order x (n-grams in the hypothesis, in the reference, in both)."""
     counts = np.zeros((len(hypotheses), order, 3))
     for column, side in enumerate((hypotheses, references)):
@@ -30,7 +70,7 @@ def count_ngrams(hypotheses: Sequence[Tokens], references: Sequence[Tokens], ord
     return counts
 
 
-def count_against_several(
+def _count_against_several(
     hypotheses: Sequence[Tokens], references: Sequence[Sequence[Tokens]], order: int
 ) -> Array:
     """As `count_ngrams`, for BLEU against several sets of references.
@@ -90,32 +130,6 @@ def _number(sentences: Sequence[Tokens]) -> NDArray[np.int64]:
     return np.fromiter(map(numbers.__getitem__, words), dtype=np.int64, count=len(words))
 
 
-def bleu(
-    hypotheses: Sequence[Tokens], references: Sequence[Sequence[Tokens]], smooth: bool
-) -> list[Metric]:
-    """BLEU-1 to BLEU-4, against one or more sets of references.
-
-    `smooth` is mteval's exponential smoothing, sacreBLEU's default.
-    """
-    if len(references) == 1:
-        counts = count_ngrams(hypotheses, references[0], order=4)
-    else:
-        counts = count_against_several(hypotheses, references, order=4)
-    formula = partial(_bleu_formula, smooth=smooth)
-    return [Metric(counts[:, :order].reshape(len(counts), -1), formula) for order in (1, 2, 3, 4)]
-
-
-def sentence_bleu(metric: Metric) -> Array:
-    """Each sentence's own BLEU as in sacreBLEU: smoothed, and of an order that it can have."""
-    orders = np.count_nonzero(metric.rows[:, 0::3], axis=1)
-    scores = np.zeros(len(orders))
-    for order in set(orders.tolist()) - {0}:
-        scores[orders == order] = _bleu_formula(
-            metric.rows[orders == order, : 3 * order], smooth=True
-        )
-    return scores
-
-
 def _bleu_formula(sums: Array, smooth: bool) -> Array:
     guessed, wanted, matched = sums[:, 0::3], sums[:, 1::3], sums[:, 2::3]
     if smooth:
@@ -124,20 +138,6 @@ def _bleu_formula(sums: Array, smooth: bool) -> Array:
     precision = ratio(matched, guessed).prod(axis=1) ** (1 / guessed.shape[1])
     brevity = np.exp(np.minimum(0, 1 - ratio(wanted[:, 0], guessed[:, 0])))
     return 100 * brevity * precision
-
-
-ChrfVariant = Literal["chrF2", "chrF2++", "chrF2-v1.4"]
-"""As in sacreBLEU 2; the same with word 1- and 2-grams; as in the sacreBLEU that signjoey holds."""
-
-
-def chrf(hypotheses: Sequence[str], references: Sequence[str], variant: ChrfVariant) -> Metric:
-    counts = count_ngrams(_characters(hypotheses), _characters(references), order=6)
-    if variant == "chrF2++":
-        counts = np.hstack([counts, count_ngrams(_words(hypotheses), _words(references), order=2)])
-    if variant != "chrF2-v1.4":
-        # Since version 2, n-grams longer than the whole reference do not lower the precision.
-        counts[:, :, 0] *= counts[:, :, 1] > 0
-    return Metric(counts.reshape(len(counts), -1), _chrf_formula)
 
 
 def _characters(lines: Sequence[str]) -> list[str]:

@@ -15,6 +15,23 @@ from signtext.metrics.rouge import RougeBeta
 _COMMON = ("bleu1", "bleu2", "bleu3", "bleu4", "rouge_l", "chrf")
 
 
+FinalPeriod = Literal["keep", "add", "remove"]
+
+_REWRITES = (
+    (r"\b__[^_ ]*__\b", ""),
+    (r"\b(?:loc|cl)-", ""),
+    (r"-PLUSPLUS\b", ""),
+    (r"\b([A-Z]+)RAUM\b", r"\1"),
+    ("WIE AUSSEHEN", "WIE-AUSSEHEN"),
+)
+_LETTER, _EDGE = "[A-Z]", "[ +]"
+
+
+# The published list has "Cas" for "Was". Mending it would change the scores.
+_BLACKLIST = frozenset(Path(__file__).with_name("blacklisted_words.txt").read_text("utf-8").split())
+_PUNCTUATION = re.compile("[" + re.escape(string.punctuation.replace("'", "")) + "]")
+
+
 @dataclass(frozen=True, slots=True)
 class Protocol:
     metrics: tuple[str, ...]
@@ -46,34 +63,6 @@ def find_protocol(name: str) -> Protocol:
     return PROTOCOLS[name]
 
 
-FinalPeriod = Literal["keep", "add", "remove"]
-
-_REWRITES = (
-    (r"\b__[^_ ]*__\b", ""),
-    (r"\b(?:loc|cl)-", ""),
-    (r"-PLUSPLUS\b", ""),
-    (r"\b([A-Z]+)RAUM\b", r"\1"),
-    ("WIE AUSSEHEN", "WIE-AUSSEHEN"),
-)
-_LETTER, _EDGE = "[A-Z]", "[ +]"
-
-
-def _join(left: str, right: str, before: str = _EDGE, after: str = _EDGE) -> tuple[str, str]:
-    return f"({before}{left}) ({right}{after})", r"\1+\2"
-
-
-# The order, the repeats and the second rule's loss of a "+" all show in published scores.
-_FINGERSPELLING = (
-    _join(_LETTER, _LETTER, before="^"),
-    (f"{_EDGE}({_LETTER}) ({_LETTER}) ", r" \1+\2 "),
-    *[_join(_LETTER, _LETTER)] * 3,
-    _join("SCH", _LETTER),
-    _join("NN", _LETTER),
-    _join(_LETTER, "NN"),
-    _join(_LETTER, _LETTER, after="$"),
-)
-
-
 def clean_glosses(glosses: Sequence[str]) -> list[str]:
     """Drop markers and affixes, join fingerspelling, and count a repeated gloss once."""
     line = " ".join(glosses)
@@ -96,11 +85,6 @@ def with_final_period(lines: list[str], choice: FinalPeriod) -> list[str]:
     return lines
 
 
-# The published list has "Cas" for "Was". Mending it would change the scores.
-_BLACKLIST = frozenset(Path(__file__).with_name("blacklisted_words.txt").read_text("utf-8").split())
-_PUNCTUATION = re.compile("[" + re.escape(string.punctuation.replace("'", "")) + "]")
-
-
 def content_words(line: str) -> list[str]:
     """A mark that stood alone leaves an empty word behind, as in the original."""
     return [word for word in _PUNCTUATION.sub("", line).split(" ") if word not in _BLACKLIST]
@@ -113,3 +97,19 @@ def is_scored(hypothesis: str, reference: str) -> bool:
     though not one of a single empty word, into a space.
     """
     return content_words(hypothesis) != [""] and content_words(reference) not in ([], [""])
+
+
+def _join(left: str, right: str, before: str = _EDGE, after: str = _EDGE) -> tuple[str, str]:
+    return f"({before}{left}) ({right}{after})", r"\1+\2"
+
+
+# The order, the repeats and the second rule's loss of a "+" all show in published scores.
+_FINGERSPELLING = (
+    _join(_LETTER, _LETTER, before="^"),
+    (f"{_EDGE}({_LETTER}) ({_LETTER}) ", r" \1+\2 "),
+    *[_join(_LETTER, _LETTER)] * 3,
+    _join("SCH", _LETTER),
+    _join("NN", _LETTER),
+    _join(_LETTER, "NN"),
+    _join(_LETTER, _LETTER, after="$"),
+)

@@ -12,27 +12,6 @@ PREFIX = "reformulate: "
 """What the study put before each sentence."""
 
 
-class Backend(Protocol):
-    """Making one checks its settings, and loads nothing large."""
-
-    name: str
-
-    def propose(self, texts: Sequence[str], count: int) -> Iterator[dict[str, list[str]]]:
-        """Up to `count` candidates for each text, some texts at a time and in any order."""
-
-
-class UnansweredError(SigntextError):
-    """Some sentences got no answer. They are not stored, so that the next run asks again."""
-
-    paraphrases: Sequence[tuple[str, ...]] = ()
-    """What `Rephraser.rephrase` would have returned, with none for those sentences."""
-
-
-def draws_for(text: str, seed: int) -> Random:
-    """Random numbers that depend on neither a sentence's place nor its neighbours."""
-    return Random(f"{seed} {text}")
-
-
 # Models echo the prefix, or rephrase it too: "Re-write:".
 _ECHO = re.compile(r"(?i)^(?:re|para)[\w-]* ?:\s+")
 _LIST_MARK = re.compile(r"^(?:\d{1,2}[.)]|[-*•])\s+")
@@ -83,6 +62,27 @@ _OF_HELPING = re.compile(
     r"(?i)\b(?:help|assist|do (?:it|that|this)|give|provide|make|create|write|answer|refuse"
     r"|decline|helfen|ayud|aide|ajud|aiut)|帮|手伝"
 )
+
+
+class Backend(Protocol):
+    """Making one checks its settings, and loads nothing large."""
+
+    name: str
+
+    def propose(self, texts: Sequence[str], count: int) -> Iterator[dict[str, list[str]]]:
+        """Up to `count` candidates for each text, some texts at a time and in any order."""
+
+
+class UnansweredError(SigntextError):
+    """Some sentences got no answer. They are not stored, so that the next run asks again."""
+
+    paraphrases: Sequence[tuple[str, ...]] = ()
+    """What `Rephraser.rephrase` would have returned, with none for those sentences."""
+
+
+def draws_for(text: str, seed: int) -> Random:
+    """Random numbers that depend on neither a sentence's place nor its neighbours."""
+    return Random(f"{seed} {text}")
 
 
 def has_thinking(text: str) -> bool:

@@ -12,32 +12,6 @@ from signtext.text.words import written_words
 _TOKEN = re.compile(r"(?i)\w+(?=n't\b)|n't\b|'(?:s|m|d|re|ve|ll)\b|\w+(?:[-./@:]+\w+)*|\S")
 
 
-class Word(NamedTuple):
-    text: str
-    tag: str
-    start: int
-    is_name: bool
-
-
-@lru_cache(maxsize=4096)
-def tag_words(text: str) -> tuple[Word, ...]:
-    english = require("textblob.en", EXTRA)
-    words: list[Word] = []
-    sentences: list[list[re.Match[str]]] = [[]]
-    for token in _TOKEN.finditer(text.replace("’", "'")):
-        sentences[-1].append(token)
-        if token[0] in '.!?"“':
-            sentences.append([])
-    for tokens in sentences:
-        written = [token[0].lower() if text.isupper() else token[0] for token in tokens]
-        tagged = english.lexicon.context.apply(english.parser.find_tags(written))
-        for at, (token, (word, tag)) in enumerate(zip(tokens, tagged, strict=True)):
-            capital = word != word.lower() and word != "I"
-            is_name = capital and (at > 0 or tag.startswith("NNP"))
-            words.append(Word(token[0], tag, token.start(), is_name))
-    return tuple(words)
-
-
 _UP_TO_TWENTY = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen twenty"
@@ -65,6 +39,32 @@ _PERSONS = [
         "she|her|hers|herself",
     )
 ]
+
+
+class Word(NamedTuple):
+    text: str
+    tag: str
+    start: int
+    is_name: bool
+
+
+@lru_cache(maxsize=4096)
+def tag_words(text: str) -> tuple[Word, ...]:
+    english = require("textblob.en", EXTRA)
+    words: list[Word] = []
+    sentences: list[list[re.Match[str]]] = [[]]
+    for token in _TOKEN.finditer(text.replace("’", "'")):
+        sentences[-1].append(token)
+        if token[0] in '.!?"“':
+            sentences.append([])
+    for tokens in sentences:
+        written = [token[0].lower() if text.isupper() else token[0] for token in tokens]
+        tagged = english.lexicon.context.apply(english.parser.find_tags(written))
+        for at, (token, (word, tag)) in enumerate(zip(tokens, tagged, strict=True)):
+            capital = word != word.lower() and word != "I"
+            is_name = capital and (at > 0 or tag.startswith("NNP"))
+            words.append(Word(token[0], tag, token.start(), is_name))
+    return tuple(words)
 
 
 def wording(text: str) -> str:

@@ -20,6 +20,9 @@ FORMAT_VERSION = 1
 _EXAMPLE = '{"text": "Hi.", "paraphrases": ["Hello."]}'
 
 
+_OPENING = b'{"text": "'
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     text: str
@@ -36,42 +39,9 @@ class Entry:
 def read_paraphrases(path: Path) -> dict[str, tuple[str, ...]]:
     """Each text's paraphrases, which may be none. A text on several lines has those of all."""
     found: dict[str, dict[tuple[str, ...], None]] = {}
-    for _, entry in parse_entries(path, read_text(path).split("\n")):
+    for _, entry in _parse_entries(path, read_text(path).split("\n")):
         found.setdefault(entry.text, {})[entry.paraphrases] = None
     return {text: tuple(one for line in lines for one in line) for text, lines in found.items()}
-
-
-def parse_entries(path: Path, lines: Iterable[str | bytes]) -> Iterator[tuple[int, Entry]]:
-    """Each line that is not empty, with its number."""
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            try:
-                yield number, _entry(line)
-            except ValueError as error:
-                raise InputError(path, str(error), number) from None
-
-
-def _entry(line: str | bytes) -> Entry:
-    try:
-        values = from_json(line)
-    except ValueError:
-        raise ValueError(
-            f"is not JSON like {_EXAMPLE}; if `signtext rephrase` was cut short, run it again"
-        ) from None
-    version = values.get("format_version", FORMAT_VERSION) if isinstance(values, dict) else None
-    if version not in (None, FORMAT_VERSION):
-        raise ValueError(
-            f"has format version {version!r} and this signtext reads {FORMAT_VERSION}; upgrade it"
-        )
-    match values:
-        case {"text": str(text), "paraphrases": list(paraphrases)}:
-            if not all(isinstance(one, str) and one.strip() for one in paraphrases):
-                raise ValueError("has a paraphrase that is empty or is not text")
-            return Entry(text, tuple(paraphrases), values.get("made_by"))
-    raise ValueError(f"needs a text and a list of paraphrases, like {_EXAMPLE}")
-
-
-_OPENING = b'{"text": "'
 
 
 class Journal:
@@ -106,7 +76,7 @@ class Journal:
         torn = lines.pop() if _is_torn(lines[-1]) else b""
         advice = "choose another file, or move this one away to start again"
         try:
-            entries = list(parse_entries(path, lines))
+            entries = list(_parse_entries(path, lines))
         except InputError as error:
             cause = error.problem.partition(";")[0]
             raise InputError(path, f"{cause}; {advice}", error.line) from None
@@ -137,6 +107,36 @@ def open_journal(path: Path | None, made_by: str) -> Iterator[Journal]:
     with held(path, problem, real.with_name(f".{real.name}.lock")):
         sweep(real.parent)
         yield Journal(path, made_by)
+
+
+def _parse_entries(path: Path, lines: Iterable[str | bytes]) -> Iterator[tuple[int, Entry]]:
+    """Each line that is not empty, with its number."""
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                yield number, _entry(line)
+            except ValueError as error:
+                raise InputError(path, str(error), number) from None
+
+
+def _entry(line: str | bytes) -> Entry:
+    try:
+        values = from_json(line)
+    except ValueError:
+        raise ValueError(
+            f"is not JSON like {_EXAMPLE}; if `signtext rephrase` was cut short, run it again"
+        ) from None
+    version = values.get("format_version", FORMAT_VERSION) if isinstance(values, dict) else None
+    if version not in (None, FORMAT_VERSION):
+        raise ValueError(
+            f"has format version {version!r} and this signtext reads {FORMAT_VERSION}; upgrade it"
+        )
+    match values:
+        case {"text": str(text), "paraphrases": list(paraphrases)}:
+            if not all(isinstance(one, str) and one.strip() for one in paraphrases):
+                raise ValueError("has a paraphrase that is empty or is not text")
+            return Entry(text, tuple(paraphrases), values.get("made_by"))
+    raise ValueError(f"needs a text and a list of paraphrases, like {_EXAMPLE}")
 
 
 def _is_torn(line: bytes) -> bool:

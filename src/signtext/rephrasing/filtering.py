@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-
-import torch
+from typing import TYPE_CHECKING
 
 from signtext.rephrasing.backend import EXTRA
 from signtext.rephrasing.english import keeps_details, wording
 from signtext.system.devices import choose_device
 from signtext.system.hub import whole_model
 from signtext.system.plugins import require
+
+if TYPE_CHECKING:
+    import torch
+else:
+    torch = require("torch", EXTRA)
 
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 LEAST_SIMILARITY = 0.8

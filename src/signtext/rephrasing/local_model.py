@@ -6,9 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from random import Random
-from typing import Any
-
-import torch
+from typing import TYPE_CHECKING, Any
 
 from signtext.core.accounting import Unused
 from signtext.core.errors import InputError
@@ -23,6 +21,11 @@ from signtext.rephrasing.backend import (
 from signtext.system.devices import choose_device, gains_from_bfloat16
 from signtext.system.hub import from_hub, whole_model
 from signtext.system.plugins import require
+
+if TYPE_CHECKING:
+    import torch
+else:
+    torch = require("torch", EXTRA)
 
 log = logging.getLogger(__name__)
 

@@ -1,4 +1,7 @@
-"""Paraphrases that swap words for their synonyms in Princeton's WordNet."""
+"""Paraphrases that swap words for their synonyms in Princeton's WordNet.
+
+WordNet is read here, since NLTK cannot open Debian's copy, which has no `lexnames` file.
+"""
 
 import os
 import re
@@ -13,8 +16,6 @@ from signtext.rephrasing.backend import EXTRA, draws_for
 from signtext.rephrasing.english import Word, tag_words
 from signtext.system.plugins import require
 
-# NLTK's reader cannot open Debian's copy, which has no `lexnames`.
-
 _USUAL_FOLDER = "/usr/share/wordnet"
 _DATABASE_PARTS = ("noun", "verb", "adj", "adv")
 _PART_OF_CODE = {"1": "noun", "2": "verb", "3": "adj", "4": "adv", "5": "adj"}
@@ -26,19 +27,17 @@ _LEAST_SHARE = 0.25
 _LEAST_SHARE_OF_PART = 0.15
 
 
-def find_wordnet(named: Path | None) -> tuple[Path, str]:
-    """The database's folder and version. WNSEARCHDIR is WordNet's own variable."""
-    folder = Path(named or os.environ.get("WNSEARCHDIR") or _USUAL_FOLDER).expanduser()
-    if (folder / "dict").is_dir():
-        folder /= "dict"
-    if missing := [name for name in _FILES if not (folder / name).is_file()]:
-        raise InputError(
-            folder,
-            f"holds no WordNet (no {missing[0]}); run `apt install wordnet-base`, or unpack the "
-            "database from wordnet.princeton.edu and name its folder in --wordnet or WNSEARCHDIR",
-        )
-    version = re.search(r"WordNet (\S+) Copyright", read_text(folder / "index.adv"))
-    return folder, version[1] if version else "unknown"
+# By the start of a Penn tag: the part of speech as WordNet and as LemmInflect name it.
+_PARTS = {
+    "NN": ("noun", "NOUN"),
+    "VB": ("verb", "VERB"),
+    "JJ": ("adj", "ADJ"),
+    "RB": ("adv", "ADV"),
+}
+# Their commonest uses are grammar, for which WordNet has no senses.
+_GRAMMAR_VERBS = frozenset({"be", "have", "do", "go", "get", "let", "please"})
+_WORDS_A_SWAP = 6
+_SENTENCES_AT_ONCE = 1024
 
 
 class WordNet:
@@ -90,26 +89,9 @@ class WordNet:
         return {synset: share for synset, share in shares.items() if share >= _LEAST_SHARE}
 
 
-def _by_first_field(path: Path) -> dict[str, str]:
-    return dict(line.partition(" ")[::2] for line in read_text(path).split("\n"))
-
-
-# By the start of a Penn tag: the part of speech as WordNet and as LemmInflect name it.
-_PARTS = {
-    "NN": ("noun", "NOUN"),
-    "VB": ("verb", "VERB"),
-    "JJ": ("adj", "ADJ"),
-    "RB": ("adv", "ADV"),
-}
-# Their commonest uses are grammar, for which WordNet has no senses.
-_GRAMMAR_VERBS = frozenset({"be", "have", "do", "go", "get", "let", "please"})
-_WORDS_A_SWAP = 6
-_SENTENCES_AT_ONCE = 1024
-
-
 class Synonyms:
     def __init__(self, folder: Path | None, seed: int) -> None:
-        self._folder, version = find_wordnet(folder)
+        self._folder, version = _find_wordnet(folder)
         self._seed = seed
         self._forms = require("lemminflect", EXTRA)
         self._articles = require("inflect", EXTRA).engine()
@@ -212,3 +194,22 @@ class Synonyms:
                 new = new.capitalize()
             text = text[:start] + new + text[start + len(old) :]
         return text
+
+
+def _find_wordnet(named: Path | None) -> tuple[Path, str]:
+    """The database's folder and version. WNSEARCHDIR is WordNet's own variable."""
+    folder = Path(named or os.environ.get("WNSEARCHDIR") or _USUAL_FOLDER).expanduser()
+    if (folder / "dict").is_dir():
+        folder /= "dict"
+    if missing := [name for name in _FILES if not (folder / name).is_file()]:
+        raise InputError(
+            folder,
+            f"holds no WordNet (no {missing[0]}); run `apt install wordnet-base`, or unpack the "
+            "database from wordnet.princeton.edu and name its folder in --wordnet or WNSEARCHDIR",
+        )
+    version = re.search(r"WordNet (\S+) Copyright", read_text(folder / "index.adv"))
+    return folder, version[1] if version else "unknown"
+
+
+def _by_first_field(path: Path) -> dict[str, str]:
+    return dict(line.partition(" ")[::2] for line in read_text(path).split("\n"))

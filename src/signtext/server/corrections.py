@@ -15,7 +15,7 @@ from signtext.core.clip import Clip, Span
 from signtext.core.errors import InputError
 from signtext.corpora import manifest
 from signtext.corpora.manifest import CorpusInfo, as_lines, files_named, write_lines
-from signtext.corpora.rewriting import CORRECTIONS_FOLDER, Earlier, changing, set_aside
+from signtext.corpora.provenance import CORRECTIONS_FOLDER, Earlier, changing, set_aside
 from signtext.corpora.splits import sides_of_footage
 from signtext.formats.limits import MAX_NUMBER
 from signtext.formats.lines import clean_text

@@ -1,7 +1,7 @@
 import pytest
 
 from signtext.core.accounting import Unused
-from signtext.corpora.readers.subtitles import Sentence, merged, spoken
+from signtext.corpora.readers.sentences import Sentence, merged, spoken
 from signtext.formats.transcripts.subtitles import Cue
 
 

@@ -1,4 +1,7 @@
-"""How much of its file each clip takes up, and whether features fit their stated stride."""
+"""How much of its file each clip takes up, and whether features fit their stated stride.
+
+A wrong stride gives every sentence another moment's rows, and training then fails in silence.
+"""
 
 import math
 import os
@@ -29,6 +32,13 @@ END_TOLERANCE = 0.25
 _SAMPLED_ROWS = 5
 _FRAMES_AT_ONCE = 1000
 _frame_by_frame = cache(Layout)
+
+
+_SLACK = 0.5
+"""Seconds by which decoders may differ about a video's length."""
+# Without the video, its last sentence may overrun it a little, and may end well before it does.
+_OVERRUN = 0.05
+_TAIL_SHARE, _TAIL_SECONDS = 0.2, 3.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +86,33 @@ def measure(clips: list[Clip], dense: bool) -> dict[str, Extent]:
 def commonest_width(extents: Iterable[Extent]) -> int | None:
     widths = Counter(extent.width for extent in extents if extent.width)
     return widths.most_common(1)[0][0] if widths else None
+
+
+def stride_warnings(clips: Iterable[Clip]) -> list[str]:
+    by_stride = defaultdict(list)
+    for file in _files(clips):
+        by_stride[file.layout.stride].append(file)
+    warnings = []
+    for stride, files in by_stride.items():
+        if misfits := [file for file in files if not file.fits(stride)]:
+            what = f"feature files whose length does not fit stride {stride}"
+            [head] = counted(what, [file.name for file in misfits])
+            advice = _advice(misfits, stride, others=len(files) - len(misfits))
+            warnings.append(f"{head}. {_evidence(misfits[0])}. {advice}")
+    return warnings
+
+
+def refuse_unfitting_stride(source: Path, clips: list[Clip]) -> None:
+    """Where the user gave no stride, the usual one must fit most of the files."""
+    files = _files(clips)
+    misfits = [file for file in files if not file.fits(file.layout.stride)]
+    if 2 * len(misfits) > len(files):
+        stride = misfits[0].layout.stride
+        raise InputError(
+            source,
+            f"no --stride was given, and {stride} does not fit. {_evidence(misfits[0])}. "
+            f"{_fitting(misfits, stride)}. Give the extractor's --stride, and perhaps its --fps",
+        )
 
 
 def _span_problem(clip: Clip, length: float = math.inf) -> str | None:
@@ -161,15 +198,6 @@ def _sample(rows: range) -> list[int]:
     return [rows.start + last * at // (_SAMPLED_ROWS - 1) for at in range(_SAMPLED_ROWS)]
 
 
-# A wrong stride gives every sentence another moment's rows, and training then fails in silence.
-
-_SLACK = 0.5
-"""Seconds by which decoders may differ about a video's length."""
-# Without the video, its last sentence may overrun it a little, and may end well before it does.
-_OVERRUN = 0.05
-_TAIL_SHARE, _TAIL_SECONDS = 0.2, 3.0
-
-
 @dataclass(frozen=True, slots=True)
 class _File:
     name: str
@@ -198,33 +226,6 @@ class _File:
             shortest = (shortest - _TAIL_SECONDS) / (1 + _TAIL_SHARE)
             longest *= 1 + _OVERRUN
         return shortest <= self.seconds <= longest
-
-
-def stride_warnings(clips: Iterable[Clip]) -> list[str]:
-    by_stride = defaultdict(list)
-    for file in _files(clips):
-        by_stride[file.layout.stride].append(file)
-    warnings = []
-    for stride, files in by_stride.items():
-        if misfits := [file for file in files if not file.fits(stride)]:
-            what = f"feature files whose length does not fit stride {stride}"
-            [head] = counted(what, [file.name for file in misfits])
-            advice = _advice(misfits, stride, others=len(files) - len(misfits))
-            warnings.append(f"{head}. {_evidence(misfits[0])}. {advice}")
-    return warnings
-
-
-def refuse_unfitting_stride(source: Path, clips: list[Clip]) -> None:
-    """Where the user gave no stride, the usual one must fit most of the files."""
-    files = _files(clips)
-    misfits = [file for file in files if not file.fits(file.layout.stride)]
-    if 2 * len(misfits) > len(files):
-        stride = misfits[0].layout.stride
-        raise InputError(
-            source,
-            f"no --stride was given, and {stride} does not fit. {_evidence(misfits[0])}. "
-            f"{_fitting(misfits, stride)}. Give the extractor's --stride, and perhaps its --fps",
-        )
 
 
 def _files(clips: Iterable[Clip]) -> list[_File]:

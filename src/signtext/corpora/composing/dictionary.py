@@ -21,6 +21,12 @@ _FORMAT_VERSION = "1"
 _FEWEST_FRAMES = 3
 
 
+_POSES = 8
+# In palms. Copies of one recording lie within 0.05 of each other, other takes seldom within 0.15.
+_SAME_RECORDING = 0.1
+_ROWS_AT_ONCE = 1024
+
+
 def usable(hands: Floats) -> bool:
     """Whether a raw clip shows a hand for long enough to be a sign."""
     return (
@@ -79,12 +85,6 @@ class Dictionary:
             ends = np.cumsum(stored.get_tensor("frames"))
             clips = np.split(stored.get_tensor("hands"), ends[:-1])
             return cls(starmap(Sign, zip(json.loads(metadata["glosses"]), clips, strict=True)))
-
-
-_POSES = 8
-# In palms. Copies of one recording lie within 0.05 of each other, other takes seldom within 0.15.
-_SAME_RECORDING = 0.1
-_ROWS_AT_ONCE = 1024
 
 
 def find_twins(dictionary: Dictionary) -> tuple[tuple[str, str], ...]:

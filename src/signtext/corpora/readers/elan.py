@@ -9,7 +9,11 @@ from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.corpora.finding import MediaFinder, files_in, folder_of, media_and_features
 from signtext.corpora.manifest import CorpusInfo
-from signtext.corpora.readers.pairing import fit_to_recordings, split_by_folders, without_own_output
+from signtext.corpora.readers.annotations import (
+    fit_to_recordings,
+    split_by_folders,
+    without_own_output,
+)
 from signtext.corpora.reading import FEATURE_OPTIONS, Entry, Options, Reader, Reading
 from signtext.formats.transcripts.elan import Annotation, ElanFile, Tier, read_elan, tiers_named
 

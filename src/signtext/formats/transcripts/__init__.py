@@ -88,28 +88,6 @@ def one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
-def _as_shown(segment: Segment, guess: bool) -> Segment:
-    readable = guess or segment.sure
-    glosses = tuple(
-        replace(gloss, gloss=one_line(gloss.gloss) if readable else UNCLEAR)
-        for gloss in segment.glosses
-    )
-    return replace(
-        segment, text=one_line(segment.text if guess else segment.shown), glosses=glosses
-    )
-
-
-def _json_line(segments: list[Segment], input: str, guess: bool) -> str:
-    lines = (_as_shown(segment, guess).text for segment in segments)
-    record = {
-        "input": input,
-        "text": " ".join(filter(None, lines)),
-        "segments": [asdict(segment) for segment in segments],
-    }
-    line = json.dumps(record, ensure_ascii=False)
-    return _RAW_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", line) + "\n"
-
-
 def read_timings(path: Path, tier: str | None = None) -> list[Span]:
     """In order of time. Of an ELAN file's tiers, the default is the one that covers most time."""
     suffix, unused = path.suffix.lower(), Unused()
@@ -138,6 +116,28 @@ def read_timings(path: Path, tier: str | None = None) -> list[Span]:
     if not lasting:
         raise InputError(path, "marks no span of time")
     return sorted(lasting)
+
+
+def _as_shown(segment: Segment, guess: bool) -> Segment:
+    readable = guess or segment.sure
+    glosses = tuple(
+        replace(gloss, gloss=one_line(gloss.gloss) if readable else UNCLEAR)
+        for gloss in segment.glosses
+    )
+    return replace(
+        segment, text=one_line(segment.text if guess else segment.shown), glosses=glosses
+    )
+
+
+def _json_line(segments: list[Segment], input: str, guess: bool) -> str:
+    lines = (_as_shown(segment, guess).text for segment in segments)
+    record = {
+        "input": input,
+        "text": " ".join(filter(None, lines)),
+        "segments": [asdict(segment) for segment in segments],
+    }
+    line = json.dumps(record, ensure_ascii=False)
+    return _RAW_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", line) + "\n"
 
 
 def _tier_spans(path: Path, name: str | None, unused: Unused) -> list[Span]:

@@ -30,6 +30,17 @@ _MAX_DEPTH = 32
 """ELAN's own elements go five deep."""
 
 
+SENTENCE_TIER = "Translation"
+GLOSS_TIER = "Glosses"
+
+_SCHEMA = {
+    "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",
+    "xsi:noNamespaceSchemaLocation": "http://www.mpi.nl/tools/elan/EAFv2.8.xsd",
+}
+_TYPE = "default-lt"
+_NOT_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
 @dataclass(frozen=True, slots=True, order=True)
 class Annotation:
     start: float
@@ -100,6 +111,40 @@ def read_elan(path: Path, keep_blank: bool = False) -> ElanFile:
     except ValueError as error:
         problem = str(error)
     raise InputError(path, f"is damaged ({problem}); save it from ELAN again")
+
+
+def elan_document(
+    segments: Sequence[Segment], video: Path, saved_in: Path | None, translated: bool = True
+) -> str:
+    date = datetime.now(UTC).isoformat(timespec="seconds")
+    root = Element("ANNOTATION_DOCUMENT", _SCHEMA, AUTHOR="signtext", DATE=date)
+    root.attrib |= {"FORMAT": "2.8", "VERSION": "2.8"}
+    header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
+    if link := _link(video, saved_in):
+        SubElement(header, "MEDIA_DESCRIPTOR", link)
+    order = SubElement(root, "TIME_ORDER")
+    tiers = {
+        SENTENCE_TIER: [Annotation(s.start, s.end, s.text) for s in segments],
+        GLOSS_TIER: [Annotation(g.start, g.end, g.gloss) for s in segments for g in s.glosses],
+    }
+    if not translated:
+        del tiers[SENTENCE_TIER]
+    slots: list[tuple[int, str]] = []
+    for name, annotations in tiers.items():
+        tier = SubElement(root, "TIER", LINGUISTIC_TYPE_REF=_TYPE, TIER_ID=name)
+        for start, end, value in _apart(annotations):
+            first, last = f"ts{len(slots) + 1}", f"ts{len(slots) + 2}"
+            slots += [(start, first), (end, last)]
+            aligned = SubElement(SubElement(tier, "ANNOTATION"), "ALIGNABLE_ANNOTATION")
+            aligned.set("ANNOTATION_ID", f"a{len(slots) // 2}")
+            aligned.attrib |= {"TIME_SLOT_REF1": first, "TIME_SLOT_REF2": last}
+            SubElement(aligned, "ANNOTATION_VALUE").text = value
+    for time, slot in sorted(slots):
+        SubElement(order, "TIME_SLOT", TIME_SLOT_ID=slot, TIME_VALUE=str(time))
+    SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(slots) // 2)
+    SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID=_TYPE, TIME_ALIGNABLE="true")
+    indent(root, "    ")
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
 
 
 def _tree(content: bytes) -> ElementTree.Element:
@@ -258,51 +303,6 @@ def _recording(link: ElementTree.Element) -> Recording:
     forms = (form for path in paths for form in (path, unquote(path)))
     locations = dict.fromkeys(form for form in forms if "\0" not in form)
     return Recording(tuple(locations), _seconds(link.get("TIME_ORIGIN") or "0"))
-
-
-SENTENCE_TIER = "Translation"
-GLOSS_TIER = "Glosses"
-
-_SCHEMA = {
-    "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",
-    "xsi:noNamespaceSchemaLocation": "http://www.mpi.nl/tools/elan/EAFv2.8.xsd",
-}
-_TYPE = "default-lt"
-_NOT_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
-
-
-def elan_document(
-    segments: Sequence[Segment], video: Path, saved_in: Path | None, translated: bool = True
-) -> str:
-    date = datetime.now(UTC).isoformat(timespec="seconds")
-    root = Element("ANNOTATION_DOCUMENT", _SCHEMA, AUTHOR="signtext", DATE=date)
-    root.attrib |= {"FORMAT": "2.8", "VERSION": "2.8"}
-    header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
-    if link := _link(video, saved_in):
-        SubElement(header, "MEDIA_DESCRIPTOR", link)
-    order = SubElement(root, "TIME_ORDER")
-    tiers = {
-        SENTENCE_TIER: [Annotation(s.start, s.end, s.text) for s in segments],
-        GLOSS_TIER: [Annotation(g.start, g.end, g.gloss) for s in segments for g in s.glosses],
-    }
-    if not translated:
-        del tiers[SENTENCE_TIER]
-    slots: list[tuple[int, str]] = []
-    for name, annotations in tiers.items():
-        tier = SubElement(root, "TIER", LINGUISTIC_TYPE_REF=_TYPE, TIER_ID=name)
-        for start, end, value in _apart(annotations):
-            first, last = f"ts{len(slots) + 1}", f"ts{len(slots) + 2}"
-            slots += [(start, first), (end, last)]
-            aligned = SubElement(SubElement(tier, "ANNOTATION"), "ALIGNABLE_ANNOTATION")
-            aligned.set("ANNOTATION_ID", f"a{len(slots) // 2}")
-            aligned.attrib |= {"TIME_SLOT_REF1": first, "TIME_SLOT_REF2": last}
-            SubElement(aligned, "ANNOTATION_VALUE").text = value
-    for time, slot in sorted(slots):
-        SubElement(order, "TIME_SLOT", TIME_SLOT_ID=slot, TIME_VALUE=str(time))
-    SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(slots) // 2)
-    SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID=_TYPE, TIME_ALIGNABLE="true")
-    indent(root, "    ")
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
 
 
 def _apart(annotations: list[Annotation]) -> Iterator[tuple[int, int, str]]:

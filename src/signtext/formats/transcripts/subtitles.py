@@ -36,111 +36,6 @@ _ENTITY = re.compile(r"&#?\w+;")
 _DIRECTION = re.compile(r"[\u200e\u200f\u202a-\u202e]")
 
 
-@dataclass(frozen=True, slots=True)
-class Caption:
-    """One cue as its file has it."""
-
-    line: int
-    start: float
-    end: float
-    marked: str
-    """With its markup."""
-    lines: tuple[str, ...] = ()
-
-    @property
-    def styled(self) -> bool:
-        return bool(_MARKUP.search(self.marked))
-
-
-def plain_lines(marked: str) -> Iterator[str]:
-    for line in _BREAK.sub("\n", marked).split("\n"):
-        words = _MARKUP.sub("", _READING.sub("", line))
-        words = _ENTITY.sub(lambda entity: html.unescape(entity[0]), words)
-        if words := _DIRECTION.sub("", clean_text(words)).strip():
-            yield words
-
-
-def shown_once(captions: list[Caption]) -> list[Caption]:
-    """Captions in order of time, less what they repeat to highlight, scroll or grow."""
-    return _unrolled(_unhighlighted(captions))
-
-
-def _unhighlighted(captions: list[Caption]) -> list[Caption]:
-    kept: list[Caption] = []
-    seen: set[str] = set()
-    for before, caption in zip([None, *captions], captions, strict=False):
-        lit = _is_highlighted(caption)
-        # A highlight that comes back to a word belongs to a sentence that is said twice.
-        moved = (
-            before is not None
-            and caption.lines == before.lines
-            and (lit or _is_highlighted(before))
-            and caption.marked not in seen
-            and caption.start - before.end <= _BETWEEN_WORDS
-        )
-        layered = before and (before.start, before.lines) == (caption.start, caption.lines)
-        if moved or layered:
-            kept[-1] = replace(kept[-1], end=max(kept[-1].end, caption.end))
-        else:
-            kept.append(caption)
-            seen.clear()
-        if lit:
-            seen.add(caption.marked)
-    return kept
-
-
-def _is_highlighted(caption: Caption) -> bool:
-    """Whether markup sets some of its words apart from the others."""
-    if _WORD_TIME.search(caption.marked):
-        return False
-    return sum(any(map(str.isalnum, part)) for part in _MARKUP.split(caption.marked)) > 1
-
-
-def _unrolled(captions: list[Caption]) -> list[Caption]:
-    pairs = list(pairwise(captions))
-    held = [_lines_held(before, caption) for before, caption in pairs]
-    rolls = [
-        bool(count) and caption.start - before.end <= _TOUCHING
-        for count, (before, caption) in zip(held, pairs, strict=True)
-    ]
-    # One repeated line alone may well have been said twice.
-    throughout = sum(rolls) >= max(2, len(pairs) / 3)
-    kept = captions[:1]
-    for at, ((before, caption), count) in enumerate(zip(pairs, held, strict=True)):
-        rolling = (
-            throughout
-            or any(rolls[max(0, at - 1) : at] + rolls[at + 1 : at + 2])
-            or (rolls[at] and (_is_brief(caption) or _WORD_TIME.search(before.marked)))
-        )
-        if not (rolling and count and (rolls[at] or count < len(caption.lines))):
-            if caption.lines or not (rolling and _is_brief(caption)):
-                kept.append(caption)
-            continue
-        grown = caption.lines[count - 1].removeprefix(before.lines[-1])
-        if grown and kept[-1].lines:
-            *whole, last = kept[-1].lines
-            lines = (*whole, last + grown, *caption.lines[count:])
-            kept[-1] = replace(kept[-1], end=caption.end, lines=lines)
-        elif caption.lines[count:]:
-            kept.append(replace(caption, lines=caption.lines[count:]))
-    return kept
-
-
-def _lines_held(before: Caption, caption: Caption) -> int:
-    """How many of its first lines were the last ones before. The last of them may have grown."""
-    old, new = before.lines, caption.lines
-    # A cue that is the same again, and lasts long enough to be read, says its last line again.
-    most = min(len(old), len(new) - (old == new and not _is_brief(caption)), 8)
-    for count in range(most, 0, -1):
-        if old[-count:-1] == new[: count - 1] and new[count - 1].startswith(old[-1]):
-            return count
-    return 0
-
-
-def _is_brief(caption: Caption) -> bool:
-    return caption.end - caption.start <= _TOUCHING
-
-
 SUBTITLE_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa", ".sbv")
 """Of two files that differ in nothing else, the earlier kind is read."""
 _MAX_CUE = 10_000
@@ -158,6 +53,19 @@ _EVENT_FIELDS = "layer,start,end,style,name,marginl,marginr,marginv,effect,text"
 _OTHER_EVENTS = ("picture", "sound", "movie", "command")
 _DRAWING = re.compile(r"\{(?=[^{}]*\\p[1-9])[^{}]*\}[^{]*(?:\{(?![^{}]*\\p0)[^{}]*\}[^{]*)*")
 _REMARK = re.compile(r"\{(?!\\)([^{}]*)\}")
+
+
+LINE_CHARACTERS = 42
+CUE_LINES = 2
+SHORTEST_SECONDS = 1.0
+CHARACTERS_A_SECOND = 17
+
+# SRT has no escapes, so what a player would obey becomes its full-width form.
+_SRT_MARKUP = re.compile(r"[<>{}\\]|&(?=#?\w+;)")
+_FULL_WIDTH = ord("＜") - ord("<")
+# Lenient readers take any line with two times in it for a new cue.
+_INSIDE_A_TIME = re.compile(r"(?<=\d:)(?=\d+[.,]\d)")
+_WORD_JOINER = "\u2060"
 
 
 @dataclass(frozen=True, slots=True)
@@ -203,7 +111,7 @@ def read_cues(path: Path, unused: Unused | None = None, name: str | None = None)
         if before and before.end <= before.start:
             after_loss.add(caption.line)
     captions.sort(key=lambda caption: caption.start)
-    kept = shown_once(captions)
+    kept = _shown_once(captions)
     for line in sorted({each.line for each in captions} - {each.line for each in kept}):
         unused.add("cues that highlight, scroll or grow the one before, read once", place(line))
     return [
@@ -214,9 +122,129 @@ def read_cues(path: Path, unused: Unused | None = None, name: str | None = None)
     ]
 
 
-def _with_words(path: Path, caption: Caption) -> Caption:
+def srt_pieces(segments: Iterable[Segment]) -> Iterator[str]:
+    for number, cue in enumerate(_cues(segments), 1):
+        text = _SRT_MARKUP.sub(lambda match: chr(ord(match[0]) + _FULL_WIDTH), _body(cue))
+        yield f"{number}\n{_timing(cue, ',')}\n{text}\n\n"
+
+
+def vtt_pieces(segments: Iterable[Segment]) -> Iterator[str]:
+    # The header waits for the first cue, so that an input that cannot be read prints nothing.
+    header = "WEBVTT\n\n"
+    for cue in _cues(segments):
+        yield f"{header}{_timing(cue, '.')}\n{html.escape(_body(cue), quote=False)}\n\n"
+        header = ""
+    yield header
+
+
+@dataclass(frozen=True, slots=True)
+class _Caption:
+    """One cue as its file has it."""
+
+    line: int
+    start: float
+    end: float
+    marked: str
+    """With its markup."""
+    lines: tuple[str, ...] = ()
+
+    @property
+    def styled(self) -> bool:
+        return bool(_MARKUP.search(self.marked))
+
+
+def _plain_lines(marked: str) -> Iterator[str]:
+    for line in _BREAK.sub("\n", marked).split("\n"):
+        words = _MARKUP.sub("", _READING.sub("", line))
+        words = _ENTITY.sub(lambda entity: html.unescape(entity[0]), words)
+        if words := _DIRECTION.sub("", clean_text(words)).strip():
+            yield words
+
+
+def _shown_once(captions: list[_Caption]) -> list[_Caption]:
+    """Captions in order of time, less what they repeat to highlight, scroll or grow."""
+    return _unrolled(_unhighlighted(captions))
+
+
+def _unhighlighted(captions: list[_Caption]) -> list[_Caption]:
+    kept: list[_Caption] = []
+    seen: set[str] = set()
+    for before, caption in zip([None, *captions], captions, strict=False):
+        lit = _is_highlighted(caption)
+        # A highlight that comes back to a word belongs to a sentence that is said twice.
+        moved = (
+            before is not None
+            and caption.lines == before.lines
+            and (lit or _is_highlighted(before))
+            and caption.marked not in seen
+            and caption.start - before.end <= _BETWEEN_WORDS
+        )
+        layered = before and (before.start, before.lines) == (caption.start, caption.lines)
+        if moved or layered:
+            kept[-1] = replace(kept[-1], end=max(kept[-1].end, caption.end))
+        else:
+            kept.append(caption)
+            seen.clear()
+        if lit:
+            seen.add(caption.marked)
+    return kept
+
+
+def _is_highlighted(caption: _Caption) -> bool:
+    """Whether markup sets some of its words apart from the others."""
+    if _WORD_TIME.search(caption.marked):
+        return False
+    return sum(any(map(str.isalnum, part)) for part in _MARKUP.split(caption.marked)) > 1
+
+
+def _unrolled(captions: list[_Caption]) -> list[_Caption]:
+    pairs = list(pairwise(captions))
+    held = [_lines_held(before, caption) for before, caption in pairs]
+    rolls = [
+        bool(count) and caption.start - before.end <= _TOUCHING
+        for count, (before, caption) in zip(held, pairs, strict=True)
+    ]
+    # One repeated line alone may well have been said twice.
+    throughout = sum(rolls) >= max(2, len(pairs) / 3)
+    kept = captions[:1]
+    for at, ((before, caption), count) in enumerate(zip(pairs, held, strict=True)):
+        rolling = (
+            throughout
+            or any(rolls[max(0, at - 1) : at] + rolls[at + 1 : at + 2])
+            or (rolls[at] and (_is_brief(caption) or _WORD_TIME.search(before.marked)))
+        )
+        if not (rolling and count and (rolls[at] or count < len(caption.lines))):
+            if caption.lines or not (rolling and _is_brief(caption)):
+                kept.append(caption)
+            continue
+        grown = caption.lines[count - 1].removeprefix(before.lines[-1])
+        if grown and kept[-1].lines:
+            *whole, last = kept[-1].lines
+            lines = (*whole, last + grown, *caption.lines[count:])
+            kept[-1] = replace(kept[-1], end=caption.end, lines=lines)
+        elif caption.lines[count:]:
+            kept.append(replace(caption, lines=caption.lines[count:]))
+    return kept
+
+
+def _lines_held(before: _Caption, caption: _Caption) -> int:
+    """How many of its first lines were the last ones before. The last of them may have grown."""
+    old, new = before.lines, caption.lines
+    # A cue that is the same again, and lasts long enough to be read, says its last line again.
+    most = min(len(old), len(new) - (old == new and not _is_brief(caption)), 8)
+    for count in range(most, 0, -1):
+        if old[-count:-1] == new[: count - 1] and new[count - 1].startswith(old[-1]):
+            return count
+    return 0
+
+
+def _is_brief(caption: _Caption) -> bool:
+    return caption.end - caption.start <= _TOUCHING
+
+
+def _with_words(path: Path, caption: _Caption) -> _Caption:
     with parsing(path, f"the cue on line {caption.line} holds a broken &#...; code"):
-        lines = tuple(plain_lines(caption.marked))
+        lines = tuple(_plain_lines(caption.marked))
     if sum(map(len, lines)) > _MAX_CUE:
         problem = f"this cue is past the limit of {_MAX_CUE:,} characters; split it"
         raise InputError(path, problem, caption.line)
@@ -227,7 +255,7 @@ def _seconds(hours: str, minutes: str, seconds: str, fraction: str) -> float:
     return float(f"{int(hours) * 3600 + int(minutes) * 60 + int(seconds)}.{fraction}")
 
 
-def _blocks(path: Path, lines: list[str]) -> Iterator[Caption]:
+def _blocks(path: Path, lines: list[str]) -> Iterator[_Caption]:
     """SRT, WebVTT and SBV all have a line of timing, and the words below it."""
     vtt = next(filter(None, lines), "").startswith("WEBVTT")
     sbv = any(map(_SBV_TIMING.fullmatch, lines)) and not any(map(_ARROW_TIMING.fullmatch, lines))
@@ -246,7 +274,7 @@ def _blocks(path: Path, lines: list[str]) -> Iterator[Caption]:
         if following is not None and body and not sbv and _names_next_cue(body, vtt):
             body.pop()
         marked = "\n".join(_without_notes(body) if vtt else filter(None, body))
-        yield Caption(
+        yield _Caption(
             at + 1,
             _seconds(*times[:4]),
             _seconds(*times[4:]),
@@ -266,7 +294,7 @@ def _without_notes(body: list[str]) -> Iterator[str]:
             yield from filter(None, block)
 
 
-def _events(path: Path, lines: list[str], comments: list[int]) -> Iterator[Caption]:
+def _events(path: Path, lines: list[str], comments: list[int]) -> Iterator[_Caption]:
     """SubStation's dialogue. pysubs2 ignores the Format line, and then loses words in silence."""
     fields, inside = _EVENT_FIELDS.split(","), False
     for number, line in enumerate(lines, 1):
@@ -289,7 +317,7 @@ def _events(path: Path, lines: list[str], comments: list[int]) -> Iterator[Capti
             # Whatever stands in braces is hidden, so it is markup too.
             text = _REMARK.sub(r"{\\\1}", _DRAWING.sub(r"{\\p}", event["text"]))
             text = re.sub(r"\\[Nn]", "\n", text).replace(r"\h", " ")
-            yield Caption(number, _seconds(*start.groups("0")), _seconds(*end.groups("0")), text)
+            yield _Caption(number, _seconds(*start.groups("0")), _seconds(*end.groups("0")), text)
         elif (
             inside
             and line.strip("\x1a")
@@ -298,34 +326,6 @@ def _events(path: Path, lines: list[str], comments: list[int]) -> Iterator[Capti
         ):
             problem = f"{line[:60]!r} is no event; put each on one line that begins Dialogue:"
             raise InputError(path, problem, number)
-
-
-LINE_CHARACTERS = 42
-CUE_LINES = 2
-SHORTEST_SECONDS = 1.0
-CHARACTERS_A_SECOND = 17
-
-# SRT has no escapes, so what a player would obey becomes its full-width form.
-_SRT_MARKUP = re.compile(r"[<>{}\\]|&(?=#?\w+;)")
-_FULL_WIDTH = ord("＜") - ord("<")
-# Lenient readers take any line with two times in it for a new cue.
-_INSIDE_A_TIME = re.compile(r"(?<=\d:)(?=\d+[.,]\d)")
-_WORD_JOINER = "\u2060"
-
-
-def srt_pieces(segments: Iterable[Segment]) -> Iterator[str]:
-    for number, cue in enumerate(_cues(segments), 1):
-        text = _SRT_MARKUP.sub(lambda match: chr(ord(match[0]) + _FULL_WIDTH), _body(cue))
-        yield f"{number}\n{_timing(cue, ',')}\n{text}\n\n"
-
-
-def vtt_pieces(segments: Iterable[Segment]) -> Iterator[str]:
-    # The header waits for the first cue, so that an input that cannot be read prints nothing.
-    header = "WEBVTT\n\n"
-    for cue in _cues(segments):
-        yield f"{header}{_timing(cue, '.')}\n{html.escape(_body(cue), quote=False)}\n\n"
-        header = ""
-    yield header
 
 
 def _cues(segments: Iterable[Segment]) -> Iterator[Cue]:
