@@ -146,3 +146,30 @@ def test_a_link_in_the_source_is_followed_and_named(tmp_path, private, caplog):
 def test_one_allowed_folder_may_be_a_string(shared, private, tmp_path):
     with pytest.raises(InputError, match=REFUSED):
         read_corpus(shared(media=str(private)), str(tmp_path / "elsewhere"))
+
+
+@pytest.mark.parametrize("source", ["videos", "videos/t.csv"])
+def test_consent_follows_a_corpus_that_is_moved_with_its_media(tmp_path, source):
+    (videos := tmp_path / "a/videos").mkdir(parents=True)
+    (videos / "1.mp4").write_bytes(b"video")
+    (videos / "t.csv").write_text("file,text\n1.mp4,Hi.\n")
+    prepare("table", tmp_path / "a" / source, output=tmp_path / "a/corpus")
+    with pytest.raises(InputError, match=REFUSED):
+        read_corpus(shutil.copytree(tmp_path / "a", tmp_path / "copy") / "corpus")
+    moved = (tmp_path / "a").rename(tmp_path / "b")
+    assert read_corpus(moved / "corpus").splits["train"][0].media == moved / "videos/1.mp4"
+    # Moved alone, its paths lead to other files.
+    shutil.rmtree(tmp_path / "copy/corpus")
+    with pytest.raises(InputError, match=REFUSED):
+        read_corpus((moved / "corpus").rename(tmp_path / "copy/corpus"))
+
+
+def test_rephrase_needs_no_consent(shared, private, monkeypatch):
+    class Echo:
+        def rephrase(self, texts, output):
+            return [(text.upper(),) for text in texts]
+
+    folder = shared(media=str(private))
+    shutil.copy(folder / "dev.jsonl", folder / "train.jsonl")
+    monkeypatch.setattr("signtext.rephrasing.rephraser.Rephraser.named", lambda *_, **__: Echo())
+    assert CliRunner().invoke(app, ["rephrase", str(folder)]).exit_code == 0

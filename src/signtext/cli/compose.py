@@ -1,8 +1,11 @@
 import logging
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit, Option, prompt
+
+from signtext.cli.check import wrong_usage
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +29,9 @@ def compose(
     twins: Annotated[
         Path | None, Option(help="A table of gloss and twin: two names of one sign, for scoring.")
     ] = None,
-    sign_language: Annotated[str, Option(help="Its ISO 639 code, such as ase.")] = "und",
+    sign_language: Annotated[
+        str | None, Option(help="Its ISO 639 code, such as ase. A terminal is asked for it.")
+    ] = None,
     terms: Annotated[str, Option(help="The data's credits and licences.")] = "not stated",
     seed: Annotated[int, Option(min=0, help="Decides what is held out.")] = 0,
     held_out: Annotated[int, Option(min=0, help="The most sentences in dev, and in test.")] = 400,
@@ -40,19 +45,23 @@ def compose(
     """Make a sentence corpus from a dictionary of isolated signs and written text."""
     from signtext.corpora.composing.composer import compose_corpus
 
-    made = compose_corpus(
-        dictionary,
-        text,
-        output,
-        train_texts=train_text or (),
-        rules=rules,
-        twins=twins,
-        sign_language=sign_language,
-        terms=terms,
-        seed=seed,
-        held_out=held_out,
-        overwrite=overwrite,
-    )
+    if sign_language is None and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+        question = "Which sign language are the signs in? (ase, bfi, gsg, ...; und if unknown)"
+        sign_language = prompt(question, err=True)
+    with wrong_usage():
+        made = compose_corpus(
+            dictionary,
+            text,
+            output,
+            train_texts=train_text or (),
+            rules=rules,
+            twins=twins,
+            sign_language=sign_language or "und",
+            terms=terms,
+            seed=seed,
+            held_out=held_out,
+            overwrite=overwrite,
+        )
     print(f"Signs with a training clip: {made.signs:,}")
     print(f"Clips: {_counts(made.clips)}; {made.handless:,} showed no hand")
     for note in made.unused:
@@ -70,7 +79,10 @@ def compose(
             "of some signs and, if the table has splits, mark it dev"
         )
     if made.info.sign_language == "und":
-        log.warning("note: the sign language is recorded as unknown; --sign-language names it")
+        log.warning(
+            "note: the sign language is recorded as unknown, so these signs cannot be added to a "
+            "model of a known one; --sign-language names it"
+        )
     for failure in made.failures:
         log.error("error: %s", failure)
     if made.failures:

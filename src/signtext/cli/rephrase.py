@@ -43,7 +43,7 @@ def rephrase(
     device: Device = "auto",
 ) -> None:
     """Write other wordings of each sentence, as JSON lines of text and paraphrases."""
-    from signtext.corpora.manifest import read_corpus
+    from signtext.corpora import manifest
     from signtext.formats.lines import read_lines
     from signtext.formats.transcripts.subtitles import SUBTITLE_SUFFIXES
     from signtext.rephrasing.backend import UnansweredError
@@ -55,9 +55,10 @@ def rephrase(
     except SigntextError as error:
         raise BadParameter(str(error), param_hint="--backend") from None
     if source.is_dir():
-        corpus = read_corpus(source)
-        texts = [clip.text for clip in corpus.splits["train"] if clip.text]
-        language = language or corpus.info.written_language
+        # No media is opened, so no consent is needed for what lies outside the folder.
+        info = manifest.read_info(source)
+        texts = [line.clip.text for line in manifest.read_lines(source, "train") if line.clip.text]
+        language = language or info.written_language
         output = output or source / PARAPHRASES_FILE
     elif source.suffix.lower() in (
         ".jsonl",

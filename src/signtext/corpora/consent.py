@@ -1,7 +1,7 @@
 """Where a corpus may reach outside its folder. The user keeps this, so a corpus cannot bring it."""
 
 # Paths are strings here, since pathlib is several times slower on a corpus's many files.
-# ruff: noqa: PTH100, PTH112, PTH118, PTH120
+# ruff: noqa: PTH100, PTH112, PTH116, PTH118, PTH120
 
 import hashlib
 import json
@@ -12,6 +12,7 @@ import stat
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -39,9 +40,14 @@ def allow(corpus: Path, places: Iterable[Path], files: Iterable[Path] = ()) -> N
     if new <= known:
         return
     record = _record(corpus)
-    stored = {"corpus": os.path.realpath(corpus), "places": sorted(known | new)}
+    stored = {
+        "corpus": os.path.realpath(corpus),
+        "places": {each: _identity(each) for each in sorted(known | new)},
+    }
     try:
         write_text(record, json.dumps({"format_version": FORMAT_VERSION} | stored, indent=1))
+        if last_place := _last_place(corpus):
+            write_text(last_place, json.dumps(stored["corpus"]))
     except OSError as error:
         _unsaved[record] |= new
         log.warning(
@@ -165,10 +171,40 @@ def _record(corpus: Path) -> Path:
     return Path(folder, f"{name}.json")
 
 
-def _allowed(corpus: Path) -> set[str]:
-    record = _record(corpus)
+def _stored_places(corpus: Path) -> dict[str, str | None]:
+    """Each allowed place, with its identity when it was allowed."""
     try:
-        places = set(json.loads(record.read_bytes())["places"])
+        return dict(json.loads(_record(corpus).read_bytes())["places"])
     except (OSError, ValueError, KeyError, TypeError):
-        places = set()  # The user is asked again.
-    return places | _unsaved[record]
+        return {}  # The user is asked again.
+
+
+def _allowed(corpus: Path) -> set[str]:
+    return {*_stored_places(corpus), *_moved_with(corpus), *_unsaved[_record(corpus)]}
+
+
+def _moved_with(corpus: Path) -> Iterator[str]:
+    """The allowed places that were moved together with this very folder. A copy has none."""
+    now = os.path.realpath(corpus)
+    with suppress(OSError, ValueError, TypeError):
+        last_place = _last_place(corpus)
+        before = json.loads(last_place.read_bytes()) if last_place else now
+        for place, identity in _stored_places(Path(before)).items() if before != now else ():
+            moved = os.path.normpath(os.path.join(now, os.path.relpath(place, before)))
+            # A new folder may get a deleted one's identity, so the place must have moved too.
+            if identity and moved != place and _identity(moved) == identity:
+                yield moved
+
+
+def _last_place(corpus: Path) -> Path | None:
+    """The file that says where this folder lay when it was last given consent."""
+    identity = _identity(corpus)
+    return _record(corpus).with_name(f"folder-{identity}.json") if identity else None
+
+
+def _identity(path: str | Path) -> str | None:
+    """What a file or folder keeps when it is moved within a disk, and a copy does not get."""
+    with suppress(OSError):
+        if (status := os.stat(path)).st_ino:
+            return f"{status.st_dev}-{status.st_ino}"
+    return None

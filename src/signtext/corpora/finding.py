@@ -12,10 +12,11 @@ from pathlib import Path, PurePath
 
 from signtext.core.errors import InputError
 from signtext.corpora.reading import ARRAYS_FOLDER, Options
-from signtext.formats.arrays import open_array
+from signtext.formats.arrays import in_words, open_array
 from signtext.formats.lines import clean_text
 from signtext.formats.media import IMAGE_SUFFIXES, holds_frame_arrays
 from signtext.formats.poses.arrays import holds_landmarks
+from signtext.formats.poses.mediapipe import arrangements, named
 from signtext.formats.transcripts.subtitles import SUBTITLE_SUFFIXES
 
 # Where several files share a name, the earlier kind is taken. "" is a folder of frames or JSON.
@@ -271,8 +272,15 @@ def media_and_features(
     """A file as a clip's media or, if it is a .npy of anything but landmarks, as its features."""
     if path is None or path.suffix.lower() != ".npy":
         return path, None
-    with suppress(InputError):  # `check` says what is wrong with it.
-        if landmark_order or holds_landmarks(path):
-            # Flat rows of landmarks serve as dense features too.
-            return path, path if len(open_array(path).shape) == 2 else None
+    try:
+        shape = open_array(path).shape
+    except InputError:  # `check` says what is wrong with it.
+        return None, path
+    possible = arrangements(shape[1:]) if landmark_order else ()
+    if landmark_order and possible and not named(landmark_order, possible):
+        problem = f"--landmark-order {landmark_order} does not name the parts of {in_words(shape)}"
+        raise InputError(path, f"{problem}; name each once, as in {','.join(possible[0].order)}")
+    if possible or holds_landmarks(path):
+        # Flat rows of landmarks serve as dense features too.
+        return path, path if len(shape) == 2 else None
     return None, path

@@ -33,6 +33,8 @@ _PATH_FIELDS = ("media", "features", "dictionary")
 _READ_BY_NAME = ("features", "rules.toml")
 """What commands look for in a corpus's folder, though no line names it."""
 _SEED_IN_VERSION_1 = re.compile(r"(?:dev|test|dev and test) drawn with seed (-?\d{1,100});")
+_parse_json = json.JSONDecoder(parse_int=float).decode
+_sorted_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 _NOT_UNICODE = re.compile("[\ud800-\udfff]")
 
 
@@ -85,7 +87,7 @@ class Line:
     @cached_property
     def digest(self) -> str:
         """The same however an editor spaces the line, orders its keys or writes its numbers."""
-        canonical = json.dumps(json.loads(self.text, parse_int=float), sort_keys=True)
+        canonical = _sorted_json(_parse_json(self.text))
         return hashlib.blake2b(canonical.encode(), digest_size=8).hexdigest()
 
 
@@ -256,6 +258,12 @@ def read_lines(folder: Path, split: str) -> Iterator[Line]:
 def as_lines(folder: Path, split: str, clips: Iterable[Clip]) -> list[Line]:
     """Each with its paths as they will be read back."""
     relative, absolute = cache(_relative_to(folder.resolve())), _absolute_from(folder.resolve())
+
+    @cache
+    def respelled(path: Path) -> Path | None:
+        found = absolute(relative(path))
+        return None if found == path else found
+
     lines = []
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=relative).encode
     seen: set[str] = set()
@@ -270,10 +278,11 @@ def as_lines(folder: Path, split: str, clips: Iterable[Clip]) -> list[Line]:
         if fault := _fault(clip, seen) or _unreadable(line):
             raise SigntextError(f"{split} clip {clip.id!r:.200}: {fault}")
         paths: dict[str, Any] = {
-            name: absolute(relative(known[name])) for name in _PATH_FIELDS if name in known
+            name: path
+            for name in _PATH_FIELDS
+            if name in known and (path := respelled(known[name]))
         }
-        same = all(path == known[name] for name, path in paths.items())
-        lines.append(Line(line, clip if same else replace(clip, **paths)))
+        lines.append(Line(line, replace(clip, **paths) if paths else clip))
     return lines
 
 

@@ -73,8 +73,8 @@ def prepare(
     reading = reader.read(source, output, chosen)
     if not reading.entries:
         raise reading.failures[0] if reading.failures else InputError(source, "holds no sentences")
-    consent.allow(output, consent.as_places(allow_outside))
-    _require_reach(output, pointed, [entry.clip for entry in reading.entries])
+    allowed = consent.as_places(allow_outside)
+    _require_reach(output, pointed, allowed, [entry.clip for entry in reading.entries])
     corpus = _write(output, reading, chosen, reader.official_splits, overwrite)
 
     for note in corpus.info.notes:
@@ -116,13 +116,16 @@ def _validated(kind: str, reader: Reader, given: Mapping[str, Any]) -> Options:
     return replace(options, **codes)
 
 
-def _require_reach(output: Path, pointed: list[Path], clips: list[Clip]) -> None:
+def _require_reach(
+    output: Path, pointed: list[Path], allowed: list[Path], clips: list[Clip]
+) -> None:
     """The user pointed at these folders, but a table or an ELAN file may be someone else's."""
     files = files_named(clips)
-    inside = consent.within([*map(folder_of, pointed), output])
+    inside = consent.within([*map(folder_of, pointed), *allowed, output])
     far = {file for file in files if not (inside(file) or inside(file.resolve()))}
     consent.require(output, {file.parent.resolve() / file.name for file in far}, pointed[0])
-    consent.allow(output, filter(Path.is_dir, pointed))
+    output.mkdir(parents=True, exist_ok=True)
+    consent.allow(output, [*filter(Path.is_dir, pointed), *allowed])
     # People gather their own videos with links, so those are followed, but never in silence.
     linked = {os.path.dirname(path) for path in consent.targets(files - far) if not inside(path)}  # noqa: PTH120
     for note in counted("other folders that links lead to, which will be read", sorted(linked)):

@@ -108,8 +108,11 @@ def absent_sides(
     """A recording that comes back must return to its side: a model may have trained on it."""
     if earlier.info is None or info.seed is None or info.seed != earlier.info.seed:
         return {}
-    had = earlier.absent | {recording_key(clip): side for side, clip in reversed(earlier.placed())}
-    here = {recording_key(line.clip) for line in chain(*lines.values())}
+    # One clip stands for all those of its file.
+    before = {file_of(clip) or id(clip): (side, clip) for side, clip in reversed(earlier.placed())}
+    now = {file_of(line.clip) or id(line): line.clip for line in chain(*lines.values())}
+    had = earlier.absent | {recording_key(clip): side for side, clip in before.values()}
+    here = set(map(recording_key, now.values()))
     return {key: side for key, side in had.items() if key not in here}
 
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -127,7 +128,8 @@ def _sorted_out(
     changed = _Counterparts(
         line.clip for line in chain(*new.values()) if line.digest not in present
     )
-    remade = _Counterparts(line.clip for line in chain(*new.values()))
+    # Most runs make every line again, and never need this.
+    remade = cache(lambda: _Counterparts(line.clip for line in chain(*new.values())))
     drawn = earlier.info is not None and earlier.info.seed is not None
     doubtful = []
     for split, lines in earlier.lines.items():
@@ -137,8 +139,8 @@ def _sorted_out(
             in_doubt = untold and (changed.has(clip) or earlier.is_composed(clip))
             if (ours or untold) and line.digest in again:
                 continue
-            if ours and (split in new or (drawn and remade.has(clip))):
-                if not remade.has(clip):
+            if ours and (split in new or (drawn and remade().has(clip))):
+                if not remade().has(clip):
                     told.add("earlier lines replaced, which this source does not have", clip.id)
             elif split not in new and (ours or untold):
                 told.add(f"{split} lines kept from before", clip.id)
@@ -167,6 +169,8 @@ def _beside_own(
 ) -> list[Line]:
     """The new lines, less those of which the user has a version."""
     made = earlier.made.get(split, set())
+    if not (made or own):
+        return lines
     intact = {
         line.digest
         for side, old in earlier.lines.items()

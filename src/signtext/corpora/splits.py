@@ -182,11 +182,12 @@ def _take(
 def _as_drawn(old: list[tuple[str, Clip]], clips: list[Clip], barred: Set[Path]) -> dict[str, str]:
     real = cache(Path.resolve)
 
+    @cache
+    def located(path: Path, key: str | None) -> Hashable:
+        return str(path.parent if path in barred else real(path.parent)), path.name, key
+
     def file(clip: Clip) -> Hashable:
-        if (found := file_of(clip)) is None:
-            return None
-        path, key = found
-        return path.parent if path in barred else real(path.parent), path.name, key
+        return located(*found) if (found := file_of(clip)) else None
 
     def by_file(clip: Clip) -> list[Hashable]:
         return [(found, clip.start, clip.end), found] if (found := file(clip)) else []

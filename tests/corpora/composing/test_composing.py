@@ -1,11 +1,13 @@
 import re
 import shutil
+import sys
 from collections import Counter
 from itertools import product
 
 import numpy as np
 import pytest
 
+from signtext.cli.compose import compose as command
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.composing.composer import compose_corpus
 from signtext.corpora.composing.dictionary import Dictionary
@@ -242,3 +244,15 @@ def test_a_dictionary_of_videos(tmp_path, data):
     (tmp_path / "text.txt").write_text("we are wet")
     _, corpus = compose(tmp_path, (tmp_path / "signs.csv", [tmp_path / "text.txt"]))
     assert [clip.text for clip in corpus.splits["train"]] == ["We.", "Wet.", "We are wet."]
+
+
+def test_languages_may_be_named_and_a_terminal_is_asked(tmp_path, monkeypatch):
+    inputs = write_inputs(tmp_path, ["train"])
+    with pytest.raises(SigntextError, match="ISO 639"):
+        compose(tmp_path, inputs, sign_language="foo bar")
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setattr(sys.modules[command.__module__], "prompt", lambda *_, **__: "BSL")
+    command(*inputs, tmp_path / "corpus", rules="English")
+    info = read_corpus(tmp_path / "corpus").info
+    assert (info.sign_language, info.written_language) == ("bfi", "en")

@@ -187,3 +187,22 @@ def test_an_unknown_rate_or_stride_is_asked_for(files, prepare, tmp_path):
     with pytest.raises(InputError, match=r"states no frame rate.*give --fps"):
         prepare("how2sign", source, media=features)
     assert cuts(prepare("how2sign", source, features=features, fps=25, stride=2))[0] == (9, 245)
+
+
+def test_a_stated_stride_that_cannot_be_right_is_refused(files, prepare, tmp_path):
+    features = write_features(tmp_path / "f", dict.fromkeys("abcde", 743))
+    options = {"features": features, "fps": 25}
+    # One recording may be annotated in part, but five are not all annotated by half.
+    assert prepare("how2sign", how2sign(files, ("a", 21, 59)), stride=4, **options)
+    source = how2sign(files, *((name, 21, 59) for name in "abcde"))
+    with pytest.raises(InputError, match=r"stride 4 does not fit.*Stride 2 would fit"):
+        prepare("how2sign", source, stride=4, **options)
+
+
+def test_a_stated_stride_must_fit_the_video_s_own_length(files, prepare, data, tmp_path):
+    source = files({"t.csv": "file,start,end,text\nlesson.mp4,0.8,2,We."})
+    options = {"media": data / "faults/time-columns-ignored", "split": "dev"}
+    options["features"] = write_features(tmp_path / "f", {"lesson": 70})
+    with pytest.raises(InputError, match=r"stride 4 does not fit.*its video lasts"):
+        prepare("table", source, stride=4, **options)
+    assert prepare("table", source, stride=2, **options).splits["dev"][0].features

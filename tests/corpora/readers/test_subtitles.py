@@ -268,3 +268,21 @@ def test_cues_cut_an_array_only_at_a_stated_rate(files, prepare):
     order = "pose,left,right"
     [clip] = prepare("subtitles", source, fps=30, landmark_order=order).splits["train"]
     assert (clip.end, clip.fps, clip.landmark_order) == (2, 30, order)
+
+
+@pytest.mark.parametrize(
+    ("cues", "sentences"),
+    [
+        (["今天\n下雨。", "我们明天", "去学校。"], ["今天下雨。", "我们明天去学校。"]),
+        (["내일 비가", "옵니다."], ["내일 비가 옵니다."]),
+        (["وہ گھر", "گیا۔", "شکریہ۔"], ["وہ گھر گیا۔", "شکریہ۔"]),
+        (["Take one.", "(Not with milk.)", "Call us."], None),
+        (["NICHT: Anfassen.", "STOP: Look left."], None),
+        (["WE plant beans.", "We PLANT beans.", "We plant BEANS."], ["We plant beans."]),
+        (["No.", "NO.", "No."], None),
+    ],
+)
+def test_other_scripts_and_styles(files, prepare, cues, sentences):
+    text = "".join(f"00:00:0{n},000 --> 00:00:0{n + 1},000\n{c}\n\n" for n, c in enumerate(cues))
+    clips = prepare("subtitles", files({"a.srt": text}), split="dev").splits["dev"]
+    assert [clip.text for clip in clips] == (sentences or cues) and clips[-1].end == len(cues)

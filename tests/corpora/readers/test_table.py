@@ -183,3 +183,34 @@ def test_a_stated_order_makes_flat_rows_landmarks(files, prepare):
     [stated] = prepare("table", source, split="dev", landmark_order="pose,left,right").splits["dev"]
     assert plain.media is None
     assert (stated.media, stated.landmark_order) == (source / "a.npy", "pose,left,right")
+
+
+@pytest.mark.parametrize(
+    ("cell", "glosses"),
+    [
+        ("['WE', 'THANK YOU']", ("WE", "THANK_YOU")),
+        ("['WE' \"DON'T\"]", ("WE", "DON'T")),
+        ('["WE","GO"]', ("WE", "GO")),
+        ("WE, GO", ("WE", "GO")),
+        ("WE|GO", ("WE", "GO")),
+        ("RAIN, WE GO", ("RAIN,", "WE", "GO")),
+        ("[WE] GO", ("[WE]", "GO")),
+        ("NULL", ("NULL",)),
+        ("NaN", None),
+    ],
+)
+def test_glosses_as_programs_write_them(files, prepare, cell, glosses):
+    source = files({"t.tsv": f"file\ttext\tgloss\na.mp4\tWe go.\t{cell}\nb.mp4\t#N/A\t\n"})
+    corpus = prepare("table", source, split="dev")
+    assert [clip.glosses for clip in corpus.splits["dev"]] == [glosses]
+    assert any("#N/A on line 3" in note for note in corpus.info.notes)
+
+
+def test_a_stated_order_must_fit_and_leaves_features_alone(files, prepare):
+    source = files({"t.csv": "file,text\na.npy,Hi"})
+    np.save(source / "a.npy", np.ones((9, 258)))
+    with pytest.raises(InputError, match="does not name the parts of 9 x 258"):
+        prepare("table", source, landmark_order="pose,face,left,right")
+    np.save(source / "a.npy", np.ones((9, 1024)))
+    [clip] = prepare("table", source, split="dev", landmark_order="left,right").splits["dev"]
+    assert (clip.media, clip.features) == (None, source / "a.npy")

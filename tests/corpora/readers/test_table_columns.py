@@ -95,8 +95,7 @@ def test_the_advice_can_be_typed(data, prepare, cli, tmp_path):
         ("file,text,Anfang,Ende\na,Hi,1,2", "Anfang", "start"),
         ("file,text,alku,loppu\na,Hi,1.5,2.5", "alku", "start"),
         ("file,text,alku,loppu\na,Hi,1,2\nb,Hi,2,4\nc,Hi,3,5", "alku", "start"),
-        ("file,text,offset,duration\na,Hi,1,2", "offset", "start"),
-        ("file,text,start,length\na,Hi,1,2", "length", "end"),
+        ("file,text,start,length\na,Hi,1,2", "length", "duration"),
         ("file,gloss,de\na,WIR,wir", "de", "text"),
         ("file,text,when\na,Hi,0:01-0:02", "when", "start"),
         ("file,text,x\na,Hi,1\na,Ho,2", "x", "start"),
@@ -198,3 +197,44 @@ def test_a_dictionary_is_held_to_the_same(files, caplog):
         read("gloss,media,start,end\nWE,a.mp4,20,50")
     with pytest.raises(InputError, match="'Anfang' is not read, and could be the times"):
         read("gloss,media,Anfang,Ende\nWE,a.mp4,1,2")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "age,height 25,170 31,165 44,180",
+        "x,y 10,100 20,200 30,310",
+        "quality,score 1,3 2,4 3,5",
+        "timestamp 1700000000 1700000500 1700000900",
+        "label greeting weather question",
+        "location NEW_YORK LOS_ANGELES SAN_JOSE",
+        "from,to ASL,English ASL,English ASL,English",
+        "bit_rate 2000 3000 2500",
+    ],
+)
+def test_a_harmless_column_is_named_and_stops_nothing(files, prepare, columns):
+    heading, *cells = (each.replace("_", " ") for each in columns.split())
+    rows = "".join(f"{at}.mp4,Hi.,{cell}\n" for at, cell in enumerate(cells))
+    corpus = prepare("table", files({"t.csv": f"file,text,{heading}\n{rows}"}), split="dev")
+    assert [(clip.start, clip.end) for clip in corpus.splits["dev"]] == [(None, None)] * 3
+    assert any(heading.replace(",", ", ") in note for note in corpus.info.notes)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("start\na,A.,0\na,B.,3.9", "line 2: has no end.*through line 3"),
+        ("start,end\na,A.,0.8,\na,B.,3.9,5", "line 2: has no end"),
+        ("start,end\na,A.,0.0000092,0.000023", "fractions of a day"),
+    ],
+)
+def test_times_that_would_give_other_footage_are_refused(files, prepare, table, message):
+    with pytest.raises(InputError, match=message):
+        prepare("table", files({"t.csv": f"file,text,{table}"}))
+
+
+def test_an_offset_beside_a_duration_is_the_start(files, prepare):
+    table = "file,text,offset,duration\na.mp4,A.,0.5,1.25\na.mp4,B.,3,0"
+    corpus = prepare("table", files({"t.csv": table}), split="dev")
+    assert (corpus.splits["dev"][0].start, corpus.splits["dev"][0].end) == (0.5, 1.75)
+    assert any("do not end after they start: 1 (line 3)" in note for note in corpus.info.notes)

@@ -39,6 +39,9 @@ _SLACK = 0.5
 # Without the video, its last sentence may overrun it a little, and may end well before it does.
 _OVERRUN = 0.05
 _TAIL_SHARE, _TAIL_SECONDS = 0.2, 3.0
+_FAR_OFF = 0.03
+"""Less than 24 and 25 frames a second differ by, and more than an extractor trims."""
+_TELLING_FILES = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,16 +105,21 @@ def stride_warnings(clips: Iterable[Clip]) -> list[str]:
     return warnings
 
 
-def refuse_unfitting_stride(source: Path, clips: list[Clip]) -> None:
-    """Where the user gave no stride, the usual one must fit most of the files."""
+def refuse_unfitting_stride(source: Path, clips: list[Clip], stated: bool) -> None:
+    """The stride must fit most of the files. A stated one has the benefit of any doubt."""
     files = _files(clips)
     misfits = [file for file in files if not file.fits(file.layout.stride)]
+    if stated:
+        # Without its video, one file may be annotated in part or too far. Many are not, alike.
+        other = len(misfits) >= _TELLING_FILES and _better_stride(misfits)
+        misfits = [file for file in misfits if file.is_far_off or (other and file.fits(other))]
     if 2 * len(misfits) > len(files):
         stride = misfits[0].layout.stride
+        problem = f"stride {stride}" if stated else f"no --stride was given, and {stride}"
         raise InputError(
             source,
-            f"no --stride was given, and {stride} does not fit. {_evidence(misfits[0])}. "
-            f"{_fitting(misfits, stride)}. Give the extractor's --stride, and perhaps its --fps",
+            f"{problem} does not fit. {_evidence(misfits[0])}. {_fitting(misfits, stride)}. "
+            "Give the extractor's --stride, and perhaps its --fps, or --media with the videos",
         )
 
 
@@ -218,6 +226,12 @@ class _File:
     def implied_fps(self) -> float:
         return self.layout.fps * self.layout.longest(self.rows) / self.seconds
 
+    @property
+    def is_far_off(self) -> bool:
+        """Whether it is plainly not as long as its video."""
+        known = self.layout.seconds
+        return known is not None and abs(self.layout.longest(self.rows) / known - 1) > _FAR_OFF
+
     def fits(self, stride: int) -> bool:
         # The shortest video that gives these rows had its ends padded; the longest did not.
         shortest = (self.rows - 1) * stride / self.layout.fps - _SLACK
@@ -252,15 +266,19 @@ def _evidence(file: _File) -> str:
     )
 
 
-def _fitting(misfits: list[_File], stated: int) -> str:
+def _better_stride(misfits: list[_File]) -> int | None:
     # A last sentence ends before its video does, so the higher estimates are the better ones.
     implied = float(np.quantile([file.implied_stride for file in misfits], 0.75))
     near = (math.ceil(0.98 * implied), max(1, math.floor(implied)))
     fitted = {stride: sum(file.fits(stride) for file in misfits) for stride in near}
     best = max(fitted, key=fitted.__getitem__)
+    return best if 2 * fitted[best] > len(misfits) else None
+
+
+def _fitting(misfits: list[_File], stated: int) -> str:
     fps = np.median([file.implied_fps for file in misfits])
     rate = f"about {fps:.0f} frames a second"
-    if 2 * fitted[best] > len(misfits):
+    if best := _better_stride(misfits):
         return f"Stride {best} would fit, as would {rate} at stride {stated}"
     return f"No whole stride fits; {rate} would"
 

@@ -25,12 +25,13 @@ from signtext.corpora.composing.signed_text import (
     split_lines,
 )
 from signtext.corpora.manifest import CorpusInfo, refuse_foreign_files
+from signtext.corpora.reading import language_option
 from signtext.corpora.rewriting import rewrite_corpus
 from signtext.features.store import FeatureStore
 from signtext.formats.lines import read_text
 from signtext.system.atomic import write_text
 from signtext.text.clauses import is_english
-from signtext.text.languages import signed_code
+from signtext.text.languages import written_code
 from signtext.text.lexicon import Lexicon, Signed
 from signtext.text.rules import RULES_FILE, load_rules, rules_path
 
@@ -80,7 +81,10 @@ def compose_corpus(
     """
     # Whatever can be refused is, before the slow reading of the clips.
     written = [(path, read_text(path)) for path in (*texts, *train_texts)]
+    sign_language = language_option("sign_language", sign_language)
     rules = rules or _inferred_rules(written)
+    if isinstance(rules, str) and rules.isalpha() and not Path(rules).exists():
+        rules = written_code(rules)
     _refuse_to_overwrite(output, rules_path(rules))
     language = load_rules(rules)
     pairs = read_twins(twins) if twins else ()
@@ -105,11 +109,11 @@ def compose_corpus(
         raise SigntextError(f"the dictionary can sign no sentence of the text; {cause}")
 
     stated = entries[0].split is not None
-    division = divide(lines, built.splits, lexicon, stated=stated, size=held_out, rng=line_rng)
+    division = _divide(lines, built.splits, lexicon, stated=stated, size=held_out, rng=line_rng)
     splits, dictionaries = division.lines, division.dictionaries
     info = CorpusInfo(
         name=output.resolve().name,
-        sign_language=signed_code(sign_language),
+        sign_language=sign_language,
         written_language=language.language,
         terms=terms,
         composed=True,
@@ -156,7 +160,7 @@ class _Division:
     unused: Unused
 
 
-def divide(
+def _divide(
     lines: Sequence[Line],
     built: Mapping[str, Dictionary],
     lexicon: Lexicon,

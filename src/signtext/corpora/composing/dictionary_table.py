@@ -49,7 +49,9 @@ class SplitDictionary:
 
 def read_entries(path: Path) -> list[Entry]:
     notes: list[str] = []
-    table = only_table(find_tables(path, _COLUMNS.places, _lacking, notes))
+    table = _COLUMNS.without_false_times(
+        only_table(find_tables(path, _COLUMNS.places, _lacking, notes))
+    )
     if not (rows := table.rows()):
         raise InputError(path, "has no rows under its header")
     for row in rows:

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import PureWindowsPath
 
@@ -36,6 +36,13 @@ _TIME_HEADING = re.compile(
 )
 _TEXT_WORDS = {"text", "sentence", "translation", "transcript", "caption", "subtitle"}
 _REMARKS = re.compile(r"(note|comment|remark|topic|categor|licen[cs]e|source|url|title|unused)")
+# Headings that say what a column is, however much its cells look like times, glosses or text.
+_OTHER_THINGS = re.compile(
+    r"\b(ages?|year|width|height|weight|size|[xy][0-2]?|score|rating|quality|confidence|bit"
+    r"|annotator|author|translator|interpreter|location|place|city|country|region|camera"
+    r"|created|modified|updated|uploaded)\b"
+)
+_UNIX_TIME = re.compile(r"1\d{9}(\d{3})?(\.\d+)?")
 _LIKE_AN_END = re.compile(
     r"start|begin|anfang|d[eé]but|ini[czt]io|onset|offset|stop|\b(end\w?|von|bis|fi[nm]e?|time\w*|t[0-2s])\b"
 )
@@ -66,7 +73,9 @@ class Columns:
         # An offset is the end only beside an onset. Beside a duration, it is the start.
         ends = {name: plain_heading(free[at]) for name, at in found.items()}
         if "offset" in ends.get("end", "") and "onset" not in ends.get("start", ""):
-            del found["end"]
+            offset = found.pop("end")
+            if "duration" in found:
+                found.setdefault("start", offset)
         if "text" in self.known:
             texts = {at: code for at, each in enumerate(free) if (code := text_language(each))}
             asked = [at for at, code in texts.items() if code == self.language]
@@ -80,6 +89,21 @@ class Columns:
         if ("start" in places) == ("end" in places) and "duration" not in self.chosen:
             places.pop("duration", None)
         return places
+
+    def without_false_times(self, table: Table) -> Table:
+        """Headings such as From, To and In name times only where their cells hold numbers."""
+        false = {
+            name
+            for name, at in table.places.items()
+            if name in TIMES
+            and name not in self.chosen
+            and plain_heading(table.header[at]) in ("from", "to", "in", "out")
+            and not _mostly(
+                lambda cell: cell[0].isdigit(),
+                [cells[at] for _, cells in table.records if at < len(cells) and cells[at]],
+            )
+        }
+        return replace(table, places={n: at for n, at in table.places.items() if n not in false})
 
     def unit(self, table: Table, name: str) -> str | None:
         """None where neither the user nor the heading gives one."""
@@ -181,21 +205,29 @@ def suspects(
         (" ".join(_words(heading)), heading, cells[:_SAMPLE])
         for heading, cells in unused
         if not _REMARKS.match(plain_heading(heading))
+        and not _mostly(_UNIX_TIME.fullmatch, cells[:_SAMPLE])
+    ]
+    unexplained = [
+        column
+        for column in columns
+        if _LIKE_AN_END.search(column[0]) or not _OTHER_THINGS.search(column[0])
     ]
     if ends := [name for name in ("start", "end") if name in lacking]:
-        times = [column for column in columns if _mostly(_TIME_CELL.fullmatch, column[2])]
+        # Rows that share a file are told apart by something, whatever it is called.
+        candidates = columns if shares_files else unexplained
+        times = [column for column in candidates if _mostly(_TIME_CELL.fullmatch, column[2])]
         for words, heading, cells in times:
             is_length = re.search("dur|len|date", words) is not None
             if _LIKE_AN_END.search(words) or (not is_length and _mostly(_SPAN_CELL.match, cells)):
                 yield heading, ends[0]
         for (words, heading, starts), (_, _, stops) in pairwise(times):
-            if not re.search(r"width|height|size|\b(id|no|index)\b", words) and _are_spans(
-                starts, stops
-            ):
+            if not re.search(r"\b(id|no|index)\b", words) and _are_spans(starts, stops):
                 yield heading, ends[0]
         if shares_files or len(ends) == 1:
-            yield from ((heading, ends[0]) for _, heading, _ in times)
-    for words, heading, cells in columns:
+            for words, heading, _ in times:
+                is_length = len(ends) == 1 and re.search("dur|len|dauer", words)
+                yield heading, "duration" if is_length else ends[0]
+    for words, heading, cells in unexplained:
         if name := _likeness(words, cells, lacking):
             yield heading, name
 
@@ -209,7 +241,14 @@ def _likeness(words: str, cells: list[str], lacking: Collection[str]) -> str | N
         name = "fps" if re.search(r"fps|\brate\b", words) else ""
     elif re.search(r"\b(id|name|by|lang|language)\b", words):
         name = ""
-    elif re.search(r"gloss|\b(signs?|labels?)\b", words) or _mostly(_is_glossed, cells):
+    elif (
+        re.search(r"gloss|\bsigns?\b", words)
+        or _mostly(_is_glossed, cells)
+        or (
+            # Beside sentences, labels in small letters are categories.
+            re.search(r"\blabels?\b", words) and ("text" in lacking or _mostly(str.isupper, cells))
+        )
+    ):
         name = "glosses"
     elif {*_TEXT_WORDS, *WRITTEN_CODES, "words"} & set(words.split()) or _mostly(_is_prose, cells):
         name = "text"

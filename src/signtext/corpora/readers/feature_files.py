@@ -88,8 +88,8 @@ class FeatureMatcher:
             raise InputError(self._root, f"holds no features of these clips, such as {wanted}")
         reading.notes += counted("clips without features (see --features)", without)
         if any(clip.layout and (clip.start or clip.end) for clip in clips):
-            if not (self._options.stride or self._options.layout):
-                refuse_unfitting_stride(self._root, clips)
+            stated = bool(self._options.stride or self._options.layout)
+            refuse_unfitting_stride(self._root, clips, stated)
             layout = self._layout(None, None, None)
             reading.notes.append(
                 f"features are cut as windows of {layout.window} frames at stride {layout.stride} "

@@ -42,7 +42,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
     finder = MediaFinder(
         source, options, lambda path, suffix: _RENDERED not in path and suffix != skipped
     )
-    full_video = cache(finder.first)
+    full_video, rateless = cache(finder.first), cache(states_no_rate)
     matcher = FeatureMatcher(source, options, _USUAL_FPS) if options.seeks_features else None
     places, excerpts = {}, {}
     if matcher:
@@ -80,7 +80,7 @@ def read(source: Path, output: Path, options: Options) -> Reading:
             )
             if matcher:
                 clip = matcher.attached(clip, place, excerpts.get(video))
-            if (clip.features and not clip.layout) or (media and states_no_rate(media)):
+            if (clip.features and not clip.layout) or (media and rateless(media)):
                 if start is not None and not (options.fps or clip.layout):
                     raise InputError(
                         clip.features or media or source,

@@ -6,12 +6,13 @@ stays, and is noted.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 
 from signtext.core.accounting import Unused
 from signtext.formats.transcripts.subtitles import Cue
+from signtext.text.languages import HAN
 
 _ASIDE = r"\[[^\[\]]*\]|\([^()]*\)|（[^（）]*）|【[^【】]*】|(?<!\S)\*[^*]+\*(?!\w)"
 _ASIDES = re.compile(rf"(?:{_ASIDE})(?:[ ]*(?:{_ASIDE}))*")
@@ -35,7 +36,7 @@ _ROLE = re.compile(
     re.I,
 )
 _NO_NAME = re.compile(
-    r"\b(?:the|an|is|are|this|my|your|our|not?|never|always|first|second|third|next|now|then"
+    r"\b(?:stop|yes|nein|ja|the|an|is|are|this|my|your|our|not?|never|always|first|second|third|next|now|then"
     r"|warning|caution|danger|attention|important|remember|reminder|note|tip|hint|rule|step"
     r"|example|question|answer|lesson|chapter|part|topic|homework|update|news|breaking|sign"
     r"|today|tonight|tomorrow|(?:mon|tues|wednes|thurs|fri|satur|sun)day|[abijn]sl|dgs|ls[efq]"
@@ -49,10 +50,12 @@ LONGEST_PAUSE = 3.0
 LONGEST_SENTENCE = 20.0
 _BREATH = 0.5
 
-_STOP = re.compile(r"""(?:[.!?…؟।]+["'”’»“«]*(?=\s|$)|[。！？]+[」』”]*)""")
+_STOP = re.compile(r"""(?:[.!?…؟।۔።։။។]+["'”’»“«)]*(?=\s|$)|[。！？]+[」』”）]*)""")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:Mr|Mrs|Ms|Dr|Dra|Prof|St|Sr|Sra|Mme|Nr|vs|bzw|ca)|\b\w\.\w|\b[A-HJ-Z])\.$"
 )
+_CJK = f"[{HAN}\u3001-\u30ff\uff01-\uff9f]"
+_BREAK_IN_UNSPACED = re.compile(f"(?<={_CJK})\n(?={_CJK})")
 _ELLIPSES = ("...", "…")
 
 
@@ -134,8 +137,8 @@ def _signed_words(cues: list[Cue], unused: Unused) -> list[str]:
                 line = line[label.end() :]
             elif label and _is_name(label[1]):
                 unused.add("kept as words, though they may name a speaker", _named(label[1], cue))
-            words += line.split()
-        texts.append(re.sub(r" ([,.])(?= |$)", r"\1", " ".join(words)).lstrip(":, "))
+            words.append(" ".join(line.split()))
+        texts.append(re.sub(r" ([,.])(?= |$)", r"\1", _spliced(words)).lstrip(":, "))
     return texts
 
 
@@ -197,7 +200,9 @@ def _is_sound(match: re.Match[str], cased: bool) -> bool:
 
 
 def _is_name(label: str) -> bool:
-    return (label.isupper() or label.istitle()) and not _NO_NAME.search(label)
+    return (label.isupper() or label.istitle()) and not (
+        _NO_NAME.search(label) or _MEANINGFUL.fullmatch(label)
+    )
 
 
 def _speakers(lines: list[str]) -> set[str]:
@@ -229,12 +234,17 @@ def _joined(run: list[Sentence]) -> Sentence:
     texts = [piece.text for piece in run]
     texts[:-1] = (re.sub(r"(\.\.\.|…)$", "", text).rstrip() for text in texts[:-1])
     texts[1:] = (re.sub(r"^(\.\.\.|…)", "", text).lstrip() for text in texts[1:])
-    return Sentence(run[0].start, max(piece.end for piece in run), " ".join(texts), cues=len(run))
+    return Sentence(run[0].start, max(piece.end for piece in run), _spliced(texts), cues=len(run))
+
+
+def _spliced(texts: Iterable[str]) -> str:
+    """Chinese and Japanese get no space where a line or a cue ends."""
+    return _BREAK_IN_UNSPACED.sub("", "\n".join(filter(None, texts))).replace("\n", " ")
 
 
 def _has_full_stop(text: str) -> bool:
     return any(
-        stop[0][0] in ".。।"
+        stop[0][0] in ".。।۔።։။។"
         and not stop[0].startswith("..")
         and not _ABBREVIATION.search(text[max(0, stop.end() - 20) : stop.end()])
         for stop in _STOP.finditer(text)

@@ -1,8 +1,10 @@
 """A user's own tables: a file and a sentence, glosses or both in each row."""
 
+import ast
 import re
 import shlex
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PureWindowsPath
@@ -50,6 +52,10 @@ _COLUMNS = {
     "fps": ("frame rate",),
     "gloss spans": ("spans",),
 }  # fmt: skip
+_UNSPACED = re.compile("[\u0e00-\U0010ffff]")
+# What spreadsheets and pandas write where a value is missing.
+_MISSING = frozenset(("#N/A", "#NV", "#REF!", "#VALUE!", "NaN", "nan", "<NA>", "NULL"))
+_LISTED = re.compile(r"""\[\s*(['"].*['"])?\s*,?\s*]""")
 _TIMED_GLOSS = re.compile(r"(.+)/\d+/\d+")
 
 
@@ -99,7 +105,7 @@ def _tables(
             if own and options.split not in (None, own):
                 notes.append(f"the sheet {sheet.sheet} is not read, for --split {options.split}")
             else:
-                tables.append((sheet, own))
+                tables.append((columns.without_false_times(sheet), own))
     if not tables:
         raise InputError(source, f"has no sheet of the {options.split} split")
     return tables
@@ -182,6 +188,7 @@ def _entries(
     """Entries without their ids, which depend on the other tables."""
     of = f" of {table.sheet or table.path.name}" if split else ""
     every_row = table.rows()
+    notes += counted(f"cells{of} that mark a missing value, read as empty", _blank_out(every_row))
     rows = [row for row in every_row if row["text"] or row["glosses"]]
     key = "file" if "file" in table.places else "id"
     labels = {(row[key], row["text"], row["glosses"]) for row in rows if row[key]}
@@ -207,6 +214,12 @@ def _entries(
     ]
     spans = times.spans(timed)
     _refuse_untimed(rows, spans, key)
+    empty = [
+        f"line {row.line}"
+        for row, (start, end) in zip(rows, spans, strict=True)
+        if end is not None and end <= (start or 0.0)
+    ]
+    notes += counted(f"rows{of} that cannot be used, as they do not end after they start", empty)
     if len(labels) > len(names) and not any(map(any, spans)):
         notes.append(f"rows{of} share files and have no times, so each gets its whole file")
     splits, glossed = _splits(rows, split, options, notes), _glosses(rows, notes)
@@ -242,7 +255,7 @@ def _files(
 
 def _words(row: Row) -> int:
     """Roughly. Chinese and Thai leave no spaces, and have a word in about two characters."""
-    unspaced = sum(character >= "\u0e00" for character in row["text"]) // 2
+    unspaced = len(_UNSPACED.findall(row["text"])) // 2
     return max(len(row["text"].split()), len(row["glosses"].split()), unspaced)
 
 
@@ -250,7 +263,16 @@ def _refuse_untimed(
     rows: list[Row], spans: list[tuple[float | None, float | None]], key: str
 ) -> None:
     cut = {row[key]: row.line for row, span in zip(rows, spans, strict=True) if any(span)}
+    latest: dict[str, tuple[float, int]] = {}
+    for row, (start, _) in zip(rows, spans, strict=True):
+        latest[row[key]] = max(latest.get(row[key], (0.0, 0)), (start or 0.0, row.line))
     for row, span in zip(rows, spans, strict=True):
+        part = span[0] or not ("end" in row or "duration" in row)
+        if row[key] and part and span[1] is None and (span[0] or 0) < latest[row[key]][0]:
+            raise row.error(
+                f"has no end, so it would run on through line {latest[row[key]][1]}'s part of the "
+                "same file; give each row an end or a duration"
+            )
         if span == (None, None) and row[key] and row[key] in cut:
             raise row.error(
                 f"has no times, though line {cut[row[key]]} takes a part of the same file; "
@@ -258,9 +280,53 @@ def _refuse_untimed(
             )
 
 
+def _blank_out(rows: list[Row]) -> list[str]:
+    """Empty the sentences and glosses that only say that there are none, and name them."""
+    found = []
+    for name in ("text", "glosses"):
+        for row in rows:
+            # NULL is also the German gloss for zero.
+            if row[name] in _MISSING and (name, row[name]) != ("glosses", "NULL"):
+                found.append(f"{row[name]} on line {row.line}")
+                row.cells[name] = ""
+    return found
+
+
+def _spaced_glosses(rows: list[Row], notes: list[str]) -> list[str]:
+    """Each row's glosses with spaces between them, from ['A', 'B'], "A, B" or A|B."""
+    cells = [row["glosses"] for row in rows]
+    if not (filled := list(filter(None, cells))):
+        return cells
+    if all(map(_LISTED.fullmatch, filled)):
+        lists = [_listed(row) for row in rows]
+    else:
+        # Where a cell has a space without the mark, the mark is part of the notation.
+        marks = [
+            mark
+            for mark in ",;|"
+            if any(mark in cell.strip(mark) for cell in filled)
+            and not any(" " in part.strip() for cell in filled for part in cell.split(mark))
+        ]
+        if len(marks) != 1:
+            return cells
+        notes.append(f"the glosses are split at {marks[0]!r}, as no space alone parts them")
+        lists = [cell.split(marks[0]) for cell in cells]
+    return [" ".join("_".join(gloss.split()) for gloss in glosses) for glosses in lists]
+
+
+def _listed(row: Row) -> list[str]:
+    # NumPy prints a list without commas, where Python would glue its strings together.
+    text = re.sub(r"""(?<=['"])\s+(?=['"])""", ", ", row["glosses"] or "[]")
+    with suppress(ValueError, SyntaxError, MemoryError, RecursionError):
+        glosses = ast.literal_eval(text)
+        if all(isinstance(gloss, str) for gloss in glosses):
+            return list(glosses)
+    raise row.error("its glosses are not a list of words; write them with spaces between them")
+
+
 def _glosses(rows: list[Row], notes: list[str]) -> list[tuple[str, ...] | None]:
     """Tables made from the DGS Corpus write each gloss with its frames, as in HUND/5/40."""
-    glosses = [gloss_sequence(row["glosses"]) for row in rows]
+    glosses = list(map(gloss_sequence, _spaced_glosses(rows, notes)))
     if not any(glosses) or not all(
         _TIMED_GLOSS.fullmatch(gloss) for each in glosses for gloss in each or ()
     ):

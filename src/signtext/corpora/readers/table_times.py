@@ -25,6 +25,8 @@ _SLOWEST = 4.0
 """Seconds a word. Signing takes under one, and so at least seven frames."""
 _LONG = 15.0
 """Seconds that one sentence seldom lasts, and frames that it seldom falls short of."""
+_BRIEF = 0.02
+"""Seconds, less than a frame. Half an hour, as a fraction of a day, is about as much."""
 _PROBED_FILES = 5
 
 
@@ -53,6 +55,11 @@ class TableTimes:
             for timed, (start, end) in zip(rows, spans, strict=True)
             if end is not None and not any(":" in timed.row[name] for name in bare)
         ]
+        if bare and numbers and 0 < median(end - start for _, start, end in numbers) < _BRIEF:
+            raise self._table.error(
+                "as seconds, a typical row would be shorter than a frame. A spreadsheet keeps "
+                "times as fractions of a day: format them as h:mm:ss.000, and save again"
+            )
         if bare and numbers and (reason := self._not_seconds(numbers)):
             raise self._unknown_unit(bare, reason)
         return spans
@@ -78,7 +85,9 @@ class TableTimes:
 
     def _span(self, timed: Timed) -> tuple[float | None, float | None]:
         row = timed.row
-        start, end, length = (self._seconds(timed, name, row[name]) for name in TIMES)
+        start, end, length = [
+            self._seconds(timed, name, text) if (text := row[name]) else None for name in TIMES
+        ]
         if length is not None and end is None:
             end = round((start or 0.0) + length, 9)
         elif length is not None and end is not None and start is None:

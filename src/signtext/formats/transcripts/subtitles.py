@@ -163,7 +163,21 @@ def _plain_lines(marked: str) -> Iterator[str]:
 
 def _shown_once(captions: list[_Caption]) -> list[_Caption]:
     """Captions in order of time, less what they repeat to highlight, scroll or grow."""
-    return _unrolled(_unhighlighted(captions))
+    return _unrolled(_unhighlighted(list(_uncapitalised(captions))))
+
+
+def _uncapitalised(captions: list[_Caption]) -> Iterator[_Caption]:
+    """One caption for each run that repeats a line with another word in capitals each time."""
+    for _, same in groupby(captions, lambda caption: "\n".join(caption.lines).lower()):
+        run = list(same)
+        touching = all(after.start - before.end <= _TOUCHING for before, after in pairwise(run))
+        if not touching or len({caption.lines for caption in run}) < max(3, len(run)):
+            yield from run
+            continue
+        # Small letters sort after capitals, so the greatest form of a word is its plain one.
+        words = zip(*(re.split(r"(\s)", "\n".join(each.lines)) for each in run), strict=True)
+        lines = tuple("".join(map(max, words)).split("\n"))
+        yield replace(run[0], end=run[-1].end, lines=lines)
 
 
 def _unhighlighted(captions: list[_Caption]) -> list[_Caption]:
