@@ -86,6 +86,8 @@ def main() -> None:
     if name in SPEED:
         # Our own threads fill every usable core, so torch and the peers must have as many.
         os.environ["OMP_NUM_THREADS"] = str(usable_cores())
+        # An installed package has bytecode, so no side may be left to compile at each start.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     run(name, arguments)
 
 

@@ -21,9 +21,6 @@ from signtext.core.clip import Clip
 from signtext.corpora.composing.dictionary import RATE, Dictionary
 from signtext.corpora.composing.joining import join
 from signtext.corpora.manifest import Corpus, read_corpus, write_corpus
-from signtext.evaluation.evaluating import IGNORES_INPUT, evaluate
-from signtext.training.recipe import load_recipe
-from signtext.training.trainer import train
 
 HANDS = {"input": "hands", "training.dev_metric": "bleu4", "training.patience": 100}
 # The paper's schedule, shrunk to the steps that there is time for.
@@ -116,9 +113,6 @@ def own_data(parser: argparse.ArgumentParser) -> None:
     for hours in options.hours:
         corpus = rendered(read_corpus(options.corpus), hours, options.work / f"corpus-{hours:g}")
         model = options.work / f"model-{hours:g}"
-        train(load_recipe("own-data"), corpus, model)
-        result = evaluate(signtext.load(model).model, corpus, options.split)
+        result = signtext.evaluate(signtext.train("own-data", corpus, model), corpus, options.split)
         print(f"\n{hours:g} hours, {len(corpus.splits['train'])} sentences (composed)")
-        for name, scores in result.scores.items():
-            print(name, scores.as_text(), sep="\n")
-        print("Ignores its input" if IGNORES_INPUT in result.notes else "Uses its input")
+        print(result)

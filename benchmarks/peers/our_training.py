@@ -7,12 +7,13 @@ from tempfile import TemporaryDirectory
 import torch
 
 from benchmarks.peers.sides.timing import StepClock
+from signtext.models.network import Network
+from signtext.system.process import keep_freed_memory
 from signtext.text.subwords import PAD
 from signtext.training.checkpoints.files import Progress
 from signtext.training.checkpoints.fingerprints import Fingerprint
 from signtext.training.examples import Examples
 from signtext.training.loop import Loop
-from signtext.translation.model import build_network, encoder_source
 
 _SEED = 1
 
@@ -40,8 +41,9 @@ def with_batches_of(tokens, task, stage):
 
 
 def timed_training(task, stage, schedule, device):
+    keep_freed_memory()  # The `train` command does this too.
     torch.manual_seed(_SEED)
-    network = build_network(stage.network, task.reader.reads, task.vocabulary).to(device)
+    network = Network(stage.network, task.vocabulary.sizes(task.reader.reads)).to(device)
     clock = StepClock(**schedule, device=device)
 
     @torch.no_grad()
@@ -49,7 +51,7 @@ def timed_training(task, stage, schedule, device):
         total = 0.0
         for first in range(0, len(task.dev), 16):
             clips = task.dev[first : first + 16]
-            sources = [encoder_source(task.reader.input(clip), task.vocabulary) for clip in clips]
+            sources = [task.vocabulary.source(task.reader.input(clip)) for clip in clips]
             targets = [task.target(clip) for clip in clips]
             total -= float(network.log_probabilities(targets, *network.read(sources)).sum())
         return total / sum(len(task.target(clip)) for clip in task.dev)

@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import torch
 
 import signtext
 from benchmarks.peers.comparing import Row, peer_result
@@ -122,7 +123,8 @@ def _save_weights(network, path):
     """A Transformer's weights under plain names, for the peers to load."""
     state = network.state_dict()
     embedding = state["decoder.embedding.weight"]
-    plain = {"embedding": embedding, "positions": sinusoids(_POSITIONS, embedding)}
+    positions = sinusoids(torch.arange(_POSITIONS)[:, None], embedding.shape[1])
+    plain = {"embedding": embedding, "positions": positions}
 
     def take(ours, *names):
         """Several names share a matrix's rows equally."""

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.peers.comparing import Row, answers, python_of, remembered
 from benchmarks.peers.tasks import bleu, gloss_task, phoenix
 from benchmarks.peers.training import SENTENCES, TRANSFORMER, precisions
+from benchmarks.running import OURS
 from signtext.bundle.description import read_description
 
 GOAL = 20
@@ -97,7 +98,9 @@ def _ours(options, corpus, precision):
         command += [f"--corpus={corpus.folder}", f"--output={folder}"]
         command += [f"--set=training.precision={precision}"]
         began, log = time.perf_counter(), []
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            command, env=OURS.variables, stderr=subprocess.PIPE, text=True
+        ) as process:
             for line in process.stderr:
                 log.append((time.perf_counter() - began, line))
                 print(line, end="", file=sys.stderr)

@@ -95,11 +95,12 @@ def video(options) -> Iterator[Row]:
     videos = sorted((data / "wlasl/videos").glob("*.mp4"))[: options.videos]
     python, poses = environment(work, "pose-format", PACKAGES), work / "poses"
     translator, holistic = signtext.load("asl", "cpu"), front_end("holistic")
-    translator.finds_rivals = False  # As `translate` does for subtitles, which hold none.
     rates = {video.stem: frame_rate(video) for video in videos}
 
     def subtitles(video: Path) -> str:
-        return render(translator.translate(video), "srt", input=video.name, guess=True)
+        # Subtitles hold no alternatives, so the command line asks for none either.
+        segments = translator.translate(video, alternatives=False)
+        return render(segments, "srt", input=video.name, guess=True)
 
     def landmarks(path: Path) -> np.ndarray:
         return holistic.read_whole(Source(path), rates[path.stem]).values

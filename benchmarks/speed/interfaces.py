@@ -77,38 +77,33 @@ def rephrasing(text: Path) -> Ways:
 
 
 def scoring(*files: Path) -> Ways:
-    lines = ", ".join(f"Path({str(file)!r}).read_text().splitlines()" for file in files)
-    load = "from signtext.metrics.scoring import score_text"
-    return Ways(("score", *files), (load, f"score_text({lines}, resamples=1000)"))
+    paths = ", ".join(repr(str(file)) for file in files)
+    return Ways(("score", *files), ("from signtext import score", f"score({paths})"))
 
 
 def training(corpus: Path) -> Ways:
-    settings = ["training.steps=20", "training.dev_metric=bleu4"]
-    load = (
-        "from signtext.corpora.manifest import read_corpus\n"
-        "from signtext.training.recipe import load_recipe\n"
-        "from signtext.training.trainer import train"
-    )
-    given = f"load_recipe('gloss-free', {settings}), read_corpus(Path({str(corpus)!r}))"
-    arguments = "train", "gloss-free", "--corpus", corpus, "--output", "out"
-    return Ways(
-        (*arguments, *(f"--set={s}" for s in settings)), (load, f"train({given}, Path('out'))")
-    )
+    settings = {"training.steps": 20, "training.dev_metric": "bleu4"}
+    call = f"train('gloss-free', {str(corpus)!r}, 'out', settings={settings})"
+    arguments = ["train", "gloss-free", "--corpus", corpus, "--output", "out"]
+    arguments += [f"--set={key}={value}" for key, value in settings.items()]
+    return Ways(arguments, ("from signtext import train", call))
 
 
 def evaluating(corpus: Path) -> Ways:
-    load = (
-        "import signtext; model = signtext.load().model\n"
-        "from signtext.corpora.manifest import read_corpus\n"
-        "from signtext.evaluation.evaluating import evaluate"
+    load = "from signtext import evaluate, load; model = load()"
+    return Ways(("evaluate", "asl", corpus), (load, f"evaluate(model, {str(corpus)!r})"))
+
+
+def preparing(table: Path) -> Ways:
+    call = f"prepare('table', {str(table)!r}, output='out')"
+    return Ways(
+        ("prepare", "table", table, "--output", "out"), ("from signtext import prepare", call)
     )
-    call = f"evaluate(model, read_corpus(Path({str(corpus)!r})))"
-    return Ways(("evaluate", "asl", corpus), (load, call))
 
 
 def translating_many(folder: Path) -> Ways:
     load = "import signtext; translator = signtext.load()"
-    call = f"for clip in Path({str(folder)!r}).glob('*.npy'): translator.translate(clip)"
+    call = f"translator.translate_many(Path({str(folder)!r}).glob('*.npy'))"
     return Ways(("translate", folder, "--output", "out/"), (load, call))
 
 
@@ -167,7 +162,7 @@ JOBS = {
     "prepare": Job(
         "`prepare table`, {:,} clips",
         (100, 10_000),
-        lambda made, n: Ways(("prepare", "table", made.table(n), "--output", "out")),
+        lambda made, n: preparing(made.table(n)),
     ),
     "check": Job(
         "`check`, {:,} clips", (100, 10_000), lambda made, n: Ways(("check", made.corpus(n)))
