@@ -1,3 +1,4 @@
+import gc
 import logging
 from pathlib import Path
 from typing import Annotated, Literal
@@ -137,6 +138,8 @@ def prepare(
     from signtext.corpora import preparing
     from signtext.corpora.checks.counts import as_table, clip_counts
 
+    # A corpus is many small objects without cycles, which the collector would walk over and over.
+    gc.set_threshold(100_000)
     options = context.params | {"crop": parse_crop(crop), "allow_outside": allow_outside or ()}
     failures = []
     try:

@@ -6,8 +6,8 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, fields, replace
-from functools import cache, cached_property
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Required
@@ -28,7 +28,7 @@ from signtext.system.atomic import atomic_path
 FORMAT_VERSION = 2
 INFO_FILE = "corpus.json"
 _STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
-_CLIP_FIELDS = tuple(field.name for field in fields(Clip))
+_CLIP_FIELDS = tuple(each.name for each in fields(Clip))
 _PATH_FIELDS = ("media", "features", "dictionary")
 _READ_BY_NAME = ("features", "rules.toml")
 """What commands look for in a corpus's folder, though no line names it."""
@@ -77,18 +77,21 @@ class Corpus:
         return html_table(header, rows, self.info.summary)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Line:
     """A line of a split's file, and the clip that it is read as."""
 
     text: str
     clip: Clip
+    _digest: str = field(default="", compare=False, repr=False)
 
-    @cached_property
+    @property
     def digest(self) -> str:
         """The same however an editor spaces the line, orders its keys or writes its numbers."""
-        canonical = _sorted_json(_parse_json(self.text))
-        return hashlib.blake2b(canonical.encode(), digest_size=8).hexdigest()
+        if not self._digest:
+            canonical = _sorted_json(_parse_json(self.text))
+            self._digest = hashlib.blake2b(canonical.encode(), digest_size=8).hexdigest()
+        return self._digest
 
 
 _Word = Annotated[str, Field(min_length=1)]
@@ -258,31 +261,24 @@ def read_lines(folder: Path, split: str) -> Iterator[Line]:
 def as_lines(folder: Path, split: str, clips: Iterable[Clip]) -> list[Line]:
     """Each with its paths as they will be read back."""
     relative, absolute = cache(_relative_to(folder.resolve())), _absolute_from(folder.resolve())
-
-    @cache
-    def respelled(path: Path) -> Path | None:
-        found = absolute(relative(path))
-        return None if found == path else found
-
+    read_back = cache(lambda path: absolute(relative(path)))
     lines = []
-    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=relative).encode
+    encode = json.JSONEncoder(
+        ensure_ascii=False, allow_nan=False, check_circular=False, default=relative
+    ).encode
     seen: set[str] = set()
     layout = cache(
         lambda of: {key: value for key, value in asdict(of).items() if value is not None}
     )
     for clip in clips:
         known = {name: value for name in _CLIP_FIELDS if (value := getattr(clip, name)) is not None}
-        if clip.layout:
-            known["layout"] = layout(clip.layout)
-        line = encode(known)
+        line = encode(known | {"layout": layout(clip.layout)} if clip.layout else known)
         if fault := _fault(clip, seen) or _unreadable(line):
             raise SigntextError(f"{split} clip {clip.id!r:.200}: {fault}")
-        paths: dict[str, Any] = {
-            name: path
-            for name in _PATH_FIELDS
-            if name in known and (path := respelled(known[name]))
-        }
-        lines.append(Line(line, replace(clip, **paths) if paths else clip))
+        for name in _PATH_FIELDS:
+            if name in known:
+                known[name] = read_back(known[name])
+        lines.append(Line(line, Clip(**known)))
     return lines
 
 

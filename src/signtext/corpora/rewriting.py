@@ -68,7 +68,12 @@ def rewrite(
     """Replace our lines in the splits that are given. `arrays` are files that their clips name."""
     folder, told = earlier.folder, Unused()
     arrays = {path.parent.resolve() / path.name: values for path, values in arrays.items()}
-    new = {split: as_lines(folder, split, clips) for split, clips in splits.items()}
+    # A line that is made again is the earlier object, so that its digest is computed once.
+    known = {line.text: line for line in chain(*earlier.lines.values())}
+    new = {
+        split: [known.get(line.text, line) for line in as_lines(folder, split, clips)]
+        for split, clips in splits.items()
+    }
     staying, own, aside = _sorted_out(earlier, new, overwrite, told)
     consent.allow(folder, (), files_named(line.clip for line in chain(*new.values())))
     in_use = files_named(line.clip for line in chain(*staying.values()))
