@@ -21,7 +21,7 @@ from signtext.training.examples import Example
 from signtext.training.losses import batch_loss
 from signtext.training.optimizers import Optimizers
 from signtext.training.recipe import load_recipe
-from signtext.training.trainer import train, train_seeds
+from signtext.training.trainer import train
 
 TINY = [
     *(
@@ -142,7 +142,7 @@ def test_a_learning_backbone_resumes_exactly_and_its_seeds_are_scored(
     cnn = [f"backbone.{s}" for s in ["name=resnet10t", "size=32", "weights=untrained"]]
     steps = ["training.steps=3", "training.dev_every=1", "training.learning_rate=1e-3"]
     recipe = load_recipe("camgoz2018-s2t", [*TINY, *cnn, *steps, "rate=3"])
-    train_seeds(recipe, phoenix, tmp_path / "seeds", 2)
+    train(recipe, phoenix, tmp_path / "seeds", seeds=2)
     real, calls = learner.batch_loss, []
 
     def interrupted(*given):

@@ -15,7 +15,7 @@ from signtext.core.clip import Clip
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
 from signtext.evaluation.systems import load_system
 from signtext.training.recipe import load_recipe
-from signtext.training.trainer import train, train_seeds
+from signtext.training.trainer import train
 
 BRIEF = ["training.steps=2"]
 
@@ -30,7 +30,7 @@ def test_a_changed_setting_is_named(recipe_file, few, tmp_path):
     with pytest.raises(SigntextError, match=r"\(training\.steps was 2, now 3\)"):
         train(load_recipe(recipe_file, ["training.steps=3"]), few, tmp_path)
     with pytest.raises(SigntextError, match="holds a single model"):
-        train_seeds(load_recipe(recipe_file, BRIEF), few, tmp_path, 2)
+        train(load_recipe(recipe_file, BRIEF), few, tmp_path, seeds=2)
 
 
 def test_seeds_that_differ_or_are_unfinished_are_noted(recipe_file, few, tmp_path):
@@ -38,7 +38,7 @@ def test_seeds_that_differ_or_are_unfinished_are_noted(recipe_file, few, tmp_pat
         return " ".join(load_system(tmp_path).notes)
 
     recipe = load_recipe(recipe_file, BRIEF)
-    train_seeds(recipe, few, tmp_path, 2)
+    train(recipe, few, tmp_path, seeds=2)
     assert "differ" not in notes() and "finished" not in notes()
     with pytest.raises(SigntextError, match="add --seeds 2"):
         train(recipe, few, tmp_path)

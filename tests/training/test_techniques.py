@@ -21,7 +21,7 @@ from signtext.training.data import training_data
 from signtext.training.examples import Examples
 from signtext.training.loop import IGNORES_INPUT
 from signtext.training.recipe import load_recipe
-from signtext.training.trainer import train, train_seeds
+from signtext.training.trainer import train
 
 SHORT = ["training.steps=120", "training.dev_every=40"]
 
@@ -31,12 +31,12 @@ def bleu(folder, corpus):
 
 
 def test_seeds_differ_and_their_folder_is_an_ensemble(recipe_file, corpus, tmp_path):
-    train_seeds(load_recipe(recipe_file), corpus, tmp_path, 2)
+    train(load_recipe(recipe_file), corpus, tmp_path, seeds=2)
     one, two = ((tmp_path / f"seed-{n}" / "weights.safetensors").read_bytes() for n in (1, 2))
     assert one != two and bleu(tmp_path, corpus) > 85
     assert "ensemble of 2" in signtext.load(tmp_path).description.name
     with pytest.raises(SigntextError, match="holds seed-2 too"):
-        train_seeds(load_recipe(recipe_file, SHORT), corpus, tmp_path, 1, overwrite=True)
+        train(load_recipe(recipe_file, SHORT), corpus, tmp_path, seeds=1, overwrite=True)
     other = load_recipe(recipe_file, ["training.steps=1", "subwords.kind=bpe"])
     train(other, corpus, tmp_path / "seed-3")
     with pytest.raises(SigntextError, match="differ in their subwords"):

@@ -1,4 +1,3 @@
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -41,32 +40,21 @@ def train(
     if recipe is None and base is None:
         raise typer.BadParameter("name a recipe, such as own-data, or give --from MODEL")
 
-    from signtext.bundle.description import read_description
-    from signtext.bundle.finding import find_model
-    from signtext.corpora.manifest import read_corpus
-    from signtext.training.recipe import FINE_TUNE, load_recipe
-
-    start = find_model(base) if base else None
-    chosen = load_recipe(
-        recipe or FINE_TUNE, settings or (), read_description(start) if start else None
-    )
-    main, *others = (
-        read_corpus(each, allow_outside or ()) for each in [corpus, *(calibrate_on or ())]
-    )
-
     from signtext.training import trainer
 
-    run = partial(trainer.train_seeds, seeds=seeds) if seeds else trainer.train
     try:
-        run(
-            chosen,
-            main,
+        trainer.train(
+            recipe,
+            corpus,
             output,
-            base=start,
+            settings=settings,
+            base=base,
+            seeds=seeds,
+            calibrate_on=calibrate_on or (),
             store=store,
             device=device,
             overwrite=overwrite,
-            calibrate_on=others,
+            allow_outside=allow_outside or (),
         )
     except KeyboardInterrupt:
         typer.echo("Stopped. The same command goes on from the last checkpoint.", err=True)

@@ -9,7 +9,6 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from signtext.models.backbones.settings import BackboneSettings
-from signtext.text.subwords import END, PAD
 
 Array = TypeVar("Array", bound=Any)
 
@@ -116,9 +115,3 @@ def pack(lengths: np.ndarray) -> tuple[list[list[int]], Sequence[int]]:
         rows[row].append(index)
         free[row] -= length
     return rows, room
-
-
-def sentence_numbers(tokens: Array) -> Array:
-    """The mask of packed rows (batch, steps), in which END closes each sentence."""
-    ends = (tokens == END).long()
-    return (ends.cumsum(1) - ends + 1) * (tokens != PAD)

@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from signtext.models.cpu_kernels import Linear
 from signtext.models.settings import NetworkSettings
+from signtext.text.subwords import END, PAD
 
 KeysAndValues = Sequence[Tensor]
 """Each is (batch, heads, steps, width / heads)."""
@@ -120,6 +121,12 @@ def sinusoids(positions: Tensor, width: int) -> Tensor:
     return torch.cat([angles.sin(), angles.cos()], -1)
 
 
+def sentence_numbers(tokens: Tensor) -> Tensor:
+    """The mask of packed rows (batch, steps), in which END closes each sentence."""
+    ends = (tokens == END).long()
+    return (ends.cumsum(1) - ends + 1) * (tokens != PAD)
+
+
 def position_codes(mask: Tensor, width: int, dtype: torch.dtype) -> Tensor:
     """Of each step's place in its own sentence."""
     steps = torch.arange(mask.shape[1], device=mask.device)
@@ -139,6 +146,12 @@ def visible(queries: Tensor, keys: Tensor) -> Tensor:
 def barred(allowed: Tensor, like: Tensor) -> Tensor:
     """What to add to attention scores. It is finite, since padding may be allowed nothing."""
     return torch.where(allowed, 0.0, -1e4).to(like.dtype)
+
+
+def laid_over(table: Tensor, old: Tensor) -> Tensor:
+    """`table`, which may have grown at its ends, with the values of `old` where that reaches."""
+    table[tuple(map(slice, old.shape))] = old
+    return table
 
 
 def pad_rows(sequences: Sequence[Tensor], length: int) -> Tensor:

@@ -25,8 +25,20 @@ _PATIENCE = timedelta(hours=1)
 _PATIENCE_WITH_LEADER = timedelta(days=7)
 
 
-def join(device: torch.device) -> torch.device:
+@contextmanager
+def joined(device: torch.device) -> Iterator[torch.device]:
     """Meet the other processes, if a launcher started this one. Gives its own device."""
+    own, logger = _join(device), logging.getLogger("signtext")
+    level = logger.level
+    if not leads():
+        logger.setLevel(logging.ERROR)
+    try:
+        yield own
+    finally:
+        logger.setLevel(level)
+
+
+def _join(device: torch.device) -> torch.device:
     if not {"RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT"} <= os.environ.keys():
         return device
     backend = "gloo"
@@ -50,8 +62,6 @@ def join(device: torch.device) -> torch.device:
             cause = first_line(error)
             raise SigntextError(f"the launcher's processes cannot meet: {cause}") from None
         atexit.register(distributed.destroy_process_group)
-    if not leads():
-        logging.getLogger("signtext").setLevel(logging.ERROR)
     return device
 
 

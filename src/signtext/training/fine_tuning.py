@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from signtext.bundle.description import WEIGHTS_FILE, Description, members_of
+from signtext.bundle.description import WEIGHTS_FILE, Description
 from signtext.core.clip import Clip
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.checks.extents import stride_warnings
@@ -92,8 +92,6 @@ def fine_tuning_data(
     recipe: Recipe, corpus: Corpus, store: FeatureStore, base: Model, folder: Path
 ) -> TrainingData:
     old, info = base.description, corpus.info
-    if members_of(folder) != [folder]:
-        raise InputError(folder, "is an ensemble; give --from one of the models in it")
     _check_languages(old, corpus)
     for warning in stride_warnings(chain(*corpus.splits.values())):
         log.warning("warning: %s", warning)

@@ -10,8 +10,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from signtext.core.errors import SigntextError
 from signtext.models.network import Network
-from signtext.system.devices import gains_from_bfloat16
-from signtext.system.process import keep_freed_memory
+from signtext.system.devices import gains_from_bfloat16, seed_torch
 from signtext.training import distributed
 from signtext.training.checkpoints.files import Tensors
 from signtext.training.examples import Example
@@ -26,7 +25,6 @@ _ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION
 
 class Learner:
     def __init__(self, network: Network, settings: TrainingSettings, seed: int) -> None:
-        keep_freed_memory()
         distributed.copy_leaders(network)
         self._settings, self._seed, self._network = settings, seed, network.train()
         self.averaged = frozen_copy(network)
@@ -45,7 +43,7 @@ class Learner:
         """Learn from the `step`th batch, counting from 1. Gives its loss."""
         settings, network, device = self._settings, self._network, self._network.device
         # Seeding each step makes a resumed run draw the same dropout masks on any device.
-        torch.manual_seed(self._seed * 1_000_003 + step + distributed.rank() * 1_000_000_007)
+        seed_torch(self._seed * 1_000_003 + step + distributed.rank() * 1_000_000_007, device)
         for weight in self._weights:
             weight.grad = None
         loss = torch.zeros((), device=device)

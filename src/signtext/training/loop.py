@@ -24,6 +24,7 @@ _SECONDS_BETWEEN_CHECKPOINTS = 60
 
 DevScorer = Callable[[Network], dict[str, Any]]
 """A network -> the fields of a DevScoring that dev clips give."""
+Report = Callable[[DevScoring], object]
 
 IGNORES_INPUT = (
     "so far the model ignores its input: its dev loss is no worse with swapped clips. Unless that "
@@ -44,7 +45,13 @@ class Loop:
         if "network" in tensors:
             self._learner.restore(tensors)
 
-    def run(self, progress: Progress, examples: Examples, score_dev: DevScorer | None) -> Network:
+    def run(
+        self,
+        progress: Progress,
+        examples: Examples,
+        score_dev: DevScorer | None,
+        report: Report | None = None,
+    ) -> Network:
         """Train on from `progress`, which is kept up to date. Gives the best averaged weights.
 
         With no dev clips to score, those are the last.
@@ -82,6 +89,8 @@ class Loop:
                         self._checkpoint, progress, {"best": self._best.state_dict(), **rest}
                     )
                     saved = time.monotonic()
+                if report and leads and due and score_dev:
+                    report(progress.history[-1])
                 bar.advance(task)
         return self._best
 

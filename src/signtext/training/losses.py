@@ -9,8 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from signtext.decoding.spotting import BLANK
-from signtext.models.batching import pad, padded_length, sentence_numbers
+from signtext.models.batching import pad, padded_length
 from signtext.models.heads import GlossHead
+from signtext.models.layers import sentence_numbers
 from signtext.models.network import Network
 from signtext.models.settings import SHARPNESS
 from signtext.text.subwords import PAD

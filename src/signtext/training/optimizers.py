@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from signtext.models.layers import laid_over
 from signtext.models.network import Network
 from signtext.training.recipe import TrainingSettings
 
@@ -123,7 +124,8 @@ class Optimizers:
         for optimizer, state in zip(self._all, states, strict=True):
             optimizer.load_state_dict({**optimizer.state_dict(), "state": dict(state)})
             # A fused step walks memory, so each moment must lie as its channels-last weights do.
+            # The rows that a table has gained since start with no momentum.
             for weights, kept in optimizer.state.items():
                 for name, moment in kept.items():
-                    if moment.shape == weights.shape:
-                        kept[name] = torch.empty_like(weights).copy_(moment)
+                    if moment.ndim == weights.ndim > 0:
+                        kept[name] = laid_over(torch.zeros_like(weights), moment)

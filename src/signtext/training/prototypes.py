@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from signtext.models.layers import laid_over
 from signtext.models.network import Network
 from signtext.training.examples import Examples
 from signtext.training.losses import encode, naming_loss, pooled_signs
@@ -21,7 +22,7 @@ def inherit(network: Network, base: Network) -> None:
     """Copy the weights. Tables of glosses and pieces may have grown at their ends."""
     ours = network.state_dict()
     for name, weights in base.state_dict().items():
-        ours[name][tuple(map(slice, weights.shape))] = weights
+        laid_over(ours[name], weights)
 
 
 @torch.no_grad()

@@ -25,6 +25,19 @@ from signtext.models.backbones.settings import DEFAULT_BACKBONES, BackboneSettin
 from signtext.models.settings import NetworkSettings, SearchSettings, Settings
 from signtext.text.subwords import SubwordKind
 
+PRESETS = Path(__file__).parent / "presets"
+FINE_TUNE = "fine-tune"
+
+# Other toolkits' names, whose nearest spelling here is the wrong setting.
+_MEANT = {
+    "lr": "training.learning_rate",
+    "batch_size": "training.sentences",
+    "epochs": "training.steps",
+}
+
+Overrides = Mapping[str, object] | Sequence[str]
+"""Values by dotted key, or `section.key=value` as `--set` takes them."""
+
 
 class TrainingSettings(Settings):
     steps: PositiveInt = 4000
@@ -250,47 +263,51 @@ def dotted(table: Mapping[str, Any], within: str = "") -> dict[str, Any]:
     return flat
 
 
-PRESETS = Path(__file__).parent / "presets"
-FINE_TUNE = "fine-tune"
-
-# Other toolkits' names, whose nearest spelling here is the wrong setting.
-_MEANT = {
-    "lr": "training.learning_rate",
-    "batch_size": "training.sentences",
-    "epochs": "training.steps",
-}
-
-
 def load_recipe(
-    name: str, overrides: Sequence[str] = (), base: Description | None = None
+    name: str | Path, overrides: Overrides = (), base: Description | None = None
 ) -> Recipe:
-    """A preset or a TOML file, with `section.key=value` settings laid over it.
+    """A preset or a TOML file, with `overrides` laid over it.
 
     A `base` model gives the input, the networks and the search.
     """
     presets = {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
     if base is None:
         del presets[FINE_TUNE]
+    name = str(name)
     path = presets.get(name, Path(name))
     if not path.is_file():
         raise SigntextError(f"no recipe {name!r}: give a TOML file or one of {', '.join(presets)}")
     values = _read(path, presets)
-    own = {_apply(override, values) for override in overrides}
+    own = overridden = _apply(overrides, values)
     stated: dict[str, Any] = {"extends": name} if name in presets else dotted(_table(path))
     extended = str(stated.get("extends", "")), str(stated.get("cascade.extends", ""))
     given = own | stated.keys()
     # A setting laid over a file may rightly leave others of its section idle.
     changed = {key.rpartition(".")[0] for key in own}
-    own |= {key for key in stated if key.rpartition(".")[0] not in changed}
+    own = own | {key for key in stated if key.rpartition(".")[0] not in changed}
     if base is not None:
         before = dotted(values)
         _adopt(base, values)
         given |= dotted(values).keys() - before.keys()
+    return _checked(f"recipe {name}", values, own, overridden).coming_from(extended, given)
+
+
+def with_settings(recipe: Recipe, overrides: Overrides) -> Recipe:
+    """A loaded recipe with `overrides` laid over it, checked as `load_recipe` checks them."""
+    if not overrides:
+        return recipe
+    values, origin = recipe.model_dump(exclude_none=True), recipe.origin
+    own = _apply(overrides, values)
+    return _checked("recipe", values, own, own).coming_from(origin.presets, own | {*origin.own})
+
+
+def _checked(name: str, values: dict[str, Any], own: set[str], overridden: set[str]) -> Recipe:
+    """`own` has the keys that must have an effect, and `overridden` those laid over a recipe."""
     # A preset's own backbone may lie unused, so that `--set input=hands` works on any of them.
-    asked = any(override.lstrip().startswith("backbone.") for override in overrides)
+    asked = any(key.startswith("backbone.") for key in overridden)
     asked |= isinstance(backbone := values.get("backbone"), dict) and "weights" in backbone
     if asked and str(values.get("input")) not in DEFAULT_BACKBONES:
-        raise SigntextError(f"recipe {name}: a backbone needs input = cnn, i3d or swin")
+        raise SigntextError(f"{name}: a backbone needs input = cnn, i3d or swin")
     try:
         recipe = Recipe.model_validate(values)
     except ValidationError as error:
@@ -298,12 +315,12 @@ def load_recipe(
         if fault["type"] == "extra_forbidden":
             key = ".".join(map(str, fault["loc"]))
             problem = f"{key}: {_unknown(key)}"
-        raise SigntextError(f"recipe {name}: {problem}") from None
+        raise SigntextError(f"{name}: {problem}") from None
     for section, stage in zip(("", "cascade."), recipe.stages, strict=False):
         for key, why in _without_effect(stage).items():
             if section + key in own:
-                raise SigntextError(f"recipe {name}: {section}{key} would have no effect, {why}")
-    return recipe.coming_from(extended, given)
+                raise SigntextError(f"{name}: {section}{key} would have no effect, {why}")
+    return recipe
 
 
 def _without_effect(stage: StageRecipe) -> dict[str, str]:
@@ -369,15 +386,25 @@ def _adopt(base: Description, values: dict[str, Any]) -> None:
     values["card"] = card | values.get("card", {})
 
 
-def _apply(override: str, values: dict[str, Any]) -> str:
-    """Gives the key that it set."""
+def _apply(overrides: Overrides, values: dict[str, Any]) -> set[str]:
+    """Gives the keys that it set."""
+    if isinstance(overrides, Mapping):
+        called, changes = "the setting", dotted(overrides)
+    else:
+        called = "--set"
+        changes = dict(map(_parsed, [overrides] if isinstance(overrides, str) else overrides))
+    for key, value in changes.items():
+        if key not in _keys(Recipe):
+            raise SigntextError(f"{called} {key}: {_unknown(key)}")
+        set_dotted(values, key, str(value) if isinstance(value, Path) else value)
+    return set(changes)
+
+
+def _parsed(override: str) -> tuple[str, str]:
     key, equals, value = map(str.strip, override.partition("="))
     if not equals:
         raise SigntextError(f"--set {override}: write key=value, such as training.steps=500")
-    if key not in _keys(Recipe):
-        raise SigntextError(f"--set {key}: {_unknown(key)}")
-    set_dotted(values, key, value)
-    return key
+    return key, value
 
 
 def _unknown(key: str) -> str:

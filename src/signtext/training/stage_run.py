@@ -13,9 +13,11 @@ from signtext.core.errors import InputError
 from signtext.engines.torch_engine import TorchEngine
 from signtext.evaluation.running import read_clips, score_of
 from signtext.models.heads import RowProjection
+from signtext.models.layers import laid_over
 from signtext.models.network import Network
 from signtext.models.pretrained import PretrainedDecoder
 from signtext.models.settings import SearchSettings
+from signtext.system.devices import seed_torch
 from signtext.text.subwords import PretrainedSubwords
 from signtext.training import distributed
 from signtext.training.checkpoints import version_1
@@ -30,7 +32,7 @@ from signtext.training.checkpoints.fingerprints import Fingerprint, fingerprint_
 from signtext.training.data import TrainingData
 from signtext.training.examples import Examples
 from signtext.training.input_use import FEWEST_CLIPS, swap_test
-from signtext.training.loop import Loop
+from signtext.training.loop import Loop, Report
 from signtext.training.prototypes import inherit, remember, teach
 from signtext.training.recipe import Recipe
 from signtext.training.recognised import as_recognised
@@ -119,14 +121,16 @@ class StageRun:
             return stored.inputs == version_1.digest_of(self._recipe, self._index, self._data)
         return self.fingerprint.covers(stored)
 
-    def train(self, device: torch.device, recogniser: Network | None = None) -> Network:
+    def train(
+        self, device: torch.device, report: Report, recogniser: Network | None = None
+    ) -> Network:
         """With a recogniser, its glosses take the place of the true ones."""
         stage, data, vocabulary = self._stage, self._data, self._data.vocabulary
         if recogniser and not self._progress.finished:
             first = Stage(TorchEngine(recogniser), self._recipe.search, vocabulary)
             self._clips = as_recognised(self._clips, first, data.reader, self._seed)
             self._dev = as_recognised(self._dev, first, data.reader, self._seed)
-        torch.manual_seed(self._seed)
+        seed_torch(self._seed, device)
         network = Network(stage.network, vocabulary.sizes(self._reader.reads)).to(device)
         if self._base:
             inherit(network, self._base)
@@ -137,12 +141,14 @@ class StageRun:
         examples = Examples(
             self._clips, self._reader, vocabulary, stage, self._seed, data.paraphrases
         )
-        if not self._base and self._tensors is None:
+        # A pretrained decoder's vocabulary may have gained characters since its checkpoint.
+        outgrown = bool(stage.network.pretrained) and _outgrown(self._tensors, network)
+        if not self._base and (self._tensors is None or outgrown):
             _begin(network, examples, vocabulary)
         loop = Loop(self._name, network, stage.training, self._seed, self._checkpoint)
         if self._tensors is not None:
-            loop.restore(self._tensors)
-        best = loop.run(self._progress, examples, self._score_dev if self._dev else None)
+            loop.restore(_grown(self._tensors, network) if outgrown else self._tensors)
+        best = loop.run(self._progress, examples, self._score_dev if self._dev else None, report)
         remember(best, examples)
         return best
 
@@ -170,6 +176,19 @@ class StageRun:
             own, swapped, uses = swap_test(network, self._dev, self._reader, vocabulary)
             scored.update(dev_loss=round(own, 4), swapped_loss=round(swapped, 4), uses_input=uses)
         return scored
+
+
+def _outgrown(stored: Tensors | None, network: Network) -> bool:
+    now = network.state_dict()
+    return stored is not None and any(now[k].shape != t.shape for k, t in stored["best"].items())
+
+
+def _grown(stored: Tensors, network: Network) -> Tensors:
+    """Each stored copy of the weights, with this new network's rows at the ends of its tables."""
+    new, grown = network.state_dict(), dict(stored)
+    for group in stored.keys() - {"optimizer"}:
+        grown[group] = {k: laid_over(new[k].clone(), old) for k, old in stored[group].items()}
+    return grown
 
 
 @torch.no_grad()

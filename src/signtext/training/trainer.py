@@ -1,154 +1,123 @@
-"""From a recipe and a corpus to a model folder."""
+"""`train`: from a recipe and a corpus to a model folder. Torch is imported once both are read."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from signtext.bundle.description import DESCRIPTION_FILE, RUN_MARK
-from signtext.bundle.loading import Stored
-from signtext.bundle.saving import move_model, save_description, save_graphs, save_parts
-from signtext.core.errors import InputError, SigntextError
-from signtext.corpora.manifest import Corpus
-from signtext.evaluation.calibration import calibrate
-from signtext.features.store import FeatureStore
-from signtext.system.atomic import scratch_path, sweep, write_text
-from signtext.system.devices import choose_device
-from signtext.system.locks import held
-from signtext.training import distributed
-from signtext.training.card import describe, write_card
-from signtext.training.data import TrainingData, training_data
-from signtext.training.fine_tuning import fine_tuning_data
-from signtext.training.recipe import Recipe
-from signtext.training.stage_run import StageRun, as_begun
-from signtext.translation.model import load_model
+from signtext.bundle.description import (
+    DESCRIPTION_FILE,
+    RUN_MARK,
+    DevScoring,
+    members_of,
+    read_description,
+)
+from signtext.bundle.finding import find_model
+from signtext.core.errors import InputError, MissingExtraError, SigntextError
+from signtext.corpora.manifest import Corpus, read_corpus
+from signtext.training.recipe import FINE_TUNE, Overrides, Recipe, load_recipe, with_settings
+from signtext.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 
-_STATE_FOLDER = RUN_MARK.parent.name
-_ANOTHER_MODEL = "holds another model; choose a new folder or add --overwrite"
+
+class DevReport(DevScoring):
+    """A dev scoring as `on_dev` gets it. `model_dump()` gives its fields as a dict."""
+
+    seed: int
 
 
 def train(
-    recipe: Recipe,
-    corpus: Corpus,
-    output: Path,
+    recipe: str | Path | Recipe | None,
+    corpus: str | Path | Corpus,
+    output: str | Path,
     *,
-    base: Path | None = None,
-    store: Path | None = None,
+    settings: Overrides | None = None,
+    base: str | Path | Translator | None = None,
+    seeds: int | None = None,
+    on_dev: Callable[[DevReport], object] | None = None,
+    calibrate_on: Iterable[str | Path | Corpus] = (),
+    store: str | Path | None = None,
     device: str = "auto",
     overwrite: bool = False,
-    calibrate_on: Sequence[Corpus] = (),
-) -> None:
-    """Train into `output`, going on from where the same run stopped.
+    allow_outside: Iterable[str | Path] = (),
+) -> Translator:
+    """Train a model in the folder `output`, and load it. The same call resumes a stopped run.
 
-    `base` is a model folder to fine-tune. A stage that was trained with other settings or data is
-    redone only with `overwrite`.
+    Args:
+        recipe: A preset's name, a TOML file or a `Recipe`. With `base`, it may be None.
+        corpus: A folder from `prepare` or `compose`, or the corpus itself.
+        output: The model folder to make.
+        settings: Changes to the recipe by dotted key, such as `{"training.steps": 500}`.
+        base: A model to fine-tune.
+        seeds: Train this many models in `output`/seed-N, and load their ensemble.
+        on_dev: Called after each dev scoring, once its checkpoint is saved.
+        calibrate_on: Other corpora whose dev clips also help to set when the model is sure.
+        store: The folder that keeps extracted features.
+        device: "auto", "cpu", or an accelerator such as "cuda:1".
+        overwrite: Train from the start where `output` holds a run with other settings or data.
+        allow_outside: Folders outside a corpus from which its manifest may name files.
     """
-    chosen, state = distributed.join(choose_device(device)), output / _STATE_FOLDER
-    for other in calibrate_on:
+    if not find_spec("torch"):
+        raise MissingExtraError("training", "train")
+    output, allowed = Path(output), [*map(Path, _several(allow_outside))]
+    start = None if base is None else _base_folder(base, output)
+    chosen = _recipe(recipe, settings or (), start)
+    folders = {chosen.seed: output} if seeds is None else _seed_folders(chosen.seed, seeds, output)
+    main, *others = (
+        each if isinstance(each, Corpus) else read_corpus(Path(each), allowed)
+        for each in (corpus, *_several(calibrate_on))
+    )
+    for other in others:
         if not other.splits["dev"]:
             raise InputError(other.folder, "has no dev clips to calibrate on")
-    with ExitStack() as holding:
-        with distributed.leader_first():
-            _refuse_foreign_folder(output, overwrite)
-            recipe = as_begun(recipe, state)
-            data = _data(recipe, corpus, output, base, store, chosen)
-            if distributed.leads():
-                holding.enter_context(_held(state))
-        runs = _begun(recipe, data, output, overwrite)
-        networks = [runs[0].train(chosen)]
-        recogniser = networks[0] if recipe.cascade_glosses == "recognised" else None
-        networks += [run.train(chosen, recogniser) for run in runs[1:]]
-        if not distributed.leads():
-            return
-        backbone = networks[0].backbone or data.reader.backbone
-        networks[0].backbone = None
-        description = describe(recipe, data, output, [s for run in runs for s in run.history])
-        # The model is made aside, so that an earlier one stays whole until this one is.
-        with scratch_path(state) as draft:
-            save_parts(draft, networks, data.vocabulary, backbone, data.rules)
-            save_graphs(Stored.read(draft, description))
-            if data.base and data.base.description.taught_by_spans and not calibrate_on:
-                # Its encoder has not moved, and a user's few clips could not calibrate it.
-                calibration = data.base.description.calibration
-            else:
-                # As it is stored, in half precision.
-                model = load_model(draft, str(chosen), description=description)
-                calibration = calibrate(model, [corpus] * bool(data.dev) + [*calibrate_on], store)
-            description = description.model_copy(update={"calibration": calibration})
-            save_description(draft, description, write_card(description, recipe, data))
-            move_model(draft, output)
-    log.info("The model is in %s", output)
+
+    from signtext.training.run import Run
+
+    def report(seed: int, scoring: DevScoring) -> None:
+        if on_dev:
+            on_dev(DevReport(seed=seed, **scoring.model_dump()))
+
+    run = Run(main, others, start, None if store is None else Path(store), overwrite, report)
+    used = run.train(chosen, folders, device)
+    if len(folders) > 1 and chosen.backbone_settings and chosen.backbone.trained_stages:
+        output = folders[chosen.seed]
+        log.info("Seeds with backbones of their own make no ensemble; %s is loaded", output)
+    return Translator(output, used)
 
 
-def train_seeds(recipe: Recipe, corpus: Corpus, output: Path, seeds: int, **options: Any) -> None:
-    """`train`, with the recipe's seed and those after it, into `output`/seed-N."""
-    names = [f"seed-{recipe.seed + number}" for number in range(seeds)]
+def _several(given: Any) -> Iterable[Any]:
+    """One path is not read as its letters."""
+    return [given] if isinstance(given, str | Path | Corpus) else given
+
+
+def _base_folder(base: str | Path | Translator, output: Path) -> Path:
+    folder = base.folder if isinstance(base, Translator) else find_model(base)
+    if members_of(folder) != [folder]:
+        raise InputError(folder, "is an ensemble; give --from one of the models in it")
+    if folder.resolve() == output.resolve():
+        raise InputError(output, "is the model to start from; choose another for the new one")
+    return folder
+
+
+def _recipe(recipe: str | Path | Recipe | None, settings: Overrides, base: Path | None) -> Recipe:
+    if isinstance(recipe, Recipe):
+        return with_settings(recipe, settings)
+    if recipe is None and base is None:
+        raise SigntextError("name a recipe, such as own-data, or a base model to fine-tune")
+    return load_recipe(recipe or FINE_TUNE, settings, read_description(base) if base else None)
+
+
+def _seed_folders(first: int, count: int, output: Path) -> dict[int, Path]:
+    if count < 1:
+        raise SigntextError(f"seeds is how many models to train, so it cannot be {count}")
+    folders = {seed: output / f"seed-{seed}" for seed in range(first, first + count)}
     if output.is_file():
         raise InputError(output, "is not a folder; choose another")
     if (output / DESCRIPTION_FILE).exists() or (output / RUN_MARK).exists():
         raise InputError(output, "holds a single model; choose another folder for the seeds")
     # Any other model there would join the mean and the ensemble.
-    if others := sorted({entry.name for entry in output.glob("[!.]*")} - set(names)):
-        raise InputError(output, f"holds {others[0]} too; choose another folder, or move that")
-    for seed, name in enumerate(names, recipe.seed):
-        train(recipe.model_copy(update={"seed": seed}), corpus, output / name, **options)
-
-
-def _data(
-    recipe: Recipe,
-    corpus: Corpus,
-    output: Path,
-    base: Path | None,
-    store: Path | None,
-    device: torch.device,
-) -> TrainingData:
-    features = FeatureStore.of_corpus(corpus.folder, store)
-    if base is None:
-        return training_data(recipe, corpus, features, device)
-    if base.resolve() == output.resolve():
-        raise InputError(output, "is the model to start from; choose another for the new one")
-    return fine_tuning_data(recipe, corpus, features, load_model(base, str(device), "torch"), base)
-
-
-def _begun(recipe: Recipe, data: TrainingData, output: Path, overwrite: bool) -> list[StageRun]:
-    """Each stage, at its checkpoint if it has one."""
-    runs = [StageRun(recipe, 0, data, output / _STATE_FOLDER)]
-    if recipe.cascade:
-        after = runs[0].fingerprint if recipe.cascade_glosses == "recognised" else None
-        runs.append(StageRun(recipe, 1, data, output / _STATE_FOLDER, after))
-    resumed = [run.resume(overwrite) for run in runs]
-    if (output / DESCRIPTION_FILE).exists() and not (overwrite or all(resumed)):
-        raise InputError(output, _ANOTHER_MODEL)
-    if not distributed.all_alike([(run.fingerprint, run.step) for run in runs]):
-        raise SigntextError(
-            "the processes see different recipes, corpora or checkpoints; give each the same "
-            "command, with the corpus and the output on a file system that they all share"
-        )
-    return runs
-
-
-def _refuse_foreign_folder(output: Path, overwrite: bool) -> None:
-    if not output.exists() or (output / RUN_MARK).exists():
-        return
-    if (output / DESCRIPTION_FILE).exists():
-        if not overwrite:
-            raise InputError(output, _ANOTHER_MODEL)
-    elif seeds := len([*output.glob(f"seed-*/{RUN_MARK.as_posix()}")]):
-        raise InputError(output, f"holds seeds; add --seeds {seeds} or more, or choose another")
-    elif not output.is_dir() or any(entry.name != _STATE_FOLDER for entry in output.iterdir()):
-        raise InputError(output, "is not an empty folder; choose another")
-
-
-@contextmanager
-def _held(state: Path) -> Iterator[None]:
-    with held(state.parent, "another run is training here; wait or stop it", state / "lock"):
-        sweep(state)
-        write_text(
-            state / RUN_MARK.name, "`signtext train` resumes from here. A model needs none of it.\n"
-        )
-        yield
+    if others := sorted({*output.glob("[!.]*")} - {*folders.values()}):
+        raise InputError(output, f"holds {others[0].name} too; choose another folder, or move that")
+    return folders
