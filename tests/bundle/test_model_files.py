@@ -40,14 +40,21 @@ def models(*arguments):
 
 
 def test_the_list_has_every_file_that_training_writes():
-    written = {path.name for folder in builtin_models().values() for path in folder.iterdir()}
-    assert written == set(MODEL_FILES) - {"pretrained.json"}
+    written = {
+        path.relative_to(folder).as_posix()
+        for folder in builtin_models().values()
+        for path in folder.rglob("*.*")
+    }
+    # The second network of a cascade has no gloss head.
+    unused = {"pretrained.json", "graphs/1.signing.onnx", "graphs/1.glosses.onnx"}
+    assert written == set(MODEL_FILES) - unused
 
 
 @pytest.mark.parametrize("name", MODEL_FILES)
 def test_no_file_may_be_a_pipe_or_a_link_to_one_or_to_nothing(folder, tmp_path, name):
     os.mkfifo(tmp_path / "pipe")
     (tmp_path / "empty").touch()
+    (folder / name).parent.mkdir(exist_ok=True)
     for target in ("pipe", "empty", "lost", "."):
         (folder / name).unlink(missing_ok=True)
         (folder / name).symlink_to(tmp_path / target)

@@ -63,3 +63,12 @@ def test_the_built_in_models_need_no_torch_and_training_names_its_extra(tmp_path
     assert 'pip install ".[train]"' in without_torch(code=code).stdout
     export = without_torch("export", "asl", "--output", tmp_path / "new", status=1)
     assert 'pip install ".[train]"' in export.stderr
+
+
+def test_a_link_to_a_private_file_is_not_copied(tmp_path):
+    folder = shutil.copytree(STORED / "model-1", tmp_path / "model")
+    (tmp_path / "private.txt").write_text("mine")
+    (folder / "pretrained.json").symlink_to(tmp_path / "private.txt")
+    with pytest.raises(SigntextError, match="leads out of the model"):
+        export_model(folder, tmp_path / "new")
+    assert not (tmp_path / "new").exists()

@@ -186,13 +186,13 @@ def test_a_file_that_a_ledger_lists_without_its_content_is_kept(run):
 
 @pytest.mark.parametrize("output", ["out/a.txt", "out/ --overwrite"])
 def test_a_file_saved_during_the_work_is_kept(run, monkeypatch, output):
-    def stream(*arguments, **options):
+    def read(*arguments, **options):
         Path("out/a.txt").write_text("mine")
         return original(*arguments, **options)
 
-    original = Translator.stream
+    original = Translator.read
     Path("out").mkdir()
-    monkeypatch.setattr(Translator, "stream", stream)
+    monkeypatch.setattr(Translator, "read", read)
     text, _ = run(f"in/a.npy --output {output}", 1)
     assert Path("out/a.txt").read_text() == "mine" and bool(text) == output.endswith(".txt")
 
@@ -202,6 +202,11 @@ def test_one_output_gets_its_folder_and_a_ledger_only_if_it_could_become_labels(
     run(f"in/a.npy --output new/er/x.{format}")
     hidden = set() if format in ("txt", "json") else {LEDGER_FILE}
     assert {path.name for path in Path("new/er").iterdir()} == {f"x.{format}", *hidden}
+
+
+def says(monkeypatch, segments):
+    monkeypatch.setattr(Translator, "sentences", lambda *_: iter(segments))
+    monkeypatch.setattr(Translator, "read", lambda _, given, **__: given)
 
 
 def test_photos_beside_a_video_do_not_hide_it(run, data):
@@ -219,7 +224,7 @@ def test_a_crop_is_what_is_read(run, data):
 def test_the_text_of_json_is_what_txt_prints(run, translator, monkeypatch, options):
     [one] = translator.translate("in/a.npy")
     said = [replace(one, sure=sure) for sure in (False, True)]
-    monkeypatch.setattr(Translator, "stream", lambda *_, **__: iter(said))
+    says(monkeypatch, said)
     record = json.loads(run(f"in/a.npy --format json {options}")[0])
     assert record["text"] == " ".join(run(f"in/a.npy {options}")[0].splitlines())
     assert ("[unclear]" in record["text"]) == (not options)
@@ -241,7 +246,7 @@ def test_its_own_subtitles_are_no_labels(run):
 def test_partly_unclear_output_points_to_guess(run, translator, monkeypatch):
     [one] = translator.translate("in/a.npy")
     said = [replace(one, sure=sure) for sure in (False, True, False)]
-    monkeypatch.setattr(Translator, "stream", lambda *_, **__: iter(said))
+    says(monkeypatch, said)
     hint = "in/a.npy: 2 of 3 segments are unclear; --guess shows the guesses"
     assert run("in/a.npy")[1][-1] == hint
     for option in ("--guess", "--format json"):

@@ -1,5 +1,6 @@
 """torch is the oracle: the same weights, run by ONNX Runtime, must give the same results."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -71,9 +72,12 @@ def test_each_kind_of_network_gives_what_torch_gives(kind, tmp_path):
             [encoded.memory[:, : encoded.mask.shape[1]][encoded.mask], *found], None
         )
 
-    ours, theirs = OnnxEngine(network.settings, graphs, weights), TorchEngine(network)
+    ours, theirs = (
+        OnnxEngine(network.settings, network.sizes, graphs, weights),
+        TorchEngine(network),
+    )
     np.testing.assert_allclose(results(ours), results(theirs), atol=1e-4)
-    rounded = results(OnnxEngine(network.settings, int8, weights))
+    rounded = results(OnnxEngine(network.settings, network.sizes, int8, weights))
     assert 0 < np.abs(rounded - results(theirs)).mean() < 0.03
     if network.decoder:
         beams = (
@@ -160,7 +164,12 @@ def test_a_graph_that_could_do_more_than_ours_is_refused(change, cause, tmp_path
     change(model)
     (path := tmp_path / "changed.onnx").write_bytes(model.SerializeToString())
     with pytest.raises(SigntextError, match=cause):
-        OnnxEngine(stored.description.stages[0].network, {"encode": path}, stored.weights(0))
+        OnnxEngine(
+            stored.description.stages[0].network,
+            stored.sizes(0),
+            {"encode": path},
+            stored.weights(0),
+        )
 
 
 def test_the_file_that_a_weight_names_is_never_read(tmp_path, monkeypatch):
@@ -183,3 +192,18 @@ def test_a_damaged_graph_is_named(content, tmp_path):
     path.write_bytes(path.read_bytes()[:20_000] if content == "half" else content)
     with pytest.raises(SigntextError, match=r"0\.step\.onnx: cannot be run.*signtext export"):
         signtext.load(folder).translate_glosses("SONNE")
+
+
+@pytest.mark.parametrize("cause", ["glosses do not fit", "subwords do not fit", "a larger network"])
+def test_a_description_that_does_not_fit_the_weights_is_refused(cause, tmp_path):
+    folder = shutil.copytree(find_model("asl"), tmp_path / "model")
+    described = json.loads((folder / "model.json").read_bytes())
+    if "glosses" in cause:
+        described["glosses"].append("NEW")
+    elif "subwords" in cause:
+        shutil.copy(find_model("dgs-weather") / "subwords.model", folder)
+    else:
+        described["stages"][0]["network"]["rows_per_step"] = 10**9
+    (folder / "model.json").write_text(json.dumps(described))
+    with pytest.raises(SigntextError, match=cause):
+        signtext.load(folder, engine="onnx")

@@ -45,40 +45,6 @@ RUN_MARK = Path("checkpoints", "run.txt")
 
 _MAX_BYTES = 200 * MB
 """Of each file but the weights. A pretrained tokeniser of 32,000 pieces takes under 3 MB."""
-
-
-def check_files(folder: Path) -> None:
-    """Links are followed, as caches are made of them, but only to files that come to an end."""
-    for path in (folder / name for name in MODEL_FILES):
-        check_regular(path)
-        if not path.exists():
-            if path.is_symlink():
-                raise InputError(path, "is a link that leads nowhere; copy the model again")
-            continue
-        size = path.stat().st_size
-        # Those in /proc pass for empty files, and some of them never end.
-        if not size and path.is_symlink():
-            raise InputError(path, "is a link to an empty file; copy the model again")
-        if path.name != WEIGHTS_FILE:
-            check_size(path, size, _MAX_BYTES)
-
-
-def unfinished(folder: Path) -> list[Path]:
-    """The folder, or those of its seeds, where training has begun and given no model yet."""
-    marks = [folder / RUN_MARK, *sorted(folder.glob(f"*/{RUN_MARK.as_posix()}"))]
-    begun = [mark.parents[1] for mark in marks if mark.is_file()]
-    return [each for each in begun if not (each / DESCRIPTION_FILE).exists()]
-
-
-def read_card(folder: Path) -> str:
-    """Any text passes for a card, so a link is followed only to where the description lies."""
-    card = folder / CARD_FILE
-    homes = (folder.resolve(), (folder / DESCRIPTION_FILE).resolve().parent)
-    if card.resolve().parent not in homes:
-        raise InputError(card, "is a link that leads out of the model, so it is not shown")
-    return card.read_text("utf-8", errors="replace")
-
-
 FORMAT_VERSION = 3
 """Version 1 lacks some keys and files, whose defaults mean what it meant. Up to version 2, no
 associations between glosses and words were learnt."""
@@ -251,3 +217,38 @@ def read_description(folder: Path) -> Description:
         raise InputError(path, one_line(first_fault(error))) from None
     except (ValueError, RecursionError) as error:
         raise InputError(path, f"is not JSON: {error}") from None
+
+
+def check_files(folder: Path) -> None:
+    """Links are followed, as caches are made of them, but only to files that come to an end."""
+    for path in (folder / name for name in MODEL_FILES):
+        check_regular(path)
+        if not path.exists():
+            if path.is_symlink():
+                raise InputError(path, "is a link that leads nowhere; copy the model again")
+            continue
+        size = path.stat().st_size
+        # Those in /proc pass for empty files, and some of them never end.
+        if not size and path.is_symlink():
+            raise InputError(path, "is a link to an empty file; copy the model again")
+        if path.name != WEIGHTS_FILE:
+            check_size(path, size, _MAX_BYTES)
+
+
+def unfinished(folder: Path) -> list[Path]:
+    """The folder, or those of its seeds, where training has begun and given no model yet."""
+    marks = [folder / RUN_MARK, *sorted(folder.glob(f"*/{RUN_MARK.as_posix()}"))]
+    begun = [mark.parents[1] for mark in marks if mark.is_file()]
+    return [each for each in begun if not (each / DESCRIPTION_FILE).exists()]
+
+
+def own_file(folder: Path, name: str) -> Path:
+    """A file to show or to copy. A link is followed only to where the description lies."""
+    homes = (folder.resolve(), (folder / DESCRIPTION_FILE).resolve().parent)
+    if (folder / name).resolve().parent not in homes:
+        raise InputError(folder / name, "is a link that leads out of the model, so it is not shown")
+    return folder / name
+
+
+def read_card(folder: Path) -> str:
+    return own_file(folder, CARD_FILE).read_text("utf-8", errors="replace")

@@ -24,6 +24,7 @@ from signtext.bundle.vocabulary import Vocabulary, load_writing
 from signtext.core.errors import InputError, MissingExtraError, SigntextError
 from signtext.decoding.prior import GlossPrior
 from signtext.engines.engine import INT8_GRAPHS, Engine, graphs_of
+from signtext.models.settings import Sizes
 from signtext.system.plugins import require
 from signtext.text.lexicon import Lexicon, load_rules
 from signtext.text.rules import RULES_FILE
@@ -63,13 +64,16 @@ class Stored:
         named = self.tensors.items()
         return {name.removeprefix(prefix): each for name, each in named if name.startswith(prefix)}
 
+    def sizes(self, stage: int) -> Sizes:
+        return self.vocabulary.sizes(None if stage else self.description.front_end)
+
     def graphs(self, stage: int, int8: bool = False) -> dict[str, Path]:
         """Empty unless the stage has all of its graphs."""
         network = self.description.stages[stage].network
+        endings = dict.fromkeys(INT8_GRAPHS if int8 else (), ".int8")
         paths = {
-            name: self.folder / GRAPHS_FOLDER / f"{stage}.{name}{'.int8' * lighter}.onnx"
+            name: self.folder / GRAPHS_FOLDER / f"{stage}.{name}{endings.get(name, '')}.onnx"
             for name in graphs_of(network)
-            for lighter in [int8 and name in INT8_GRAPHS]
         }
         return paths if network.exportable and all(map(Path.exists, paths.values())) else {}
 
@@ -78,8 +82,7 @@ class Stored:
         from signtext.engines.torch_engine import restored
         from signtext.models.network import Network
 
-        sizes = self.vocabulary.sizes(None if stage else self.description.front_end)
-        build = partial(Network, self.description.stages[stage].network, sizes)
+        build = partial(Network, self.description.stages[stage].network, self.sizes(stage))
         with _blaming(self.folder):
             return restored(build, self.weights(stage), self.folder)
 
@@ -106,7 +109,8 @@ def _on_onnx(stored: Stored, stage: int, device: str, int8: bool = False) -> Eng
         raise InputError(stored.folder, f"has no ONNX graphs; {_export_command(stored)} adds them")
     from signtext.engines.onnx_engine import OnnxEngine
 
-    return OnnxEngine(network, graphs, stored.weights(stage))
+    with _blaming(stored.folder):
+        return OnnxEngine(network, stored.sizes(stage), graphs, stored.weights(stage))
 
 
 def _on_torch(stored: Stored, stage: int, device: str) -> Engine:

@@ -20,7 +20,7 @@ from signtext.bundle.description import (
     WEIGHTS_FILE,
     Description,
     members_of,
-    read_card,
+    own_file,
 )
 from signtext.bundle.loading import Stored
 from signtext.bundle.vocabulary import Vocabulary, save_writing
@@ -99,11 +99,9 @@ def export_model(folder: Path, output: Path) -> None:
                 problem = "has a pretrained decoder or its own encoder, which only torch can run"
                 raise InputError(member, problem)
             copy.mkdir(parents=True)
-            for name in set(MODEL_FILES) - {CARD_FILE, *GRAPH_FILES}:
+            for name in set(MODEL_FILES) - set(GRAPH_FILES):
                 if (member / name).exists():
-                    shutil.copyfile(member / name, copy / name)
-            if (member / CARD_FILE).exists():
-                write_text(copy / CARD_FILE, read_card(member))
+                    shutil.copyfile(own_file(member, name), copy / name)
             save_graphs(Stored.read(copy))
         # Windows renames nothing onto a folder, even an empty one.
         if output.exists():

@@ -43,6 +43,8 @@ class Engine(ABC):
     """Unit encoder states of training inputs: one a gloss, for a head that was taught spans."""
     batch_scale = 1
     """How many times larger than a CPU's its batches should be."""
+    int8 = False
+    """Whether its weights are rounded, which a score's signature must say."""
     side_by_side = False
     """Whether it uses one core for a batch, so that several batches should run at once."""
 
@@ -89,6 +91,7 @@ class Ensemble(Engine):
         self.settings, self.familiar = first.settings, first.familiar
         self.batch_scale = first.batch_scale
         self.side_by_side = all(member.side_by_side for member in members)
+        self.int8 = any(member.int8 for member in members)
         self._edges: list[int] = []
 
     def encode(self, sources: Sequence[np.ndarray]) -> Encoded:

@@ -16,7 +16,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from signtext.core.errors import InputError, SigntextError, in_brief
 from signtext.engines.engine import Encoded, Engine, Step
 from signtext.models.batching import DecoderState, padded_batch
-from signtext.models.settings import NetworkSettings
+from signtext.models.settings import NetworkSettings, Sizes
 from signtext.system.threads import usable_cores
 
 GRAPHS_VERSION = 1
@@ -36,11 +36,17 @@ _OPERATORS = frozenset(
 
 class OnnxEngine(Engine):
     def __init__(
-        self, settings: NetworkSettings, graphs: Mapping[str, Path], weights: Mapping[str, Any]
+        self,
+        settings: NetworkSettings,
+        sizes: Sizes,
+        graphs: Mapping[str, Path],
+        weights: Mapping[str, Any],
     ) -> None:
+        _check_sizes(settings, sizes, weights)
         self.settings = settings
         self.familiar = weights["familiar"].astype(np.float32) if "familiar" in weights else None
         self.side_by_side = sum(each.size for each in weights.values()) < _WEIGHTS_FOR_ONE_CORE
+        self.int8 = any(".int8" in path.suffixes for path in graphs.values())
         threads = 1 if self.side_by_side else usable_cores()
         self._graphs = {name: _Graph(path, weights, threads) for name, path in graphs.items()}
 
@@ -51,7 +57,9 @@ class OnnxEngine(Engine):
     def start(self, encoded: Encoded) -> DecoderState[np.ndarray]:
         graph = self._graphs["start"]
         named = list(zip(graph.outputs, graph.run(encoded), strict=True))
-        parts = ([each for name, each in named if name.startswith(part)] for part in _PARTS)
+        parts = (
+            [each for name, each in named if name.startswith(part)] for part in DecoderState._fields
+        )
         return DecoderState(*parts)
 
     def step(
@@ -72,7 +80,15 @@ class OnnxEngine(Engine):
         return float(self._graphs["familiarity"].run([states])[0])
 
 
-_PARTS = DecoderState._fields
+def _check_sizes(settings: NetworkSettings, sizes: Sizes, weights: Mapping[str, Any]) -> None:
+    """The graphs hold the other sizes. These are the ones that the code around them relies on."""
+    if settings.decoder_layers and len(weights["decoder.embedding.weight"]) != sizes.tokens:
+        raise ValueError("its subwords do not fit its weights")
+    per_gloss = ["gloss_head.prototypes", "familiar"] * ("gloss_head.prototypes" in weights)
+    if any(len(weights[name]) != sizes.glosses for name in per_gloss if name in weights):
+        raise ValueError("its glosses do not fit its weights")
+    if settings.rows_per_step > (weights["rows.step.weight"].shape[1] if sizes.row_width else 1):
+        raise ValueError("it describes a larger network than its weights hold")
 
 
 class _Graph:

@@ -92,8 +92,8 @@ class Diagnosis:
     def __init__(
         self, kind: str, media: Media, fps: float | None = None, crop: Crop | None = None
     ) -> None:
-        self._kind, self._source = kind, source_of(media, fps, crop)
-        self._hands_of = front_end(kind).hands
+        self._source, reader = source_of(media, fps, crop), front_end(kind)
+        self._hands_of, self._y_in_widths = reader.hands, reader.y_in_widths
         self._seen = self._cut_off = 0
         self.seconds = 0.0
         """How far the input has been read."""
@@ -125,8 +125,8 @@ class Diagnosis:
         """Whether each row's higher hand crosses the picture's edge; the other may be resting."""
         higher = np.nan_to_num(hands[..., 1].mean(-1), nan=np.inf).argmin(1)
         x, y, _ = np.moveaxis(hands[np.arange(len(hands)), higher], -1, 0)
-        # Other front ends measure in widths, which do not say where the bottom is.
-        bottom = 1 if self._kind == "hands" else np.inf
+        # Heights that are measured in widths do not say where the bottom is.
+        bottom = np.inf if self._y_in_widths else 1
         return ((x < 0) | (x > 1) | (y < 0) | (y > bottom)).mean(-1) > _CUT_OFF_POINTS
 
     def _is_dark(self) -> bool:

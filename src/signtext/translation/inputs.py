@@ -10,7 +10,7 @@ from signtext.bundle.description import Description
 from signtext.core.clip import Crop, Source, Span
 from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import MOST_ROWS, Features, Floats, FrontEndSettings, Timebase
-from signtext.features.front_ends import FrontEnd
+from signtext.features.front_ends import FrontEnd, front_end
 from signtext.features.probing import duration, picture_size, reading_notes
 from signtext.formats.arrays import open_array, open_dense
 from signtext.formats.media import Frame, LiveSource, media_kind
@@ -47,13 +47,13 @@ def row_rate(model: Description) -> float:
 
 
 def tracks_landmarks(model: Description) -> bool:
-    """Tracking fills the processor, and costs far more than the model that reads its rows."""
-    return front_end_of(model).kind in ("hands", "holistic")
+    return front_end(front_end_of(model).kind).tracks_landmarks
 
 
 def holds_rows(model: Description, source: Source) -> bool:
     """Whether it is dense features: a model with a backbone also takes what `extract` made."""
-    return front_end_of(model).kind == "dense" or (bool(model.backbone) and _is_array(source))
+    reader = front_end(front_end_of(model).kind)
+    return not reader.reads_media or (reader.takes_rows and _is_array(source))
 
 
 def _is_array(source: Source) -> bool:
@@ -65,9 +65,7 @@ def check_kind(model: Description, source: Source) -> None:
     reads = front_end_of(model)
     wanted = f"the model {model.name} reads {reads.kind} features"
     array = _is_array(source)
-    if model.backbone and not array:
-        return
-    if reads.kind != "dense" and not model.backbone:
+    if not holds_rows(model, source):
         shape = open_array(source.path).shape if array else ()
         if len(shape) == 2 and not arrangements(shape[1:]):
             found = f"it holds dense features ({shape[0]} x {shape[1]})"

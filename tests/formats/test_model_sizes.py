@@ -28,7 +28,7 @@ def refused(tmp_path, capped):
 
         def load():
             with pytest.raises(SigntextError, match=cause):
-                load_model(tmp_path, torch.device("cpu"))
+                load_model(tmp_path, "cpu")
 
         capped(load)
 
