@@ -54,7 +54,9 @@ def api_page() -> Iterator[str]:
     yield f"# Python API\n\n{NOTICE}"
     yield (
         "These are the public names, and [the Python tutorial](../tutorials/python.md) shows them "
-        "in use.\nAnything else in the package may change between releases."
+        "in use.\nAnything else in the package may change between releases.\n\n"
+        "`signtext.__version__` is the release, and `signtext.DEFAULT_MODEL` is the name of the "
+        "model that\n`load` takes by default."
     )
     for title, modules in API.items():
         yield f"## {title}"

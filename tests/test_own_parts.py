@@ -1,4 +1,4 @@
-"""The package that the contributing page shows, used as that page says."""
+"""The package that the guide to adding parts shows, used as that page says."""
 
 import json
 import os
@@ -15,7 +15,7 @@ import pytest
 import signtext
 
 ROOT = Path(__file__).parents[1]
-PAGE = (ROOT / "docs" / "contributing.md").read_text("utf-8")
+PAGE = (ROOT / "docs/guides/extending.md").read_text("utf-8")
 
 
 def install(site):

@@ -27,6 +27,8 @@ from signtext.training.recipe import FINE_TUNE, load_recipe
 from .manual import PAGES, ROOT, Command, blocks, commands, text_of
 from .stand_ins import SENTENCES, StandIns
 
+pytestmark = pytest.mark.slow
+
 # A command that matches is only parsed. Every other one is run.
 NOT_RUN = {
     r" --camera ": "it needs a camera",
@@ -35,9 +37,15 @@ NOT_RUN = {
     r" backbone.weights=video-swin": "it needs published weights, and a stand-in trains slowly",
     r"\b(accelerate launch|torchrun) ": "it needs several devices; see test_processes.py",
 }
-TUTORIAL, CONTRIBUTING = "docs/own-data.md", "docs/contributing.md"
+TUTORIAL, EXTENDING = "docs/tutorials/own-data.md", "docs/guides/extending.md"
+PAPERS = "docs/results/papers.md"
 # The tutorial has a test of its own here, and tests/test_own_parts.py follows the other page.
-FOLLOWED = [page for page in PAGES if page not in (TUTORIAL, CONTRIBUTING)]
+FOLLOWED = [
+    page
+    for page in PAGES
+    if page not in (TUTORIAL, EXTENDING)
+    and any(block.commands or block.language == "python" for block in blocks(page))
+]
 ADDRESS = "http://127.0.0.1:8000/"
 WRITTEN = ("--output", "--corrections")
 REPHRASERS = ("--backend", "--oracle", "--rephrased-references")
@@ -193,7 +201,11 @@ def stand_ins(tmp_path_factory, data):
 def reader(stand_ins, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # No recipe sets how long a recogniser is taught new signs.
-    for count in ("teaching._STEPS", "teaching._VARIATIONS", "fine_tuning._REPLAYED_SENTENCES"):
+    for count in (
+        "objectives.spans._STEPS",
+        "objectives.spans._VARIATIONS",
+        "fine_tuning._REPLAYED_SENTENCES",
+    ):
         monkeypatch.setattr(f"signtext.training.{count}", 2)
     return Reader(stand_ins, monkeypatch)
 
@@ -253,5 +265,6 @@ def test_the_tutorial_goes_from_subtitled_videos_to_a_translation(reader, tmp_pa
 
 
 def test_the_table_of_figures_has_what_the_released_outputs_score(reader):
-    wer, bleu = (reader.run(command).split()[1] for command in commands("docs/papers.md"))
-    assert f" / {wer} |" in text_of("docs/papers.md") and f"| {bleu} |" in text_of("docs/papers.md")
+    scoring = [command for command in commands(PAPERS) if command.arguments[0] == "score"]
+    wer, bleu = (reader.run(command).split()[1] for command in scoring)
+    assert f" / {wer} |" in text_of(PAPERS) and f"| {bleu} |" in text_of(PAPERS)

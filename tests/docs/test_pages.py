@@ -1,10 +1,17 @@
-"""What the pages point at is there."""
+"""What the pages point at is there, and what they list is complete."""
 
 import re
+import runpy
+import tomllib
 
 import pytest
 
+import signtext
+from signtext.training.recipe import Recipe
+
 from .manual import FENCE, PAGES, ROOT, blocks, text_of
+
+PROJECT = tomllib.loads(text_of("pyproject.toml"))
 
 
 def prose(page):
@@ -47,3 +54,40 @@ def test_no_command_stands_in_a_block_that_is_not_run(page):
     unrun = [block.code for block in blocks(page) if block.language != "sh"]
     unrun += [block.printed or "" for block in blocks(page)]
     assert not re.findall(r"^(?:\$ )?signtext .*", "\n".join(unrun), re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", ["docs/reference/architecture.md", "docs/guides/contributing.md"])
+def test_the_source_files_that_a_page_names_exist(page):
+    named = re.findall(r"`(?!tests/|docs/)(\w+/[\w/]+\.py)`", prose(page))
+    assert named and not [name for name in named if not (ROOT / "src/signtext" / name).exists()]
+
+
+def test_the_architecture_lists_the_packages_in_the_order_that_is_enforced():
+    [contract, *_] = PROJECT["tool"]["importlinter"]["contracts"]
+    table = prose("docs/reference/architecture.md").split("## Packages")[1].split("\n## ")[0]
+    assert re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE) == contract["layers"]
+
+
+def test_every_extra_is_described():
+    listed = re.findall(r"^\| `(\w+)` \|", text_of("docs/guides/installing.md"), re.MULTILINE)
+    assert set(listed) == set(PROJECT["project"]["optional-dependencies"])
+
+
+def test_every_key_of_a_recipe_is_described():
+    def keys(settings):
+        for key, value in settings.items():
+            yield from keys(value) if isinstance(value, dict) else [key]
+
+    cells = re.findall(r"^\| (`.*?) \|", text_of("docs/reference/recipes.md"), re.MULTILINE)
+    assert not set(keys(Recipe().model_dump())) - set(re.findall(r"\w+", " ".join(cells)))
+
+
+def test_the_generated_pages_are_current():
+    pages = runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]()
+    stale = [path.name for path, text in pages.items() if path.read_text("utf-8") != text]
+    assert not stale, "run `python docs/generate.py`"
+
+
+def test_the_api_reference_has_every_public_name():
+    page = text_of("docs/reference/api.md")
+    assert not [name for name in signtext.__all__ if f"`signtext.{name}`" not in page]
