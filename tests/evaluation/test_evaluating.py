@@ -257,7 +257,7 @@ def test_the_truecaser_can_be_swapped_either_way(model, corpus, tmp_path, monkey
     class Shouting:
         name, restore = "shouting", staticmethod(str.upper)
 
-    for module in ("evaluation.truecasers", "translation.writing_files"):
+    for module in ("evaluation.systems", "bundle.vocabulary"):
         monkeypatch.setattr(f"signtext.{module}.PackageTruecaser", Shouting)
     swapped = scored(model, corpus, "--truecaser", "truecase")["scores"]["text"]
     shouted = [line.upper() for line in written(model, corpus)]

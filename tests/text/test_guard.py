@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from signtext.text.associations import Associations
 from signtext.text.guard import DetailGuard, learn_associations
+from signtext.text.guard.associations import Associations
 
 GERMAN = ["MONTAG", "MORGEN", "NORD", "NICHT", "FUENF", "MAERZ", "DUESSELDORF"]
 ENGLISH = ["MONDAY", "TOMORROW", "NOT", "FIVE"]
@@ -120,5 +120,5 @@ def test_later_clips_add_to_what_was_learnt_and_hold_no_common_word_to_a_sign():
     old = Associations({"NO": ("mip",)}, {"mip": ("NO",)})
     later = Associations({"NO": ("nup",), "SIX": ("fe",)}, {"fe": ("SIX",), "la": ()})
     both = old.extended(later)
-    assert not any(both.differences("la nup fe", ["NO", "SIX"]))
-    assert both.differences("la mip", ["SIX"])[:2] == (["SIX"], ["mip"])
+    assert not any(next(both.differences(["la nup fe"], ["NO", "SIX"])))
+    assert next(both.differences(["la mip"], ["SIX"]))[:2] == (["SIX"], ["mip"])

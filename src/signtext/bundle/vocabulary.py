@@ -23,9 +23,9 @@ from signtext.decoding.prior import GlossPrior
 from signtext.features.front_ends import front_end
 from signtext.models.settings import Sizes
 from signtext.system.atomic import write_bytes
-from signtext.text.associations import Associations
 from signtext.text.display import Display
 from signtext.text.guard import DetailGuard, Guard, RuleGuard
+from signtext.text.guard.associations import Associations
 from signtext.text.lexicon import Lexicon
 from signtext.text.subwords import UNKNOWN, PretrainedSubwords, Subwords
 from signtext.text.truecasing import PackageTruecaser, Truecaser

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 from itertools import chain
 from statistics import fmean
 
-from signtext.text.details import GlossDetailFinder, word_lists
+from signtext.text.guard.details import GlossDetailFinder, word_lists
 
 _KINDS = {"numbers": "numbers", "days": "dates", "places": "names"}
 

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -16,9 +17,135 @@ from signtext.text.truecasing import WORD
 
 _SHORTEST_PART = 3
 _LONGEST_PART = 30
+_RULES = Path(__file__).with_name("display_rules")
+_STRAY_CAPITALS = 0.01
+"""The share of lines with a capital up to which a text still counts as lower case."""
+_SPACED_MARK = re.compile(r" (?=[.,?!](?: |$))")
 
 
-def find_nouns(
+@dataclass(frozen=True, slots=True)
+class Context:
+    """Some words between certain neighbours. None stands for any neighbour."""
+
+    words: tuple[str, ...]
+    after: tuple[str, ...] | None = None
+    before: tuple[str, ...] | None = None
+    not_after: tuple[str, ...] = ()
+    not_before: tuple[str, ...] = ()
+
+    def holds(self, previous: str, following: str) -> bool:
+        return (
+            (self.after is None or previous in self.after)
+            and (self.before is None or following in self.before)
+            and previous not in self.not_after
+            and following not in self.not_before
+        )
+
+
+@dataclass(frozen=True)
+class Display:
+    """`display_rules/de.toml` explains the contexts."""
+
+    forms: dict[str, str] = field(default_factory=dict)
+    capitals: tuple[Context, ...] = ()
+    commas: tuple[Context, ...] = ()
+    hyphens: tuple[Context, ...] = ()
+    stop: str = ""
+    """Ends a sentence that ends in a word."""
+    version: Literal[1] = 1
+
+    @classmethod
+    def learn(cls, lines: Iterable[str], language: str) -> "Display | None":
+        """None for a text that has capitals, or that would be shown as it is."""
+        lines = list(lines)
+        if sum(line != line.lower() for line in lines) > _STRAY_CAPITALS * len(lines):
+            return None
+        code = language_code(language)
+        rules = {path.stem: path for path in _RULES.glob("*.toml")}.get(code)
+        display = _by_rules(rules, " ".join(lines)) if rules else cls()
+        return display if any(display.show(line) != line for line in lines) else None
+
+    def show(self, text: str) -> str:
+        """The same words, cased and punctuated."""
+        text = _SPACED_MARK.sub("", " ".join(text.split()))
+        parts = WORD.split(text)
+        words = [EDGE, *parts[1::2], EDGE]
+        for place in range(1, len(words) - 1):
+            word = words[place]
+            form = self.forms.get(word, word)
+            if word in self._in_contexts:
+                # A mark or a number between two words keeps them from being neighbours.
+                previous = words[place - 1] if parts[2 * place - 2] == " " else EDGE
+                following = words[place + 1] if parts[2 * place] == " " else EDGE
+                capital, hyphen, comma = (
+                    bool(own) and any(each.holds(previous, following) for each in own)
+                    for own in self._in_contexts[word]
+                )
+                if capital and word not in self.forms:
+                    form = _capital(word)
+                if previous != EDGE and (hyphen or comma):
+                    parts[2 * place - 2] = "-" if hyphen else ", "
+            parts[2 * place - 1] = form
+        if len(parts) > 1 and not any(map(str.isdigit, parts[0])):
+            parts[1] = _capital(parts[1])
+        return "".join(parts) + (self.stop if text[-1:].isalnum() else "")
+
+    @cached_property
+    def _in_contexts(self) -> dict[str, tuple[list[Context], ...]]:
+        """For each word, the contexts that name it: of capitals, of hyphens and of commas."""
+        found: dict[str, tuple[list[Context], ...]] = {}
+        for kind, contexts in enumerate((self.capitals, self.hyphens, self.commas)):
+            for context in contexts:
+                for word in context.words:
+                    found.setdefault(word, ([], [], []))[kind].append(context)
+        return found
+
+
+def _capital(word: str) -> str:
+    """A letter without a capital of its own, such as ß, stays."""
+    capital = word[:1].title() + word[1:]
+    return capital if capital.lower() == word.lower() else word
+
+
+def _by_rules(path: Path, text: str) -> Display:
+    rules = tomllib.loads(path.read_text(encoding="utf-8"))
+    words = set(WORD.findall(text.lower()))
+    classes: dict[str, set[str]] = {}
+
+    def listed(entries: str) -> set[str]:
+        """Of a pattern or a class, only the text's own words."""
+        found: set[str] = set()
+        for entry in entries.split():
+            if entry.startswith("@"):
+                found |= classes[entry[1:]]
+            else:
+                found.update(fnmatch.filter(words, entry) if "*" in entry else [entry])
+        return found
+
+    def contexts(tables: Iterable[Mapping[str, str]]) -> tuple[Context, ...]:
+        return tuple(
+            Context(**{key: tuple(sorted(listed(entries))) for key, entries in table.items()})
+            for table in tables
+        )
+
+    corrections = {key: listed(rules[key]) for key in ("nouns", "others", "heads")}
+    nouns, either = _find_nouns(words, path.stem, **corrections)
+    classes |= {"noun": nouns, "either": either}
+    for name, entries in rules["classes"].items():
+        classes[name] = listed(entries)
+    forms = {word: _capital(word) for word in sorted(nouns)}
+    forms |= {form.lower(): form for form in rules["forms"].split() if form.lower() in words}
+    return Display(
+        forms,
+        contexts(rules["capitals"]),
+        # A text with commas of its own teaches them to the model.
+        () if ", " in text else contexts(rules["commas"]),
+        contexts(rules["hyphens"]),
+        rules["stop"],
+    )
+
+
+def _find_nouns(
     words: Iterable[str],
     language: str,
     nouns: Collection[str],
@@ -50,133 +177,4 @@ def find_nouns(
     return (
         {word for word, kinds in found.items() if kinds == {True}},
         {word for word, kinds in found.items() if kinds == {True, False}},
-    )
-
-
-_RULES = Path(__file__).with_name("display_rules")
-_STRAY_CAPITALS = 0.01
-"""The share of lines with a capital up to which a text still counts as lower case."""
-_SPACED_MARK = re.compile(r" (?=[.,?!](?: |$))")
-
-
-@dataclass(frozen=True, slots=True)
-class Context:
-    """Some words between certain neighbours. None stands for any neighbour."""
-
-    words: tuple[str, ...]
-    after: tuple[str, ...] | None = None
-    before: tuple[str, ...] | None = None
-    not_after: tuple[str, ...] = ()
-    not_before: tuple[str, ...] = ()
-
-    def holds(self, previous: str, word: str, following: str) -> bool:
-        return (
-            word in self.words
-            and (self.after is None or previous in self.after)
-            and (self.before is None or following in self.before)
-            and previous not in self.not_after
-            and following not in self.not_before
-        )
-
-
-@dataclass(frozen=True, slots=True)
-class Display:
-    """`display_rules/de.toml` explains the contexts."""
-
-    forms: dict[str, str] = field(default_factory=dict)
-    capitals: tuple[Context, ...] = ()
-    commas: tuple[Context, ...] = ()
-    hyphens: tuple[Context, ...] = ()
-    stop: str = ""
-    """Ends a sentence that ends in a word."""
-    version: Literal[1] = 1
-
-    @classmethod
-    def learn(cls, lines: Iterable[str], language: str) -> "Display | None":
-        """None for a text that has capitals, or that would be shown as it is."""
-        lines = list(lines)
-        if sum(line != line.lower() for line in lines) > _STRAY_CAPITALS * len(lines):
-            return None
-        code = language_code(language)
-        rules = {path.stem: path for path in _RULES.glob("*.toml")}.get(code)
-        display = _by_rules(rules, " ".join(lines)) if rules else cls()
-        return display if any(display.show(line) != line for line in lines) else None
-
-    def show(self, text: str) -> str:
-        """The same words, cased and punctuated."""
-        text = _SPACED_MARK.sub("", " ".join(text.split()))
-        parts = WORD.split(text)
-        words = [EDGE, *parts[1::2], EDGE]
-        for place in range(1, len(words) - 1):
-            gap, word, next_gap = parts[2 * place - 2 : 2 * place + 1]
-            # A mark or a number between two words keeps them from being neighbours.
-            around = (
-                words[place - 1] if gap == " " else EDGE,
-                word,
-                words[place + 1] if next_gap == " " else EDGE,
-            )
-            form = self._form(around)
-            starts = place == 1 and not any(map(str.isdigit, gap))
-            parts[2 * place - 1] = _capital(form) if starts else form
-            if around[0] != EDGE:
-                parts[2 * place - 2] = self._gap(around)
-        return "".join(parts) + (self.stop if text[-1:].isalnum() else "")
-
-    def _form(self, around: tuple[str, str, str]) -> str:
-        word = around[1]
-        if word in self.forms:
-            return self.forms[word]
-        return _capital(word) if _any_holds(self.capitals, around) else word
-
-    def _gap(self, around: tuple[str, str, str]) -> str:
-        if _any_holds(self.hyphens, around):
-            return "-"
-        return ", " if _any_holds(self.commas, around) else " "
-
-
-def _any_holds(contexts: Iterable[Context], around: tuple[str, str, str]) -> bool:
-    return any(context.holds(*around) for context in contexts)
-
-
-def _capital(word: str) -> str:
-    """A letter without a capital of its own, such as ß, stays."""
-    capital = word[:1].title() + word[1:]
-    return capital if capital.lower() == word.lower() else word
-
-
-def _by_rules(path: Path, text: str) -> Display:
-    rules = tomllib.loads(path.read_text(encoding="utf-8"))
-    words = set(WORD.findall(text.lower()))
-    classes: dict[str, set[str]] = {}
-
-    def listed(entries: str) -> set[str]:
-        """Of a pattern or a class, only the text's own words."""
-        found: set[str] = set()
-        for entry in entries.split():
-            if entry.startswith("@"):
-                found |= classes[entry[1:]]
-            else:
-                found.update(fnmatch.filter(words, entry) if "*" in entry else [entry])
-        return found
-
-    def contexts(tables: Iterable[Mapping[str, str]]) -> tuple[Context, ...]:
-        return tuple(
-            Context(**{key: tuple(sorted(listed(entries))) for key, entries in table.items()})
-            for table in tables
-        )
-
-    corrections = {key: listed(rules[key]) for key in ("nouns", "others", "heads")}
-    nouns, either = find_nouns(words, path.stem, **corrections)
-    classes |= {"noun": nouns, "either": either}
-    for name, entries in rules["classes"].items():
-        classes[name] = listed(entries)
-    forms = {word: _capital(word) for word in sorted(nouns)}
-    forms |= {form.lower(): form for form in rules["forms"].split() if form.lower() in words}
-    return Display(
-        forms,
-        contexts(rules["capitals"]),
-        # A text with commas of its own teaches them to the model.
-        () if ", " in text else contexts(rules["commas"]),
-        contexts(rules["hyphens"]),
-        rules["stop"],
     )

@@ -20,6 +20,7 @@ _PAIR_LEAD = 2
 """How many more times a pair's form must be seen than its two words' usual forms together."""
 _CUE_LEAD = 3
 _AFTER_NAME, _BEFORE_NAME = "NAME _", "_ NAME"
+_ABBREVIATIONS = ("a.m", "dr", "jr", "mr", "mrs", "ms", "ok", "p.m", "st", "u.s", "vs")
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ class Truecaser:
         )
 
     def restore(self, text: str) -> str:
+        if not (self.forms or self.pairs or self.name_cues or self.capital_starts):
+            return text
         return "".join(map(self._sentence, _SENTENCE_END.split(text)))
 
     @cached_property
@@ -78,6 +81,12 @@ class Truecaser:
         return frozenset(self.known)
 
     def _sentence(self, text: str) -> str:
+        text = self._words(text)
+        if not self.capital_starts:
+            return text
+        return re.sub(r"\w", lambda letter: letter[0].upper(), text, count=1)
+
+    def _words(self, text: str) -> str:
         parts = WORD.split(text)
         cased = parts.copy()
         cased[1::2] = [self._word(parts, place) for place in range(1, len(parts), 2)]
@@ -86,10 +95,7 @@ class Truecaser:
             for place, form in zip((first, first + 2), together, strict=False):
                 if form != self.forms.get(parts[place], parts[place]):
                     cased[place] = form
-        text = "".join(cased)
-        if not self.capital_starts:
-            return text
-        return re.sub(r"\w", lambda letter: letter[0].upper(), text, count=1)
+        return "".join(cased)
 
     def _word(self, parts: list[str], place: int) -> str:
         word = parts[place]
@@ -97,6 +103,34 @@ class Truecaser:
         if unseen and not _cues(parts, place, self.forms).isdisjoint(self.name_cues):
             return word.capitalize()
         return self.forms.get(word, word)
+
+
+class PackageTruecaser:
+    """`truecase.get_true_case`, which also respaces punctuation, without NLTK's downloads.
+
+    The package finds sentence ends, to part a stop from its word, with a model that NLTK would
+    have to download. The same splitter with a few abbreviations stands in for it.
+    """
+
+    def __init__(self) -> None:
+        truecase = require("truecase", "truecase")
+        tokenize = require("nltk.tokenize", "truecase")
+        self.name = f"truecase-{version('truecase')}"
+        # This unpickles the counts that are installed with the package, never a model folder's.
+        self._caser = truecase.get_truecaser()
+        known = tokenize.punkt.PunktParameters()
+        known.abbrev_types.update(_ABBREVIATIONS)
+        self._sentences = tokenize.PunktSentenceTokenizer(known).tokenize
+        self._words = tokenize.NLTKWordTokenizer().tokenize
+
+    def restore(self, text: str) -> str:
+        tokens = [word for sentence in self._sentences(text) for word in self._words(sentence)]
+        # Its forms are sets, whose order would break ties differently in each process.
+        forms = self._caser.word_casing_lookup
+        for word in map(str.lower, tokens):
+            if word in forms:
+                forms[word] = sorted(forms[word], reverse=True)
+        return self._caser.detknzr.detokenize(self._caser.get_true_case_from_tokens(tokens))
 
 
 def _cues(parts: list[str], place: int, capitalised: Container[str]) -> set[str]:
@@ -143,34 +177,3 @@ def _unusual_pairs(seen: Counter[str], forms: dict[str, str]) -> dict[str, str]:
 
 def _commonest(forms: Iterable[str], seen: Counter[str]) -> dict[str, str]:
     return {form.lower(): form for form in sorted(forms, key=lambda form: (seen[form], form))}
-
-
-_ABBREVIATIONS = ("a.m", "dr", "jr", "mr", "mrs", "ms", "ok", "p.m", "st", "u.s", "vs")
-
-
-class PackageTruecaser:
-    """`truecase.get_true_case`, which also respaces punctuation, without NLTK's downloads.
-
-    The package finds sentence ends, to part a stop from its word, with a model that NLTK would
-    have to download. The same splitter with a few abbreviations stands in for it.
-    """
-
-    def __init__(self) -> None:
-        truecase = require("truecase", "truecase")
-        tokenize = require("nltk.tokenize", "truecase")
-        self.name = f"truecase-{version('truecase')}"
-        # This unpickles the counts that are installed with the package, never a model folder's.
-        self._caser = truecase.get_truecaser()
-        known = tokenize.punkt.PunktParameters()
-        known.abbrev_types.update(_ABBREVIATIONS)
-        self._sentences = tokenize.PunktSentenceTokenizer(known).tokenize
-        self._words = tokenize.NLTKWordTokenizer().tokenize
-
-    def restore(self, text: str) -> str:
-        tokens = [word for sentence in self._sentences(text) for word in self._words(sentence)]
-        # Its forms are sets, whose order would break ties differently in each process.
-        forms = self._caser.word_casing_lookup
-        for word in map(str.lower, tokens):
-            if word in forms:
-                forms[word] = sorted(forms[word], reverse=True)
-        return self._caser.detknzr.detokenize(self._caser.get_true_case_from_tokens(tokens))

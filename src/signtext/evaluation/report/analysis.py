@@ -3,7 +3,7 @@
 import math
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +17,7 @@ from signtext.formats.attention import AttentionMap
 from signtext.metrics.measurement import LABELS, Measurement
 from signtext.metrics.protocols import content_words
 from signtext.metrics.scoring import measure_glosses, measure_text
-from signtext.text.details import CAPITALISED_MID_SENTENCE, KINDS, DetailFinder, word_lists
+from signtext.text.guard.details import CAPITALISED_MID_SENTENCE, KINDS, DetailFinder, word_lists
 from signtext.text.languages import is_unspaced, word_count
 from signtext.translation import inputs
 from signtext.translation.attention import attention_map, lacks_attention
@@ -37,7 +37,7 @@ class Details:
 
 class DetailComparer(DetailFinder):
     def compare(self, hypothesis: str, reference: str) -> dict[str, Details]:
-        (guessed, guessed_rest), (wanted, wanted_rest) = map(self.find, (hypothesis, reference))
+        (guessed, guessed_rest), (wanted, wanted_rest) = map(self._counted, (hypothesis, reference))
         if self._lists["capitals_mark_names"]:
             # One side's capitals name the word on both, so a lowercase model is judged fairly.
             capitalised = CAPITALISED_MID_SENTENCE.findall(f"{guessed_rest}\n{wanted_rest}")
@@ -52,6 +52,10 @@ class DetailComparer(DetailFinder):
             )
             for kind in KINDS
         }
+
+    def _counted(self, text: str) -> tuple[dict[str, Counter[str]], str]:
+        found, rest = self.find(text)
+        return {kind: Counter(values) for kind, values in found.items()}, rest
 
 
 def detail_finder(language: str | None) -> DetailComparer | None:

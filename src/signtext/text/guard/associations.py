@@ -6,7 +6,7 @@ seldom leave out, and the words that they seldom add, so all of those are held t
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -70,10 +70,13 @@ class Associations:
             merged(self.words_of, later.words_of), merged(self.glosses_of, later.glosses_of)
         )
 
-    def differences(self, text: str, glosses: Sequence[str]) -> Differences:
-        """The glosses that the text leaves out, and its words that were not signed."""
-        words, signed = terms(text), set(glosses)
+    def differences(self, texts: Iterable[str], glosses: Sequence[str]) -> Iterator[Differences]:
+        """For each text, the glosses that it leaves out and its words that were not signed."""
         names = {gloss: terms(gloss_words(gloss)) for gloss in glosses}
+        return (self._compared(terms(text), names) for text in texts)
+
+    def _compared(self, words: dict[str, None], names: dict[str, dict[str, None]]) -> Differences:
+        """`names` has the words of each gloss that was signed."""
         dropped = [
             gloss
             for gloss, name in names.items()
@@ -85,7 +88,7 @@ class Associations:
             word
             for word in words
             if word in self.glosses_of
-            and signed.isdisjoint(self.glosses_of[word])
+            and names.keys().isdisjoint(self.glosses_of[word])
             and not any(word in name for name in names.values())
         ]
         return Differences(dropped, added)
@@ -95,6 +98,9 @@ def terms(text: str) -> dict[str, None]:
     """The distinct words in order. In a script without spaces: characters, and pairs of them."""
     found: list[str] = []
     for word in written_words(text.lower()):
+        if word.isascii() and word.isalpha():
+            found.append(word)
+            continue
         parts = [part for part in text_words(word) if any(map(str.isalnum, part))]
         found += [*parts, *map("".join, pairwise(parts))]
     return dict.fromkeys(found)

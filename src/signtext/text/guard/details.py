@@ -2,13 +2,12 @@
 
 import re
 import tomllib
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from signtext.text.guard.patterns import Rewriter, WholeWords, any_of
 from signtext.text.languages import language_code
 from signtext.text.words import spellings, spelt
 
@@ -30,30 +29,35 @@ class DetailFinder:
     def __init__(self, lists: dict[str, Any]) -> None:
         self._lists = lists
         day = f"(?P<day>{any_of([*lists['days'], lists['day_in_digits']])})"
-        month = f"(?P<month>{any_of(lists['months'])})"
+        months, number_parts = any_of(lists["months"]), any_of(lists["numbers"])
+        month = f"(?P<month>{months})"
         self._dates = [
-            whole_words(form.format(day=day, month=month)) for form in lists["day_and_month"]
+            WholeWords(form.format(day=day, month=month), needs=months)
+            for form in lists["day_and_month"]
         ]
-        self._ignored = whole_words(any_of(lists["ignore"]))
+        self._ignored = WholeWords(any_of(lists["ignore"]))
         named_days = any_of(lists["named_days"] + lists["months"])
-        self._named_days = whole_words(f"({named_days})(?:{lists['day_endings']})?")
-        self._names = whole_words(f"({any_of(lists['names'])})(?:{lists['name_endings']})?")
-        self._number_parts = re.compile(any_of(lists["numbers"]))
-        self._numbers = whole_words(
+        self._named_days = WholeWords(f"({named_days})(?:{lists['day_endings']})?")
+        self._names = WholeWords(f"({any_of(lists['names'])})(?:{lists['name_endings']})?")
+        self._number_parts = re.compile(number_parts)
+        self._numbers = WholeWords(
             rf"(?P<minus>(?:{lists['minus']}) |(?<![^\s(])[-−])?"
-            rf"(?:(?P<digits>\d+(?:[.,:]\d+)*)[^\W\d]*|(?P<spelt>{_spelt_number(lists)}))"
+            rf"(?:(?P<digits>\d+(?:[.,:]\d+)*)[^\W\d]*"
+            # Looking ahead rejects most words at once, where the whole grammar tries many ways.
+            rf"|(?={number_parts})(?P<spelt>{_spelt_number(lists)}))",
+            needs=rf"\d|(?<!\w){number_parts}",
         )
 
     def in_digits(self, text: str) -> str:
         return self._numbers.sub(self._number, text)
 
-    def find(self, text: str) -> tuple[dict[str, Counter[str]], str]:
+    def find(self, text: str) -> tuple[dict[str, list[str]], str]:
         """The details that the lists know, and the text with a # in the place of each."""
-        found: dict[str, Counter[str]] = {kind: Counter() for kind in KINDS}
+        found: dict[str, list[str]] = {kind: [] for kind in KINDS}
 
         def take(kind: str, value: Callable[[re.Match[str]], str]) -> Callable[[Any], str]:
             def record(match: re.Match[str]) -> str:
-                found[kind][value(match)] += 1
+                found[kind].append(value(match))
                 return "#"
 
             return record
@@ -96,8 +100,8 @@ class GlossDetailFinder(DetailFinder):
 
     def __init__(self, lists: dict[str, Any], glosses: Iterable[str]) -> None:
         super().__init__(lists)
-        self._as_words = rewriter(lists["glosses"]["as_words"])
-        self._same_place = rewriter(lists["glosses"]["same_place"])
+        self._as_words = Rewriter(lists["glosses"]["as_words"])
+        self._same_place = Rewriter(lists["glosses"]["same_place"])
         keys = ("numbers", "days", "months", "named_days", "names")
         self._spellings = spellings(glosses, chain(*(lists[key] for key in keys)))
 
@@ -106,19 +110,8 @@ class GlossDetailFinder(DetailFinder):
         # A date is signed with a plain number, which only digits make a day of.
         return self.in_digits(self._as_words(words))
 
-    def find(self, text: str) -> tuple[dict[str, Counter[str]], str]:
+    def find(self, text: str) -> tuple[dict[str, list[str]], str]:
         return super().find(self._same_place(text))
-
-
-def rewriter(rules: Iterable[Sequence[str]]) -> Callable[[str], str]:
-    """Applies each pair of a pattern and its replacement in turn, to whole words."""
-    return partial(_rewritten, [(whole_words(old), new) for old, new in rules])
-
-
-def _rewritten(rules: Iterable[tuple[re.Pattern[str], str]], text: str) -> str:
-    for old, new in rules:
-        text = old.sub(new, text)
-    return text
 
 
 def _spelt_number(lists: dict[str, Any]) -> str:
@@ -133,12 +126,3 @@ def _spelt_number(lists: dict[str, Any]) -> str:
         rest = f"(?: ?(?:{lists['and']} ?)?{smaller})?"
         smaller = f"(?:(?:{smaller} ?)?{worth(scale, scale)}{rest}|{smaller})"
     return smaller
-
-
-def any_of(patterns: Iterable[str]) -> str:
-    """One of the patterns, longest first; none matches nothing."""
-    return f"(?:{'|'.join(sorted(patterns, key=len, reverse=True)) or '(?!)'})"
-
-
-def whole_words(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<!\w){pattern}(?!\w)", re.IGNORECASE)
