@@ -112,7 +112,9 @@ def translator():
     ],
 )
 def test_everything_that_is_signed_is_translated(data, translator, caplog, video, words):
-    assert [segment.text for segment in translator.translate(data / "faults" / video)] == words
+    segments = translator.translate(data / "faults" / video)
+    assert [segment.text for segment in segments] == words
+    assert all(segment.sure for segment in segments)
     assert not caplog.text
 
 

@@ -373,6 +373,14 @@ def test_joined_recordings_follow_each_other(tmp_path, caplog, name, starts, how
         assert numbers(path, start=first / 25, end=(first + 7) / 25) == [*range(first, first + 7)]
     with pytest.raises(InputError, match=r"ends at 3\.60 s"):
         numbers(path, start=4)
+    for rate in (7, 12):
+        alone = numbers(write(tmp_path / "alone.mkv", EVEN[:30]), rate)
+        rows = numbers(path, rate)
+        for part in range(3):
+            # A part begins at the next free row, and may lose its last row to the next part.
+            own = [number - 30 * part for number in rows if number // 30 == part]
+            assert own in (alone, alone[:-1])
+            assert rows.index(30 * part) == np.ceil(1.2 * part * rate)
     assert not caplog.text
 
 
@@ -450,7 +458,7 @@ def test_hdr_has_ffmpegs_colours_and_keeps_its_highlights_apart(tmp_path, transf
     bright = [(level,) * 3 for level in ((150, 165, 190) if transfer == 16 else (192, 215, 250))]
     stored = np.array([[skin, wall, shirt, *bright]], np.uint8).repeat(32, 0).repeat(32, 1)
     path = write(
-        tmp_path / "a.mp4", EVEN[:2], "libx265", "yuv420p10le", lambda _: stored, setup=hdr
+        tmp_path / "a.mp4", EVEN[:6], "libx265", "yuv420p10le", lambda _: stored, setup=hdr
     )
     with av.open(path) as container:
         frame = next(container.decode(video=0))

@@ -1,11 +1,12 @@
 """Pictures at a fixed rate, from a video (by its timestamps) or from a folder of frames."""
 
+import bisect
 import itertools
 import logging
 import math
 import os
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -124,12 +125,13 @@ def _from_folder(source: Source, rate: float) -> Generator[_Frame, None, None]:
 
 
 def _from_video(source: Source, rate: float) -> Generator[_Frame, None, None]:
-    ticks = media.ticks(source, rate)
+    sampling = _Sampling(source, rate)
+    ticks = iter(sampling)
     tick = next(ticks, None)
     rewind, any_read = 0.0, False
     while tick is not None:
         start = max(0.0, tick - rewind)
-        with closing(_timed_frames(source, rate, start)) as frames:
+        with closing(_timed_frames(source, sampling, start)) as frames:
             first = next(frames, None)
             if start and (first is None or first[0] > tick + media.TIE):
                 # Without an index, a seek may land after the key frame that is needed.
@@ -137,7 +139,7 @@ def _from_video(source: Source, rate: float) -> Generator[_Frame, None, None]:
                 continue
             if first is None:
                 raise InputError(source.path, "none of its frames can be decoded")
-            for until, frame in _served_until(source.path, first, frames, start == 0):
+            for until, frame in _served_until(source.path, sampling, first, frames, start == 0):
                 while tick is not None and tick <= until:
                     any_read = True
                     yield frame
@@ -149,14 +151,13 @@ def _from_video(source: Source, rate: float) -> Generator[_Frame, None, None]:
         return
 
 
-def _timed_frames(source: Source, rate: float, start: float) -> _TimedFrames:
+def _timed_frames(source: Source, sampling: "_Sampling", start: float) -> _TimedFrames:
     parts = joined_parts(source.path) or [Part()]
     for part in [part for part in parts[:-1] if part.ends > start] + parts[-1:]:
         with open_pictures(source.path, part.bytes) as (container, stream):
             if source.end is None and (container.duration or 0) > _LONGEST:
                 _check_last_packets(source.path)
-            unread = _Unread(source.start or 0.0, rate)
-            yield from _Decoder(source.path, part, container, stream, unread).frames(start)
+            yield from _Decoder(source.path, part, container, stream, sampling).frames(start)
 
 
 def _check_last_packets(path: Path) -> None:
@@ -172,14 +173,14 @@ def _check_last_packets(path: Path) -> None:
 
 
 def _served_until(
-    path: Path, first: tuple[float, _Frame], rest: _TimedFrames, whole: bool
+    path: Path, sampling: "_Sampling", first: tuple[float, _Frame], rest: _TimedFrames, whole: bool
 ) -> Iterator[tuple[float, _Frame]]:
     """Each frame with the last moment at which it is the nearest."""
     (time, frame), gap = first, 0.0
     damage = None
     try:
         for next_time, next_frame in rest:
-            yield (time + next_time) / 2 + media.TIE, frame
+            yield sampling.boundary(time, next_time), frame
             gap, time, frame = next_time - time, next_time, next_frame
     except InputError as error:
         damage = error
@@ -197,22 +198,49 @@ def _still_image(path: Path) -> InputError:
     return InputError(path, "a still image, not a video; give a video or a folder of frames")
 
 
-class _Unread:
-    """Tells, from the times of packets as they come, which frames are nearest to no tick."""
+class _Sampling:
+    """The moments at which a video is read, which start afresh where another recording is joined.
 
-    def __init__(self, first_tick: float, rate: float) -> None:
-        self._first_tick, self._rate = first_tick, rate
-        self._recent: deque[float] = deque(maxlen=16)
+    A recording thus gives the pictures that it gives alone. Its first takes the next free row, so
+    its rows are timed late by less than one row, and this does not add up over many joins.
+    """
 
-    def __call__(self, time: float) -> bool:
-        """Neighbours that are yet to come could only take ticks from it, so a yes is certain."""
-        before = max((other for other in self._recent if other < time), default=None)
-        after = min((other for other in self._recent if other > time), default=None)
-        self._recent.append(time)
-        if before is None or after is None:
+    def __init__(self, source: Source, rate: float) -> None:
+        self._ticks = media.ticks(source, rate)
+        self._start, self._rate = source.start or 0.0, rate
+        parts = joined_parts(source.path)
+        joins = (time for part in parts for time in (part.begins, *part.joins))
+        self._origins = [self._start, *(time for time in joins if time > self._start + media.TIE)]
+
+    def __iter__(self) -> Iterator[float]:
+        for tick in self._ticks:
+            origin = self._origin(tick)
+            yield tick - (self._on_grid(origin, self._start) - origin)
+
+    def boundary(self, time: float, next_time: float) -> float:
+        """The last moment that the earlier of two consecutive frames serves."""
+        if (origin := self._origin(next_time)) != self._origin(time):
+            return origin - media.TIE
+        return (time + next_time) / 2 + media.TIE
+
+    def is_unread(self, time: float, known: Sequence[float]) -> bool:
+        """Whether a frame serves no moment, given the times of some others.
+
+        Frames that are yet to come could only take moments from it, so a yes is certain.
+        """
+        before = max((other for other in known if other < time), default=None)
+        after = min((other for other in known if other > time), default=None)
+        if before is None or after is None or self._origin(before) != self._origin(after):
             return False
-        next_row = max(0, math.ceil(((before + time) / 2 - self._first_tick) * self._rate))
-        return self._first_tick + next_row / self._rate > (time + after) / 2 + 2 * media.TIE
+        moment = self._on_grid((before + time) / 2, self._origin(time))
+        return moment > (time + after) / 2 + 2 * media.TIE
+
+    def _origin(self, time: float) -> float:
+        return self._origins[max(0, bisect.bisect(self._origins, time + media.TIE) - 1)]
+
+    def _on_grid(self, time: float, origin: float) -> float:
+        """The first tick from `time` on, of those that begin at `origin`."""
+        return origin + max(0, math.ceil((time - media.TIE - origin) * self._rate)) / self._rate
 
 
 class _Decoder:
@@ -222,10 +250,10 @@ class _Decoder:
         part: Part,
         container: InputContainer,
         stream: VideoStream,
-        unread: _Unread,
+        sampling: _Sampling,
     ) -> None:
         self._path, self._container, self._stream = path, container, stream
-        self._part, self._unread = part, unread
+        self._part, self._sampling = part, sampling
         # In HEVC, a frame that is marked as no reference may still be one for a higher layer; and
         # the two fields of an interlaced frame may come apart.
         codec = stream.codec_context
@@ -236,6 +264,7 @@ class _Decoder:
         self._time, self._sought = -math.inf, False
         self._reached, self._cut, self._last_position = 0.0, False, 0
         self._last_byte = 0
+        self._recent: deque[float] = deque(maxlen=16)
         # Up to 720p one thread outruns the networks, and more would only add their overhead.
         stream.thread_type = "AUTO" if stream.width * stream.height > 1280 * 720 else "NONE"
 
@@ -302,7 +331,8 @@ class _Decoder:
         lasting = self._clock.span(packet.duration or 0) > SHORTEST_FRAME
         if packet.pts is None or packet.is_discard or not lasting:
             return False
-        return self._unread(self._clock.seconds(packet.pts, self._stream))
+        self._recent.append(time := self._clock.seconds(packet.pts, self._stream))
+        return self._sampling.is_unread(time, self._recent)
 
     def _check_whole(self) -> None:
         if goes_on_in_another_stream(self._path, self._container, self._last_position):

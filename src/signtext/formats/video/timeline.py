@@ -84,7 +84,8 @@ class Splicer:
         self._clock = clock
         self.shift = shift
         """What is added to the present recording's stamps."""
-        self.joins = 0
+        self.joins: list[int] = []
+        """The new stamps at which the later recordings begin."""
         self.end = 0
         """The new stamp at which the latest frame ends."""
         self._recent: deque[int] = deque(maxlen=_REORDERED_FRAMES)
@@ -97,7 +98,7 @@ class Splicer:
                 # The B-frames that follow a key frame may be shown before it.
                 ahead.extend(itertools.islice(stream, _REORDERED_FRAMES - len(ahead)))
                 self.shift = self.end - self._first_shown(packet.pts, ahead)
-                self.joins += 1
+                self.joins.append(self.end)
                 self._recent.clear()
             yield self._restamped(packet)
 
@@ -193,6 +194,8 @@ class Part:
     ends: float = math.inf
     key_frames: list[_KeyFrame] = field(default_factory=list)
     """Only where its timestamps break, so that its own index misleads."""
+    joins: list[float] = field(default_factory=list)
+    """The times of those breaks."""
 
     def seek(
         self, container: InputContainer, stream: VideoStream, start: float
@@ -255,7 +258,8 @@ def _indexed(path: Path, file: range, begins: float) -> Part:
                 if packet.is_keyframe and packet.pts is not None and packet.pos is not None
             ]
             ends = max(begins, clock.seconds(splicer.end, stream))
-            return Part(file, begins, ends, keys if splicer.joins else [])
+            joins = [clock.seconds(stamp, stream) for stamp in splicer.joins]
+            return Part(file, begins, ends, keys if joins else [], joins)
     except InputError:
         # Its turn comes when it is read, after the parts that are whole.
         return Part(file, begins, begins)
