@@ -16,6 +16,7 @@ _LENGTHS = np.array(list(RIGID.values()), np.float32)
 _ASPECT_STEPS = np.exp(np.linspace(-0.9, 0.9, 37, dtype=np.float32))
 _HANDS_TO_MEASURE = 24
 _TINY = 1e-12
+_NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 
 def norm(vectors: Floats) -> Floats:
@@ -38,7 +39,10 @@ def palm_centre(hands: Floats) -> Floats:
 
 
 def palm_normal(hands: Floats) -> Floats:
-    normal = np.cross(hands[..., 5, :] - hands[..., 0, :], hands[..., 17, :] - hands[..., 0, :])
+    index, pinky = hands[..., 5, :] - hands[..., 0, :], hands[..., 17, :] - hands[..., 0, :]
+    # This is np.cross, which spends most of its time on checks at these sizes.
+    normal = index.take(_NEXT, -1) * pinky.take(_PREVIOUS, -1)
+    normal -= index.take(_PREVIOUS, -1) * pinky.take(_NEXT, -1)
     return np.divide(normal, norm(normal)[..., None])
 
 

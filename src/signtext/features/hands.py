@@ -20,51 +20,18 @@ from signtext.features.hand_geometry import (
 from signtext.features.landmarks import read_landmarks
 from signtext.formats.poses import skeleton
 
+HAND_WIDTH = 137
+_MIRROR = np.array([-1, 1, 1], np.float32)
+_IMAGE_CENTRE = np.array([0.5, 0.5, 0], np.float32)
+_CONTACT_POINTS = [0, 4, 8, 12]
+_LONGEST_BRIDGE = 2
+
 # Costs, in palm lengths of travel.
 _FARTHEST = 3.5
 _APPEARING = 1.25
 _WRONG_SHAPE = 0.3
 _CROSSED = 0.3
 _SAME_HAND = 0.25
-
-
-def right_then_left(frames: Floats) -> Floats:
-    """Reorder (frames, 2, 21, 3), measured in palms, so that slot 0 is always the right hand.
-
-    Each frame is kept or swapped. The cheapest sequence of choices has hands that travel little,
-    look like their side, and are seldom crossed.
-    """
-    frames = frames.copy()
-    twice = norm(frames[:, 0] - frames[:, 1]).mean(-1) < _SAME_HAND
-    frames[twice, 0], frames[twice, 1] = frames[twice].mean(1), np.nan
-
-    seen = np.flatnonzero(~np.isnan(frames[:, :, 0, 0]).all(1))
-    centres, side = palm_centre(frames[seen]), np.nan_to_num(rightness(frames[seen]))
-    apart = np.nan_to_num(np.tanh(centres[:, 1, 0] - centres[:, 0, 0]))
-    cost_of_swap = _WRONG_SHAPE * (side[:, 0] - side[:, 1]) + 2 * _CROSSED * apart
-    cost_of_change = _travel(centres[:-1], centres[1:, ::-1]) - _travel(centres[:-1], centres[1:])
-    # The longer no hand was seen, the less the last position says.
-    swapped = seen[_cheapest_choices(cost_of_swap, cost_of_change / np.diff(seen))]
-    frames[swapped] = frames[swapped, ::-1]
-    return frames
-
-
-def _travel(before: Floats, after: Floats) -> Floats:
-    distance = np.nan_to_num(np.minimum(norm(after - before), _FARTHEST))
-    return (distance + _APPEARING * (np.isnan(before[..., 0]) != np.isnan(after[..., 0]))).sum(1)
-
-
-def _cheapest_choices(cost_of_yes: Floats, cost_of_change: Floats) -> list[bool]:
-    """Viterbi over two states, for costs of each yes and of each change from the choice before."""
-    no, yes = 0.0, float(cost_of_yes[0])
-    came_from_yes = []
-    for own, change in zip(cost_of_yes[1:].tolist(), cost_of_change.tolist(), strict=True):
-        came_from_yes.append((yes + change < no, yes <= no + change))
-        no, yes = min(no, yes + change), min(yes, no + change) + own
-    choices = [yes < no]
-    for origins in reversed(came_from_yes):
-        choices.append(origins[choices[-1]])
-    return choices[::-1]
 
 
 def read_hands(source: Source, rate: float) -> Iterator[Features]:
@@ -74,20 +41,6 @@ def read_hands(source: Source, rate: float) -> Iterator[Features]:
     """
     chunks = read_landmarks(source, rate, hands_only=True)
     return timed((_normalised_hands(points, size) for points, size in chunks), source, rate)
-
-
-def _normalised_hands(points: Floats, size: tuple[int, int]) -> Floats:
-    hands = points[:, skeleton.HANDS].reshape(-1, 2, skeleton.HAND_POINTS, 3)
-    hands = np.divide(hands, (*size, 1), dtype=np.float32)
-    hands[np.isnan(hands).any((2, 3))] = np.nan
-    return hands
-
-
-HAND_WIDTH = 137
-_MIRROR = np.array([-1, 1, 1], np.float32)
-_IMAGE_CENTRE = np.array([0.5, 0.5, 0], np.float32)
-_CONTACT_POINTS = [0, 4, 8, 12]
-_LONGEST_BRIDGE = 2
 
 
 def visible(frames: Floats) -> np.ndarray:
@@ -106,12 +59,13 @@ def canonical(raw: Floats) -> Floats:
     frames = np.where(whole, raw.astype(np.float32) - _IMAGE_CENTRE, np.float32(np.nan))
     if not whole.any():
         return frames
-    aspect = aspect_ratio(frames[visible(frames).any(1)])
+    seen = visible(frames)
+    aspect = aspect_ratio(frames[seen.any(1)])
     frames *= np.array([aspect, 1, aspect], np.float32)
-    frames /= np.median(palm_size(frames[visible(frames)]))
+    frames /= np.median(palm_size(frames[seen]))
     frames = right_then_left(frames)
     centres = palm_centre(frames)
-    moved = np.nan_to_num(np.minimum(norm(np.diff(centres, axis=0, prepend=centres[:1])), 1))
+    moved = _or_zero(np.minimum(norm(_steps(centres)), 1))
     right, left = (_raised(centres) * (moved + 0.1)).sum(0)
     return frames if right >= left else mirrored(frames)
 
@@ -127,7 +81,7 @@ def prepare(raw: Floats) -> Floats:
     frames[..., :2] -= np.nansum(centres * weights, 0) / weights.sum()
     # Each hand is described as a right hand, so that one network can read both.
     pair = np.stack([frames, mirrored(frames)], 1)
-    return np.nan_to_num(_describe(pair[:, :, 0], pair[:, :, 1])).reshape(len(raw), -1)
+    return _or_zero(_describe(pair[:, :, 0], pair[:, :, 1])).reshape(len(raw), -1)
 
 
 def without_fingers(rows: Floats, hidden: np.ndarray) -> Floats:
@@ -137,10 +91,67 @@ def without_fingers(rows: Floats, hidden: np.ndarray) -> Floats:
     return rows * kept.ravel()
 
 
+def right_then_left(frames: Floats) -> Floats:
+    """Reorder (frames, 2, 21, 3), measured in palms, so that slot 0 is always the right hand.
+
+    Each frame is kept or swapped. The cheapest sequence of choices has hands that travel little,
+    look like their side, and are seldom crossed.
+    """
+    frames = frames.copy()
+    twice = norm(frames[:, 0] - frames[:, 1]).mean(-1) < _SAME_HAND
+    if twice.any():
+        frames[twice, 0], frames[twice, 1] = frames[twice].mean(1), np.nan
+
+    seen = np.flatnonzero(~np.isnan(frames[:, :, 0, 0]).all(1))
+    centres, side = palm_centre(hands := frames[seen]), _or_zero(rightness(hands))
+    apart = _or_zero(np.tanh(centres[:, 1, 0] - centres[:, 0, 0]))
+    cost_of_swap = _WRONG_SHAPE * (side[:, 0] - side[:, 1]) + 2 * _CROSSED * apart
+    cost_of_change = _travel(centres[:-1], centres[1:, ::-1]) - _travel(centres[:-1], centres[1:])
+    # The longer no hand was seen, the less the last position says.
+    swapped = seen[_cheapest_choices(cost_of_swap, cost_of_change / np.diff(seen))]
+    frames[swapped] = frames[swapped, ::-1]
+    return frames
+
+
+def _normalised_hands(points: Floats, size: tuple[int, int]) -> Floats:
+    hands = points[:, skeleton.HANDS].reshape(-1, 2, skeleton.HAND_POINTS, 3)
+    hands = np.divide(hands, (*size, 1), dtype=np.float32)
+    hands[np.isnan(hands).any((2, 3))] = np.nan
+    return hands
+
+
+def _travel(before: Floats, after: Floats) -> Floats:
+    distance = _or_zero(np.minimum(norm(after - before), _FARTHEST))
+    return (distance + _APPEARING * (np.isnan(before[..., 0]) != np.isnan(after[..., 0]))).sum(1)
+
+
+def _cheapest_choices(cost_of_yes: Floats, cost_of_change: Floats) -> list[bool]:
+    """Viterbi over two states, for costs of each yes and of each change from the choice before."""
+    no, yes = 0.0, float(cost_of_yes[0])
+    came_from_yes = []
+    for own, change in zip(cost_of_yes[1:].tolist(), cost_of_change.tolist(), strict=True):
+        came_from_yes.append((yes + change < no, yes <= no + change))
+        no, yes = min(no, yes + change), min(yes, no + change) + own
+    choices = [yes < no]
+    for origins in reversed(came_from_yes):
+        choices.append(origins[choices[-1]])
+    return choices[::-1]
+
+
+def _or_zero(values: Floats) -> Floats:
+    """Several times quicker than np.nan_to_num on arrays as small as a sentence's."""
+    return np.where(np.isfinite(values), values, 0)
+
+
+def _steps(values: Floats) -> Floats:
+    """Each frame's change from the one before; none for the first."""
+    return values - np.concatenate([values[:1], values[:-1]])
+
+
 def _raised(centres: Floats) -> Floats:
     """1 for the highest hand of all, falling towards 0 at rest and for a missing hand."""
     height = centres[..., 1]
-    return np.nan_to_num(np.exp((np.nanmin(height) - height) / 1.5))
+    return _or_zero(np.exp((np.fmin.reduce(height, None) - height) / 1.5))
 
 
 def _bridge_gaps(frames: Floats) -> Floats:
@@ -166,7 +177,7 @@ def _describe(hand: Floats, other: Floats) -> Floats:
         bones / norm(bones)[..., None],
         palm_normal(hand),
         np.tanh(centre / 4) * 4,
-        np.tanh(np.diff(centre, axis=0, prepend=centre[:1]) * 2) * 3,
+        np.tanh(_steps(centre) * 2) * 3,
         np.tanh(to_other / 2) * 2,
         np.log(size).clip(-1, 1) * 4,
         size > 0,

@@ -93,6 +93,9 @@ def _first(chunks: Iterator[Floats], source: Source) -> Iterator[Floats]:
     """Without bodies, people cannot be told apart: each row is the first who is seen in it."""
     others: set[int] = set()
     for people in chunks:
+        if people.shape[1] == 1:
+            yield people[:, 0]
+            continue
         seen = np.isfinite(people).sum((2, 3)) > 0
         rows, first = np.arange(len(people)), seen.argmax(1)
         seen[rows, first] = False

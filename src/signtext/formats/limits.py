@@ -28,6 +28,13 @@ def check_size(path: Path, size: int, limit: int) -> None:
         raise InputError(path, problem)
 
 
+def small_content(path: Path) -> bytes | None:
+    """The bytes of a file that is quicker to read whole than to map; None for a larger one."""
+    check_regular(path)
+    with opening(path), path.open("rb", buffering=0) as file:
+        return file.readall() if os.fstat(file.fileno()).st_size <= MB else None
+
+
 @contextmanager
 def opening(path: Path) -> Iterator[None]:
     """A file that the system will not give fails alone, where an OSError ends the whole run."""

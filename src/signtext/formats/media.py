@@ -4,6 +4,7 @@ import itertools
 import math
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -46,7 +47,8 @@ def media_kind(path: Path) -> MediaKind:
     if not os.access(path, os.R_OK):
         exists = os.access(path, os.F_OK)
         raise InputError(path, "no permission to read it" if exists else "no such file")
-    if path.is_dir():
+    status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
         files = list_files(path)
         # OpenPose often saves its drawings beside its JSON; they are not the footage.
         if any(OPENPOSE_NAME.fullmatch(file.name) for file in files):
@@ -57,9 +59,9 @@ def media_kind(path: Path) -> MediaKind:
             return "frame arrays"
         kinds = "neither frames (PNG, JPEG) nor OpenPose JSON nor one .npy of landmarks a frame"
         raise InputError(path, f"the folder holds {kinds}")
-    if not path.is_file():
+    if not stat.S_ISREG(status.st_mode):
         raise InputError(path, "not a regular file")
-    if path.stat().st_size == 0:
+    if status.st_size == 0:
         raise InputError(path, "the file is empty; copy or record it again")
     by_suffix: dict[str, MediaKind] = {".npy": "array", ".pose": "pose", ".parquet": "parquet"}
     return by_suffix.get(path.suffix.lower(), "video")

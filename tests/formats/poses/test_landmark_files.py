@@ -22,7 +22,7 @@ from signtext.formats.media import holds_frame_arrays
 from signtext.formats.poses import skeleton
 from signtext.formats.poses.arrays import holds_landmarks
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "synthetic-sentence.pose"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "synthetic-sentence.pose"
 HOLISTIC = "formats/pose/25October_2010_Monday_tagesschau-17.pose"
 SENTENCE = ["I love my family."]
 

@@ -1,9 +1,11 @@
 """Landmarks saved with numpy, whole or one file a frame: MediaPipe's, or a whole body's."""
 
+import io
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +16,13 @@ from signtext.core.accounting import counted
 from signtext.core.errors import InputError
 from signtext.core.features import Floats
 from signtext.formats.arrays import in_words, landmark_layout, open_array
+from signtext.formats.limits import small_content
 from signtext.formats.media import FRAME_ARRAY_NAME, list_files, numbered_files
 from signtext.formats.poses import skeleton
 from signtext.formats.poses.mediapipe import (
     HANDS,
     Arrangement,
+    Place,
     arrangements,
     fitting,
     named,
@@ -49,7 +53,23 @@ class _Frames:
 
 
 def open_landmark_array(path: Path, order: str | None = None) -> Keypoints:
-    array = _open(path)
+    if (content := small_content(path)) is None:
+        return _of_array(path, _open(path), order)
+    return _of_content(path, content, order)
+
+
+@lru_cache(16)
+def _of_content(path: Path, content: bytes, order: str | None) -> Keypoints:
+    """An input is opened several times. Its content is the key, since file times may be coarse."""
+    array = None
+    with suppress(Exception):  # `_open` then says what is wrong.
+        array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+    return _of_array(
+        path, _open(path) if array is None or array.dtype.kind != "f" else array, order
+    )
+
+
+def _of_array(path: Path, array: NDArray[Any], order: str | None) -> Keypoints:
     if array.ndim == 1 and arrangements(array.shape):
         raise InputError(path, "it is one frame; give a folder that holds only its clip's frames")
     return _keypoints(_Frames(path, array.shape, array.__getitem__), order)
@@ -126,26 +146,28 @@ def _mediapipe(frames: _Frames, order: str | None) -> Keypoints:
     for most in _SAMPLES:
         sample = frames.sample(most)
         fits = _fits(frames, sample, order)
-        readings = {_seen_parts(sample, each): each for each in reversed(fits)}
         # A part that the sample never shows could be anywhere, and may appear in other frames.
         settled = len({each.places for each in fits}) == 1
         if most >= frames.shape[0] or (settled and (len(fits) == 1 or "pose" not in fits[0].order)):
             break
+    sampled = {at: points_at(sample, at) for at in {at for each in fits for at in each.places}}
+    shown = {at for at, points in sampled.items() if np.isfinite(points).any()}
+    readings = {_parts_among(each, shown): each for each in reversed(fits)}
     hands = {frozenset(at for part, at in seen if part in HANDS) for seen in readings}
     orders = " or ".join(",".join(each.order) for each in [*readings.values()][::-1][:3])
     doubt = f"its geometry does not show the order of its parts; give --landmark-order {orders}"
     if len(hands) > 1:
         raise InputError(frames.path, doubt)
     places = fits[0].parts
-
-    def parts(rows: Floats) -> Floats:
-        return skeleton.from_mediapipe({p: points_at(rows, at) for p, at in places.items()})
-
-    _check_placed(frames.path, sample, fits[0])
-    size, depth = skeleton.size_and_depth(parts(sample))
+    in_sample = skeleton.from_mediapipe({part: sampled[at] for part, at in places.items()})
+    _check_placed(frames.path, in_sample)
+    size, depth = skeleton.size_and_depth(in_sample)
 
     def read(wanted: Sequence[int]) -> Floats:
-        return (parts(frames.flat(wanted)) * np.array([1, 1, depth], np.float32))[:, None]
+        rows = frames.flat(wanted)
+        points = skeleton.from_mediapipe({p: points_at(rows, at) for p, at in places.items()})
+        points[..., 2] *= np.float32(depth)
+        return points[:, None]
 
     certain = len(readings) == 1
     return Keypoints(
@@ -178,18 +200,17 @@ def _fits(frames: _Frames, sample: Floats, order: str | None) -> list[Arrangemen
     return (borne_out or stated)[:1]
 
 
-def _seen_parts(sample: Floats, arrangement: Arrangement) -> frozenset[tuple[str, object]]:
-    parts = arrangement.parts.items()
-    return frozenset((part, at) for part, at in parts if np.isfinite(points_at(sample, at)).any())
+def _parts_among(arrangement: Arrangement, places: set[Place]) -> frozenset[tuple[str, Place]]:
+    return frozenset((part, at) for part, at in arrangement.parts.items() if at in places)
 
 
-def _check_placed(path: Path, sample: Floats, arrangement: Arrangement) -> None:
+def _check_placed(path: Path, sample: Floats) -> None:
     """Where a hand is, is part of a sign. World landmarks and wrist-relative ones have lost it."""
-    places = (at for part, at in arrangement.parts.items() if part in HANDS)
-    hands = np.concatenate([points_at(sample, at)[:, 1:, :2] for at in places])
-    hands = hands[np.isfinite(hands).all((1, 2))]
+    hands = sample[:, skeleton.HANDS].reshape(-1, skeleton.HAND_POINTS, 3)[:, 1:, :2]
+    hands = hands[np.isfinite(hands[..., 0]).all(1)]
+    if not (signed := (hands < 0).any((1, 2))).any():
+        return
     at_origin = np.abs(hands.mean(1)).max(1) < np.ptp(hands, axis=1).max(1)
-    signed = (hands < 0).any((1, 2))
-    if len(hands) and (at_origin & signed).mean() > 0.9:
+    if (at_origin & signed).mean() > 0.9:
         problem = "each hand is measured from itself, so where it was and how it moved are lost"
         raise InputError(path, f"{problem}; save the landmarks in the picture's coordinates")

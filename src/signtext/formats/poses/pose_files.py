@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from pose_format.utils.reader import BufferReader
 from signtext.core.accounting import counted
 from signtext.core.errors import InputError
 from signtext.core.features import Features, Floats
-from signtext.formats.limits import parsing
+from signtext.formats.limits import parsing, small_content
 from signtext.formats.poses import openpose, skeleton
 from signtext.formats.poses.skeleton import Keypoints
 from signtext.system.atomic import atomic_path
@@ -76,7 +77,13 @@ class _Body:
 
 
 def open_pose(path: Path) -> Keypoints:
-    header, body = _map(path)
+    content = small_content(path)
+    return _open(path, None) if content is None else _open_small(path, content)
+
+
+def _open(path: Path, content: bytes | None) -> Keypoints:
+    """A file whose content is not given is memory-mapped."""
+    header, body = _map(path, content)
     ours, theirs, unknown = _match_points(header)
     if not ours:
         names = ", ".join(repr(component.name) for component in header.components)[:200]
@@ -93,7 +100,8 @@ def open_pose(path: Path) -> Keypoints:
         points = skeleton.found_points(coordinates, scores)
         for hand in (skeleton.LEFT_HAND, skeleton.RIGHT_HAND):
             # MediaPipe measures depth from the wrist; tools that move a pose add to it.
-            points[:, :, hand, 2] -= np.nan_to_num(points[:, :, hand, 2][..., :1])
+            wrist = points[:, :, hand.start, 2:]
+            points[:, :, hand, 2] -= np.where(np.isnan(wrist), 0, wrist)
         return points
 
     size = (header.dimensions.width, header.dimensions.height)
@@ -102,10 +110,17 @@ def open_pose(path: Path) -> Keypoints:
     return Keypoints(body.frames, body.fps, size if all(size) else None, read, has_body, unused)
 
 
-def _map(path: Path) -> tuple[PoseHeader, _Body]:
+_open_small = lru_cache(16)(_open)
+"""An input is opened several times. Its content is the key, since file times may be coarse."""
+
+
+def _map(path: Path, content: bytes | None) -> tuple[PoseHeader, _Body]:
     with parsing(path, "not a .pose file, or one that is cut short"):
-        with path.open("rb") as file:
-            reader = _MappedReader(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        if content is None:
+            with path.open("rb") as file:
+                reader = _MappedReader(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        else:
+            reader = _MappedReader(content)
         header = PoseHeader.read(reader)
         if header.num_dims() < 2:
             raise ValueError("no coordinates")
@@ -155,9 +170,10 @@ def _match_points(header: PoseHeader) -> tuple[list[int], list[int], list[str]]:
         before, plain = len(places), _ALPHAPOSE_SUFFIX.sub("", component.name)
         if component.name in _BY_NAME:
             part, names, _ = _BY_NAME[component.name]
+            indices = {name: index for index, name in reversed([*enumerate(component.points)])}
             for place, name in enumerate(names, part.start):
-                if name in component.points:
-                    places[place] = offset + component.points.index(name)
+                if name in indices:
+                    places[place] = offset + indices[name]
         elif plain in _BY_POSITION:
             part, layouts = _BY_POSITION[plain]
             for place, point in enumerate(layouts.get(len(component.points), []), part.start):

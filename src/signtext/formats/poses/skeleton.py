@@ -63,10 +63,10 @@ IN_WHOLE_BODIES: dict[tuple[int, ...], list[int]] = {
 }
 """By a frame's shape, where each point is among COCO-WholeBody's 133 and AlphaPose's 136."""
 IN_MEDIAPIPE = {
-    "pose": (BODY, BODY_IN_MEDIAPIPE),
-    "face": (FACE, FACE_IN_MESH),
-    "left": (LEFT_HAND, list(range(HAND_POINTS))),
-    "right": (RIGHT_HAND, list(range(HAND_POINTS))),
+    "pose": (BODY, np.array(BODY_IN_MEDIAPIPE)),
+    "face": (FACE, np.array(FACE_IN_MESH)),
+    "left": (LEFT_HAND, np.arange(HAND_POINTS)),
+    "right": (RIGHT_HAND, np.arange(HAND_POINTS)),
 }
 """Each of its parts' place in our layout, and the points to take from it."""
 
@@ -118,8 +118,14 @@ def nobody(*shape: int) -> Floats:
 
 def marked_missing(points: Floats) -> NDArray[np.bool_]:
     """Tools mark a point that they did not find with zeros, with -1 or with NaN."""
-    xy = points[..., :2]
-    return (xy == 0).all(-1) | (xy == -1).all(-1) | ~np.isfinite(points).all(-1)
+    x, y = points[..., 0], points[..., 1]
+    return (x == y) & ((x == 0) | (x == -1)) | ~_is_finite(points)
+
+
+def _is_finite(points: Floats) -> NDArray[np.bool_]:
+    """Whether x, y and z all are. Numpy's `all` is many times slower along so short an axis."""
+    finite = np.isfinite(points)
+    return finite[..., 0] & finite[..., 1] & finite[..., 2]
 
 
 def from_mediapipe(parts: Mapping[str, Floats]) -> Floats:
@@ -139,7 +145,9 @@ def tidied(points: Floats) -> Floats:
 
 def size_and_depth(sample: Floats) -> tuple[tuple[int, int], float]:
     """For points of unstated units: a picture that holds them, and what turns z into its widths."""
-    found = sample[np.isfinite(sample).all(-1)]
+    if not (np.abs(sample) >= _MOST_NORMALISED).any():
+        return (1, 1), 1.0
+    found = sample[_is_finite(sample)]
     if not len(found) or np.median(np.abs(found[:, :2])) < _MOST_NORMALISED:
         return (1, 1), 1.0
     side = min(math.ceil(np.abs(found[:, :2]).max()), LARGEST_SIDE)
@@ -154,7 +162,7 @@ def found_points(coordinates: NDArray[np.floating], scores: NDArray[np.floating]
     """... x POINTS x (2 or 3) and their scores -> x, y, z, with NaN however a gap was marked."""
     points = np.zeros((*scores.shape, 3), np.float32)
     points[..., : coordinates.shape[-1]] = coordinates
-    scores = np.where(marked_missing(points), 0, np.nan_to_num(scores, posinf=0, neginf=0))
+    scores = np.where(marked_missing(points) | ~np.isfinite(scores), 0, scores)
     found = scores >= MIN_SCORE
     for part in (FACE, LEFT_HAND, RIGHT_HAND):
         # A hidden finger of a seen hand is a fair guess; all points of an unseen hand are noise.
