@@ -2,77 +2,20 @@
 
 import math
 import threading
+from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from queue import Empty, SimpleQueue
 
 import cv2
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
-from ai_edge_litert.schema_py_generated import Model
+from ai_edge_litert.schema_py_generated import BuiltinOperator, Model
 
 from signtext.core.features import Floats
 from signtext.formats.video.pictures import Picture
 from signtext.system.downloads import WheelFiles
 from signtext.system.process import without_banner
-
-
-@dataclass(frozen=True, slots=True)
-class Region:
-    """In pixels; `angle` is clockwise, in radians."""
-
-    x: float
-    y: float
-    side: float
-    angle: float = 0.0
-
-    @classmethod
-    def whole(cls, picture: Picture) -> "Region":
-        height, width = picture.shape[:2]
-        return cls(width / 2, height / 2, max(width, height))
-
-    @classmethod
-    def around(cls, points: Floats, angle: float, scale: float, lift: float = 0.0) -> "Region":
-        """The points' turned bounding box, raised by a share of its height, squared and grown."""
-        axes = _axes(angle)
-        turned = points[:, :2] @ axes.T
-        low, high = turned.min(0), turned.max(0)
-        x, y = ((low + high) / 2 - (0, lift * (high - low)[1])) @ axes
-        return cls(float(x), float(y), float((high - low).max() * scale), angle)
-
-    def cut(self, picture: Picture, side: int, black_border: bool) -> Picture:
-        axes = _axes(self.angle) * self.side / side
-        corner = np.array([self.x, self.y]) - axes.sum(0) * side / 2
-        patch = cv2.warpAffine(
-            picture,
-            np.vstack([axes, corner]).T,
-            (side, side),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_CONSTANT if black_border else cv2.BORDER_REPLICATE,
-        )
-        return np.asarray(patch, np.uint8)
-
-    def to_picture(self, points: Floats) -> Floats:
-        """Points given in shares of the region's side -> pixels; a third number is scaled alike."""
-        pixels = points * np.float32(self.side)
-        pixels[..., :2] = (pixels[..., :2] - self.side / 2) @ _axes(self.angle) + (self.x, self.y)
-        return pixels
-
-    def distance(self, other: "Region") -> float:
-        """Between the centres, in sides of the larger."""
-        return math.hypot(self.x - other.x, self.y - other.y) / max(self.side, other.side, 1)
-
-
-def upright_angle(bottom: Floats, top: Floats) -> float:
-    """The angle of a region in which `top` is straight above `bottom`."""
-    return math.atan2(top[0] - bottom[0], bottom[1] - top[1])
-
-
-def _axes(angle: float) -> Floats:
-    """A region's rightward and downward directions in the picture."""
-    cos, sin = math.cos(angle), math.sin(angle)
-    return np.array([[cos, sin], [-sin, cos]], np.float32)
-
 
 # The last release with the Apache-2.0 networks inside it.
 MEDIAPIPE = WheelFiles(
@@ -103,7 +46,74 @@ MEDIAPIPE = WheelFiles(
     },
 )
 
+_SAME_OBJECT = 0.3
+"""The overlap (intersection over union) above which two boxes are averaged."""
+_COARSEST_STRIDE = 32
+_LEAST_PADDING = 8
+"""Pixels of a detector's input that stay on each side of the picture, for what crosses its edge."""
+
 _loading = threading.Lock()
+
+Size = tuple[int, int]
+"""Width and height, in pixels of a network's input."""
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    """In pixels; `angle` is clockwise, in radians."""
+
+    x: float
+    y: float
+    side: float
+    angle: float = 0.0
+
+    @classmethod
+    def whole(cls, picture: Picture) -> "Region":
+        height, width = picture.shape[:2]
+        return cls(width / 2, height / 2, max(width, height))
+
+    @classmethod
+    def around(cls, points: Floats, angle: float, scale: float, lift: float = 0.0) -> "Region":
+        """The points' turned bounding box, raised by a share of its height, squared and grown."""
+        axes = _axes(angle)
+        turned = points[:, :2] @ axes.T
+        low, high = turned.min(0), turned.max(0)
+        x, y = ((low + high) / 2 - (0, lift * (high - low)[1])) @ axes
+        return cls(float(x), float(y), float((high - low).max() * scale), angle)
+
+    def cut(self, picture: Picture, side: int, size: Size, black_border: bool) -> Picture:
+        """The region scaled to `side` pixels, and of that the middle `size`."""
+        axes = _axes(self.angle) * self.side / side
+        corner = np.array([self.x, self.y]) - np.divide(size, 2) @ axes
+        patch = cv2.warpAffine(
+            picture,
+            np.vstack([axes, corner]).T,
+            size,
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_CONSTANT if black_border else cv2.BORDER_REPLICATE,
+        )
+        return np.asarray(patch, np.uint8)
+
+    def to_picture(self, points: Floats) -> Floats:
+        """Points given in shares of the region's side -> pixels; a third number is scaled alike."""
+        pixels = points * np.float32(self.side)
+        pixels[..., :2] = (pixels[..., :2] - self.side / 2) @ _axes(self.angle) + (self.x, self.y)
+        return pixels
+
+    def distance(self, other: "Region") -> float:
+        """Between the centres, in sides of the larger."""
+        return math.hypot(self.x - other.x, self.y - other.y) / max(self.side, other.side, 1)
+
+
+def upright_angle(bottom: Floats, top: Floats) -> float:
+    """The angle of a region in which `top` is straight above `bottom`."""
+    return math.atan2(top[0] - bottom[0], bottom[1] - top[1])
+
+
+def _axes(angle: float) -> Floats:
+    """A region's rightward and downward directions in the picture."""
+    cos, sin = math.cos(angle), math.sin(angle)
+    return np.array([[cos, sin], [-sin, cos]], np.float32)
 
 
 @dataclass
@@ -116,43 +126,56 @@ class Network:
     """Whether it takes colours from -1 to 1, not from 0 to 1."""
 
     def __post_init__(self) -> None:
-        self._idle: SimpleQueue[_Runner] = SimpleQueue()
+        self._idle: defaultdict[Size, SimpleQueue[_Runner]] = defaultdict(SimpleQueue)
+        self._content = cache(self._rewritten)
 
     def __call__(
-        self, picture: Picture, region: Region, black_border: bool = False
+        self, picture: Picture, region: Region, black_border: bool = False, size: Size | None = None
     ) -> list[Floats]:
-        """Its flattened outputs for one region of a picture."""
-        patch = region.cut(picture, self.side, black_border)
+        """Its flattened outputs for a region or, if it is fully convolutional, for its middle."""
+        size = size or (self.side, self.side)
+        patch, idle = region.cut(picture, self.side, size, black_border), self._idle[size]
         try:
-            runner = self._idle.get_nowait()
+            runner = idle.get_nowait()
         except Empty:
             with _loading:
-                runner = _Runner(self._content, self.outputs)
+                runner = _Runner(self._content(size), size, self.outputs)
         outputs = runner.run(patch, self.signed)
-        self._idle.put(runner)
+        idle.put(runner)
         return outputs
 
-    @cached_property
-    def _content(self) -> bytes:
-        """With the outputs that nobody reads renamed, so that they are not computed.
+    def _rewritten(self, size: Size) -> bytes:
+        """The network's file, for inputs of this size and without the outputs that nobody reads.
 
-        The body network spends two fifths of its time on a mask of the person.
+        The body network would spend two fifths of its time on a mask of the person.
         """
         content = bytearray(MEDIAPIPE.read(self.file))
-        tensors = Model.GetRootAs(content).Subgraphs(0).OutputsAsNumpy()
+        model = Model.GetRootAs(content)
+        graph = model.Subgraphs(0)
+        tensors = graph.OutputsAsNumpy()
         unread = [output for output in range(len(tensors)) if output not in self.outputs]
         tensors[unread] = tensors[self.outputs[0]]
+        if size != (self.side, self.side):
+            # Each upsampling layer has its output's height and width as a constant.
+            for layer in map(graph.Operators, range(graph.OperatorsLength())):
+                code = model.OperatorCodes(layer.OpcodeIndex()).DeprecatedBuiltinCode()
+                if code == BuiltinOperator.RESIZE_BILINEAR:
+                    constant = model.Buffers(graph.Tensors(layer.Inputs(1)).Buffer())
+                    shape = constant.DataAsNumpy().view("<i4")
+                    shape[:] = shape * size[::-1] // self.side
         return bytes(content)
 
 
 class _Runner:
     """One interpreter on one thread: two of these do more than one on two threads."""
 
-    def __init__(self, content: bytes, outputs: tuple[int, ...]) -> None:
+    def __init__(self, content: bytes, size: Size, outputs: tuple[int, ...]) -> None:
         self._interpreter = Interpreter(model_content=content, num_threads=1)
+        image = self._interpreter.get_input_details()[0]["index"]
+        self._interpreter.resize_tensor_input(image, (1, *size[::-1], 3))
         with without_banner():
             self._interpreter.allocate_tensors()
-        self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
+        self._input = self._interpreter.tensor(image)
         details = self._interpreter.get_output_details()
         self._outputs = [details[output]["index"] for output in outputs]
 
@@ -164,10 +187,6 @@ class _Runner:
         return [self._interpreter.get_tensor(index).ravel() for index in self._outputs]
 
 
-_SAME_OBJECT = 0.3
-"""The overlap (intersection over union) above which two boxes are averaged."""
-
-
 @dataclass(frozen=True, slots=True)
 class Detection:
     score: float
@@ -177,25 +196,25 @@ class Detection:
 
 
 class Detector:
-    def __init__(self, network: Network, anchors_by_stride: dict[int, int]) -> None:
-        self._network = network
-        grids = []
-        for stride, anchors in anchors_by_stride.items():
-            cells = network.side // stride
-            rows, columns = np.divmod(np.arange(cells * cells).repeat(anchors), cells)
-            grids.append((np.stack([columns, rows], 1) + 0.5) / cells)
-        self._anchors = np.concatenate(grids).astype(np.float32)
+    """A single-shot detector. One that `trims` is not run on the black around a wide picture."""
+
+    def __init__(
+        self, network: Network, anchors_by_stride: dict[int, int], trims: bool = False
+    ) -> None:
+        self._network, self._anchors_by_stride, self._trims = network, anchors_by_stride, trims
+        self._anchors = cache(self._anchor_grid)
 
     def __call__(self, picture: Picture, region: Region) -> list[Detection]:
         """What it finds with a score above a half, the surest first."""
-        offsets, logits = self._network(picture, region, black_border=True)
+        size = self._input_size(picture, region)
+        offsets, logits = self._network(picture, region, black_border=True, size=size)
         likely = np.flatnonzero(logits > 0)
         likely = likely[np.argsort(-logits[likely], kind="stable")]
         scores = 1 / (1 + np.exp(-logits[likely]))
         offsets = offsets.reshape(len(logits), -1, 2)[likely] / np.float32(self._network.side)
         centres, halves = offsets[:, :1], np.abs(offsets[:, 1:2]) / 2
         points = np.concatenate([centres - halves, centres + halves, offsets[:, 2:]], 1)
-        points += self._anchors[likely, None]
+        points += self._anchors(size)[likely, None]
 
         found = []
         while len(points):
@@ -206,6 +225,23 @@ class Detector:
             points, scores = points[~same], scores[~same]
         return found
 
+    def _input_size(self, picture: Picture, region: Region) -> Size:
+        side = self._network.side
+        if not self._trims or region != Region.whole(picture):
+            return side, side
+        needed = np.array(picture.shape[1::-1]) * side / region.side + 2 * _LEAST_PADDING
+        width, height = (np.ceil(needed / _COARSEST_STRIDE) * _COARSEST_STRIDE).clip(max=side)
+        return int(width), int(height)
+
+    def _anchor_grid(self, size: Size) -> Floats:
+        """The anchors' centres, in shares of the whole square."""
+        grids = []
+        for stride, anchors in self._anchors_by_stride.items():
+            across, down = (length // stride for length in size)
+            rows, columns = np.divmod(np.arange(across * down).repeat(anchors), across)
+            grids.append((np.stack([columns, rows], 1) + 0.5) * stride - np.divide(size, 2))
+        return np.asarray(np.concatenate(grids) / self._network.side + 0.5, np.float32)
+
 
 def _overlaps(low: Floats, high: Floats) -> Floats:
     """Of each box with the first."""
@@ -214,6 +250,6 @@ def _overlaps(low: Floats, high: Floats) -> Floats:
     return shared / (areas + areas[0] - shared + 1e-12)
 
 
-find_palms = Detector(Network("palm_detection_full.tflite", 192), {8: 2, 16: 6})
+find_palms = Detector(Network("palm_detection_full.tflite", 192), {8: 2, 16: 6}, trims=True)
 find_bodies = Detector(Network("pose_detection.tflite", 224, signed=True), {8: 2, 16: 2, 32: 6})
 find_faces = Detector(Network("face_detection_short_range.tflite", 128, signed=True), {8: 2, 16: 6})

@@ -1,4 +1,8 @@
-"""Following hands, faces and bodies from picture to picture."""
+"""Following hands, faces and bodies from picture to picture.
+
+MediaPipe looks for a hand where it was one frame ago. Our pictures are two or three frames apart,
+so a hand that has moved far is looked at again, and one that is lost is sought in the same picture.
+"""
 
 import itertools
 import math
@@ -6,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import cv2
 import numpy as np
 
 from signtext.core.features import Floats
@@ -19,13 +24,13 @@ from signtext.features.tracking.networks import (
     upright_angle,
 )
 from signtext.formats.poses import skeleton
-from signtext.formats.video.pictures import Picture
+from signtext.formats.video.pictures import Picture, thumbnail
 from signtext.system.threads import begin, together
 
-# MediaPipe looks for a hand where it was one frame ago. Our pictures are two or three frames apart,
-# so a hand that has moved far is looked at again, and one that is lost is sought in the same
-# picture.
+MAX_PEOPLE = 6
 
+_body_landmarks = Network("pose_landmark_full.tflite", 256, outputs=(0, 1, 3))
+_mesh = Network("face_landmark.tflite", 192)
 _landmarks = Network("hand_landmark_full.tflite", 224)
 
 _PALM_AND_KNUCKLES = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
@@ -40,6 +45,20 @@ _FAR, _RESIZED, _TURNED = 0.15, 1.35, 0.7
 # Points this close on average, in sides of a region, are of one hand.
 _SAME_HAND = 0.1
 _SAME_PALM = 0.12
+_STILL = 24
+"""A picture is still if no colour of its thumbnail has changed by more than this, of 255."""
+_LONGEST_STILL = 5
+"""Pictures after which the palm detector runs again, however still they are."""
+
+_BODY_EYES, _MESH_EYES = [5, 2], [33, 263]
+_HIPS, _ABOVE_HEAD = 33, 34
+_HEAD = slice(0, 11)
+_REACH = 1.0
+"""In shoulder widths: how far a hand may be from where the body network put a wrist."""
+_REACH_IN_COMPANY = 0.45
+"""Here a sleeve that is taken for a hand would also take the turn from the one who signs."""
+_OUT_OF_VIEW = 0.1
+"""In shoulder widths: how far outside the picture a wrist is when its hand is no longer sought."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,41 +71,80 @@ class Hand:
     well_framed: bool
 
 
+@dataclass(slots=True)
+class _Stillness:
+    """Consecutive pictures that look alike."""
+
+    thumbnail: Picture
+    pictures: int = 1
+    has_no_palm: bool = False
+
+    def includes(self, other: Picture) -> bool:
+        if self.pictures == _LONGEST_STILL or other.shape != self.thumbnail.shape:
+            return False
+        # In a dim picture, a hand stands out less.
+        limit = min(_STILL, np.ptp(other) / 8)
+        return bool(cv2.absdiff(self.thumbnail, other).max() <= limit)
+
+
 class HandTracker:
+    """Follows each hand from its last place, and runs the palm detector while one is missing."""
+
     def __init__(self) -> None:
         self._hands: list[Hand] = []
+        self._stillness: _Stillness | None = None
 
     def start(
         self,
         picture: Picture,
         search: Region | None = None,
         wanted: Callable[[Floats], bool] = lambda wrist: True,
+        in_view: int = 2,
     ) -> Callable[[], list[Floats]]:
         """Call the answers in the pictures' order, for up to two hands each, in pixels.
 
-        New hands are sought in `search`, if `wanted` there. While one is lacking, that search
-        begins now, beside the work on earlier pictures; when it runs does not change what it finds.
+        New hands are sought in `search`, if `wanted` there, until `in_view` of them are followed.
+        A search that will probably be needed begins now, beside the work on earlier pictures;
+        when it runs does not change what it finds.
         """
+        # A hand in a part of the picture may be too small to show in a thumbnail of the whole.
+        stillness = None if search else self._stillness_of(picture)
         detect = partial(find_palms, picture, search or Region.whole(picture))
-        palms = begin(detect) if len(self._hands) < 2 else detect
-        return partial(self._finish, picture, palms, wanted)
+        at_rest = stillness and stillness.pictures > 1 and not self._hands
+        early = len(self._hands) < in_view and not at_rest
+        palms = begin(detect) if early else detect
+        return partial(self._finish, picture, palms, wanted, in_view, stillness)
 
     def forget(self, points: Floats) -> None:
         """Stop following a hand that the latest answer gave."""
         self._hands = [hand for hand in self._hands if hand.points is not points]
+
+    def _stillness_of(self, picture: Picture) -> _Stillness:
+        small = thumbnail(picture)
+        if self._stillness and self._stillness.includes(small):
+            self._stillness.pictures += 1
+        else:
+            self._stillness = _Stillness(small)
+        return self._stillness
 
     def _finish(
         self,
         picture: Picture,
         palms: Callable[[], list[Detection]],
         wanted: Callable[[Floats], bool],
+        in_view: int,
+        stillness: _Stillness | None,
     ) -> list[Floats]:
         followed = together(partial(_follow, picture, hand.region) for hand in self._hands)
         hands: list[Hand] = []
         for hand in followed:
             _admit(hand, hands, wanted)
-        if len(hands) < 2:
-            for palm in palms()[:_MOST_PALMS]:
+        lost, in_vain = len(hands) < len(followed), stillness and stillness.has_no_palm
+        if lost or (len(hands) < in_view and not in_vain):
+            found = palms()
+            if stillness:
+                stillness.has_no_palm = not found and not followed
+            for palm in found[:_MOST_PALMS]:
                 if len(hands) < 2 and wanted(palm.keypoints[0]) and not _is_known(palm, hands):
                     _admit(_follow(picture, _palm_region(palm)), hands, wanted)
         self._hands = hands
@@ -142,11 +200,6 @@ def _gap(points: Floats, others: Floats) -> float:
     return float(np.hypot(*(points[:, :2] - others[:, :2]).T).mean())
 
 
-_mesh = Network("face_landmark.tflite", 192)
-
-_BODY_EYES, _MESH_EYES = [5, 2], [33, 263]
-
-
 class FaceTracker:
     def __init__(self) -> None:
         self._region: Region | None = None
@@ -176,18 +229,6 @@ def _look_at_face(picture: Picture, region: Region) -> Floats | None:
 def _tilt(eyes: Floats) -> float:
     """Of the line from the right eye, which is first, to the left."""
     return math.atan2(eyes[1, 1] - eyes[0, 1], eyes[1, 0] - eyes[0, 0])
-
-
-MAX_PEOPLE = 6
-
-_body_landmarks = Network("pose_landmark_full.tflite", 256, outputs=(0, 1, 3))
-
-_HIPS, _ABOVE_HEAD = 33, 34
-_HEAD = slice(0, 11)
-_REACH = 1.0
-"""In shoulder widths: how far a hand may be from where the body network put a wrist."""
-_REACH_IN_COMPANY = 0.45
-"""Here a sleeve that is taken for a hand would also take the turn from the one who signs."""
 
 
 class PeopleTracker:
@@ -271,7 +312,9 @@ class _Person:
         x, y = self._shoulders.mean(0).tolist()
         space = Region(x, y + self._width / 4, self._width * 4.5)
         search = min(space, Region.whole(picture), key=lambda region: region.side)
-        hands = self._hands.start(picture, search, is_mine)
+        outside = np.maximum(-self.wrists, self.wrists - picture.shape[1::-1]).max(1)
+        in_view = int((outside < _OUT_OF_VIEW * self._width).sum())
+        hands = self._hands.start(picture, search, is_mine, in_view)
         return lambda: self._with_hands(hands(), reach if company else math.inf)
 
     def _with_hands(self, hands: list[Floats], reach: float) -> Floats:

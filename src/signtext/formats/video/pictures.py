@@ -21,6 +21,8 @@ Picture = NDArray[np.uint8]
 
 LONGEST_SIDE = 1280
 """Larger pictures are scaled down: the networks see a hand at 224 pixels, and a body at 256."""
+THUMBNAIL_CELLS = 48
+"""Along the longer side."""
 
 _WHITE_NITS = 203
 """What HDR gives a sheet of white paper (ITU-R BT.2408)."""
@@ -109,6 +111,14 @@ def _signal_of_light() -> Picture:
 def scaled(picture: Picture, factor: float) -> Picture:
     size = [max(1, round(side * factor)) for side in picture.shape[1::-1]]
     return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def thumbnail(picture: Picture) -> Picture:
+    """Enough to see what has moved. Each cell is the mean of about 4 x 4 of its pixels."""
+    cell = max(picture.shape[:2]) / THUMBNAIL_CELLS
+    width, height = (max(1, round(side / cell)) for side in picture.shape[1::-1])
+    sparse = cv2.resize(picture, (4 * width, 4 * height), interpolation=cv2.INTER_NEAREST)
+    return np.asarray(cv2.resize(sparse, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def data_url(picture: Picture) -> str:
