@@ -14,7 +14,7 @@ from signtext.core.clip import Source
 from signtext.features.chunks import in_chunks
 from signtext.features.hands import read_hands
 from signtext.features.signer import HANDOVER_SECONDS, follow_signers, positions
-from signtext.features.tracking import video as headcount
+from signtext.features.tracking import headcount
 from signtext.formats.poses import skeleton
 from signtext.formats.video import read_pictures
 

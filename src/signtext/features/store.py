@@ -21,9 +21,17 @@ from signtext.system.atomic import swept, write_text
 from signtext.system.threads import usable_cores
 from signtext.system.workers import HERE, T, Work, Workers, progress_bar
 
+VERSION = 1
+"""Raise it when the layout changes."""
+REVISION = 2
+"""Raise it when a front end would read some source differently. An entry of the first revision is
+still served where it is known to hold what would be read today."""
+
 
 @dataclass(frozen=True)
 class Extraction:
+    """A front end, and the workers that run it."""
+
     reader: FrontEnd
     workers: Workers = HERE
     reader_on: Callable[[str], FrontEnd] | None = None
@@ -51,23 +59,13 @@ class Extraction:
                 yield chunk
 
         threads = usable_cores() if self.reader.side_by_side else 1
-        here = partial(task, replace(self.reader, read=read))
-        work = Work(load, threads, self.reader_on is not None, writes, here)
+        local = Work(lambda _: partial(task, replace(self.reader, read=read)), threads)
+        here = partial(HERE.map, local, ordered=ordered)
+        work = Work(load, gains_from_gpu=self.reader_on is not None, writes=writes, here=here)
         try:
             yield from self.workers.map(work, items, ordered)
         finally:
             abandoned = True
-
-
-def _itself(reader: FrontEnd, device: str) -> FrontEnd:
-    return reader
-
-
-VERSION = 1
-"""Raise it when the layout changes."""
-REVISION = 2
-"""Raise it when a front end would read some source differently. An entry of the first revision is
-still served where it is known to hold what would be read today."""
 
 
 class FeatureStore:
@@ -160,6 +158,10 @@ def content_digest(path: Path) -> str:
         # The names in a folder give its frames' order; a file's own name gives nothing.
         names = [file.name for file in files if file != path]
         return digest([names, [each.hex() for each in file_hashes(path)]])
+
+
+def _itself(reader: FrontEnd, device: str) -> FrontEnd:
+    return reader
 
 
 def _is_whole(entry: Path) -> bool:

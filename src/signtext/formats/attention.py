@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from types import ModuleType
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
@@ -17,9 +17,10 @@ from signtext.core.errors import InputError
 from signtext.core.features import Floats
 from signtext.formats.media import holds_pictures
 from signtext.formats.transcripts import one_line
-from signtext.formats.video import read_pictures
-from signtext.formats.video.pictures import Picture, data_url, scaled
 from signtext.system.plugins import require
+
+if TYPE_CHECKING:
+    from signtext.formats.video.pictures import Picture
 
 FONT_SIZE = 13
 INK = "#08306b"
@@ -30,6 +31,10 @@ _CELL, _GAP = 24, 8
 _TIME_WIDTH, _MOST_TIME_COLUMNS, _TICKS = 720, 120, 8
 _THUMBNAIL = _TIME_WIDTH // _TICKS
 _LONGEST_LABEL = 40
+_RULE = "#999999"
+_FAINTEST = 0.005
+_POINTS_AN_INCH = 72
+_MOST_PIXELS_ACROSS = 4096
 
 Box = tuple[float, float, float, float]
 """Left, top, width and height."""
@@ -46,7 +51,7 @@ class AttentionMap:
     """The columns' names. The last is the mark that ends every source."""
     times: tuple[float, ...] = ()
     """Or the columns' edges in seconds: one more than there are columns."""
-    thumbnails: tuple[Picture, ...] = ()
+    thumbnails: tuple["Picture", ...] = ()
     """From the middles of equal shares of that time."""
 
     def illustrated(self, source: Source) -> Self:
@@ -78,7 +83,7 @@ class Drawing:
     shades: Floats
     """From 0 for white to 1 for INK."""
     labels: list[Label]
-    pictures: list[tuple[Box, Picture]] = field(default_factory=list)
+    pictures: list[tuple[Box, "Picture"]] = field(default_factory=list)
 
 
 def draw(map: AttentionMap, note: str = "") -> Drawing:
@@ -108,43 +113,9 @@ def draw(map: AttentionMap, note: str = "") -> Drawing:
     return Drawing(*size, grid, weights / weights.max(), labels, pictures)
 
 
-def _binned(map: AttentionMap) -> Floats:
-    """In columns of equal time, each wide enough to be seen."""
-    columns = min(map.weights.shape[1], _MOST_TIME_COLUMNS)
-    edges = np.linspace(map.times[0], map.times[-1], columns + 1)
-    so_far = np.pad(map.weights.cumsum(1), ((0, 0), (1, 0)))
-    return np.diff([np.interp(edges, map.times, row) for row in so_far]).astype(np.float32)
-
-
-def _ticks(map: AttentionMap) -> Iterator[float]:
-    start, end = map.times[0], map.times[-1]
-    return (start + (end - start) * (tick + 0.5) / _TICKS for tick in range(_TICKS))
-
-
-def _thumbnail(source: Source, time: float) -> Picture:
-    """At twice the size that it is shown, for dense screens."""
-    with closing(read_pictures(replace(source, start=time, end=None), 1)) as pictures:
-        if (picture := next(pictures, None)) is None:
-            raise InputError(source.path, f"has no picture at {time:.2f} s")
-    return scaled(picture, 2 * (_THUMBNAIL - 2) / max(picture.shape[:2]))
-
-
-def _shortened(labels: tuple[str, ...]) -> list[str]:
-    lines = (one_line(label) for label in labels)
-    return [s if len(s) <= _LONGEST_LABEL else f"{s[: _LONGEST_LABEL - 1]}…" for s in lines]
-
-
-def _room(labels: list[str]) -> int:
-    return math.ceil(_LETTER * max(len(label) for label in labels))
-
-
-_RULE = "#999999"
-_FAINTEST = 0.005
-_POINTS_AN_INCH = 72
-_MOST_PIXELS_ACROSS = 4096
-
-
 def as_svg(map: AttentionMap, note: str = "") -> str:
+    from signtext.formats.video.pictures import data_url
+
     drawing = draw(map, note)
     width, height = str(drawing.width), str(drawing.height)
     root = Element("svg", xmlns="http://www.w3.org/2000/svg", width=width, height=height)
@@ -203,6 +174,40 @@ def as_png(map: AttentionMap, note: str = "") -> bytes:
     dpi = min(2 * _POINTS_AN_INCH, _MOST_PIXELS_ACROSS / max(inches))
     figure.savefig(file, format="png", dpi=dpi, facecolor="white")
     return file.getvalue()
+
+
+def _binned(map: AttentionMap) -> Floats:
+    """In columns of equal time, each wide enough to be seen."""
+    columns = min(map.weights.shape[1], _MOST_TIME_COLUMNS)
+    edges = np.linspace(map.times[0], map.times[-1], columns + 1)
+    so_far = np.pad(map.weights.cumsum(1), ((0, 0), (1, 0)))
+    return np.diff([np.interp(edges, map.times, row) for row in so_far]).astype(np.float32)
+
+
+def _ticks(map: AttentionMap) -> Iterator[float]:
+    start, end = map.times[0], map.times[-1]
+    return (start + (end - start) * (tick + 0.5) / _TICKS for tick in range(_TICKS))
+
+
+def _thumbnail(source: Source, time: float) -> "Picture":
+    """At twice the size that it is shown, for dense screens."""
+    # The decoder is slow to import, and translating landmarks does not need it.
+    from signtext.formats.video import read_pictures
+    from signtext.formats.video.pictures import scaled
+
+    with closing(read_pictures(replace(source, start=time, end=None), 1)) as pictures:
+        if (picture := next(pictures, None)) is None:
+            raise InputError(source.path, f"has no picture at {time:.2f} s")
+    return scaled(picture, 2 * (_THUMBNAIL - 2) / max(picture.shape[:2]))
+
+
+def _shortened(labels: tuple[str, ...]) -> list[str]:
+    lines = (one_line(label) for label in labels)
+    return [s if len(s) <= _LONGEST_LABEL else f"{s[: _LONGEST_LABEL - 1]}…" for s in lines]
+
+
+def _room(labels: list[str]) -> int:
+    return math.ceil(_LETTER * max(len(label) for label in labels))
 
 
 def _placed(box: Box) -> dict[str, str]:

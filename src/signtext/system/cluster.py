@@ -21,82 +21,6 @@ from signtext.system.workers import Item, R, T, Work, Workers, attempt
 log = logging.getLogger(__name__)
 
 _SHARE = "put it on a disk that every machine mounts at the same path"
-
-
-@dataclass
-class Reply:
-    result: Any = None
-    refusal: str | None = None
-    """Why the whole run cannot go on."""
-    logged: list[tuple[str, int, str]] = field(default_factory=list)
-
-
-class RemoteWorker:
-    def start(
-        self,
-        load: Callable[[str], Callable[[Any], Any]],
-        device: str,
-        cwd: Path,
-        marks: Sequence[Path],
-        callers_release: str,
-    ) -> Reply:
-        def begin() -> None:
-            if release() != callers_release:
-                raise SigntextError(f"it has signtext {release()}; install {callers_release}")
-            # Paths stay as they were typed, since results and messages quote them.
-            with suppress(OSError):
-                os.chdir(cwd)
-            for mark in marks:
-                if not mark.exists():
-                    raise SigntextError(f"it cannot see the folder {mark.parent}; {_SHARE}")
-            self._function = load(device)
-
-        return _reply(begin)
-
-    def run(self, item: Item, callers_footprint: int | None) -> Reply:
-        def work() -> Any:
-            if (seen := footprint(item.path)) != callers_footprint:
-                problem = "cannot see" if seen is None else "has another file at"
-                raise SigntextError(f"it {problem} {item.path}; {_SHARE}")
-            return attempt(self._function, item)
-
-        return _reply(work)
-
-
-def footprint(path: Path) -> int | None:
-    """Enough to notice that two machines do not see the same thing. None if it is missing."""
-    try:
-        return 0 if path.is_dir() else path.stat().st_size
-    except OSError:
-        return None
-
-
-def release() -> str:
-    return version("signtext")
-
-
-class _Keeper(logging.Handler):
-    def __init__(self, reply: Reply) -> None:
-        super().__init__()
-        self._reply = reply
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._reply.logged.append((record.name, record.levelno, record.getMessage()))
-
-
-def _reply(task: Callable[[], Any]) -> Reply:
-    reply, log = Reply(), logging.getLogger("signtext")
-    log.setLevel(logging.INFO)
-    log.addHandler(keeper := _Keeper(reply))
-    try:
-        reply.result = task()
-    except (SigntextError, OSError) as error:
-        reply.refusal = f"the worker on {socket.gethostname()}: {error}"
-    finally:
-        log.removeHandler(keeper)
-    return reply
-
-
 _TRIES = 3
 _FOLDERS_CHECKED = 16
 _PATIENCE_SECONDS = 60
@@ -132,27 +56,10 @@ def workers_at(
         yield Cluster(device, most)
 
 
-def _knock(address: str) -> None:
-    """Where nothing listens, this says so sooner than Ray does, and in one line."""
-    host, _, port = address.rpartition(":")
-    if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
-        raise SigntextError(f"{address!r} is no Ray address; give the head's HOST:PORT, or auto")
-    try:
-        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
-    except (OSError, UnicodeError) as error:
-        raise _not_joined(address, error) from None
-
-
-def _not_joined(address: str, error: Exception) -> SigntextError:
-    cause = _last_line(error.__cause__ or error)
-    return SigntextError(
-        f"cannot join the Ray cluster at {address} ({cause}); "
-        "run this on one of its machines, where `ray status` should answer"
-    )
-
-
 @dataclass(frozen=True)
 class Cluster(Workers):
+    """A worker for each core or GPU of a Ray cluster, or at most `most` of them."""
+
     most: int | None = None
 
     @property
@@ -234,6 +141,101 @@ class Cluster(Workers):
             )
         parts = [each // many for each, many in zip(cores, gpus, strict=True) if many and on_gpu]
         return count, {"num_cpus": min(parts, default=1), "num_gpus": int(on_gpu)}
+
+
+@dataclass
+class Reply:
+    result: Any = None
+    refusal: str | None = None
+    """Why the whole run cannot go on."""
+    logged: list[tuple[str, int, str]] = field(default_factory=list)
+
+
+class RemoteWorker:
+    """The Ray actor. It checks that it sees the caller's files before it works on them."""
+
+    def start(
+        self,
+        load: Callable[[str], Callable[[Any], Any]],
+        device: str,
+        cwd: Path,
+        marks: Sequence[Path],
+        callers_release: str,
+    ) -> Reply:
+        def begin() -> None:
+            if release() != callers_release:
+                raise SigntextError(f"it has signtext {release()}; install {callers_release}")
+            # Paths stay as they were typed, since results and messages quote them.
+            with suppress(OSError):
+                os.chdir(cwd)
+            for mark in marks:
+                if not mark.exists():
+                    raise SigntextError(f"it cannot see the folder {mark.parent}; {_SHARE}")
+            self._function = load(device)
+
+        return _reply(begin)
+
+    def run(self, item: Item, callers_footprint: int | None) -> Reply:
+        def work() -> Any:
+            if (seen := footprint(item.path)) != callers_footprint:
+                problem = "cannot see" if seen is None else "has another file at"
+                raise SigntextError(f"it {problem} {item.path}; {_SHARE}")
+            return attempt(self._function, item)
+
+        return _reply(work)
+
+
+def footprint(path: Path) -> int | None:
+    """Enough to notice that two machines do not see the same thing. None if it is missing."""
+    try:
+        return 0 if path.is_dir() else path.stat().st_size
+    except OSError:
+        return None
+
+
+def release() -> str:
+    return version("signtext")
+
+
+class _Keeper(logging.Handler):
+    def __init__(self, reply: Reply) -> None:
+        super().__init__()
+        self._reply = reply
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._reply.logged.append((record.name, record.levelno, record.getMessage()))
+
+
+def _reply(task: Callable[[], Any]) -> Reply:
+    reply, log = Reply(), logging.getLogger("signtext")
+    log.setLevel(logging.INFO)
+    log.addHandler(keeper := _Keeper(reply))
+    try:
+        reply.result = task()
+    except (SigntextError, OSError) as error:
+        reply.refusal = f"the worker on {socket.gethostname()}: {error}"
+    finally:
+        log.removeHandler(keeper)
+    return reply
+
+
+def _knock(address: str) -> None:
+    """Where nothing listens, this says so sooner than Ray does, and in one line."""
+    host, _, port = address.rpartition(":")
+    if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
+        raise SigntextError(f"{address!r} is no Ray address; give the head's HOST:PORT, or auto")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+    except (OSError, UnicodeError) as error:
+        raise _not_joined(address, error) from None
+
+
+def _not_joined(address: str, error: Exception) -> SigntextError:
+    cause = _last_line(error.__cause__ or error)
+    return SigntextError(
+        f"cannot join the Ray cluster at {address} ({cause}); "
+        "run this on one of its machines, where `ray status` should answer"
+    )
 
 
 @contextmanager

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from filelock import FileLock
 from platformdirs import user_cache_path
 
 from signtext.core.errors import InputError, SigntextError
@@ -41,6 +40,8 @@ class WheelFiles:
             return content
         cache = user_cache_path("signtext") / f"{self.project}-{self.version}"
         if (content := _verified(cache / name, digest)) is None:
+            from filelock import FileLock
+
             cache.mkdir(parents=True, exist_ok=True)
             with FileLock(cache / ".lock"):
                 # Another process may have fetched it while this one waited.

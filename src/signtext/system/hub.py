@@ -2,15 +2,18 @@
 
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from safetensors import SafetensorError
 
 from signtext.core.errors import SigntextError, first_line, in_brief
 from signtext.system.plugins import require
+
+_NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
 
 
 def snapshot(repository: str, revision: str | None, names: Sequence[str]) -> Path:
@@ -40,14 +43,13 @@ def snapshot(repository: str, revision: str | None, names: Sequence[str]) -> Pat
 def from_hub(auto: str, name: str, extra: str, **options: Any) -> Any:
     """`auto` names one of transformers' Auto classes, and `extra` is ours that installs it."""
     transformers = require("transformers", extra)
-    transformers.logging.disable_progress_bar()
-    # For a model without safetensors, transformers would ask a service to convert it in public.
-    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     if auto.startswith("AutoModel"):
         # A configuration may otherwise name an attention kernel to download and run.
         options |= {"attn_implementation": "eager", "weights_only": True}
     try:
-        return getattr(transformers, auto).from_pretrained(name, trust_remote_code=False, **options)
+        with _unobtrusive(transformers):
+            load = getattr(transformers, auto).from_pretrained
+            return load(name, trust_remote_code=False, **options)
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise SigntextError(f"the model {name} cannot be loaded: {first_line(error)}") from None
 
@@ -61,3 +63,17 @@ def whole_model(auto: str, name: str, extra: str, **options: Any) -> tuple[Any, 
     if len(tokenizer) < network.get_input_embeddings().num_embeddings / 2:
         raise SigntextError(f"the model {name} lacks its tokenizer; save that beside it")
     return tokenizer, network
+
+
+@contextmanager
+def _unobtrusive(transformers: ModuleType) -> Iterator[None]:
+    """Transformers has only process-wide switches for these, so both are put back afterwards."""
+    with ExitStack() as undo:
+        if transformers.logging.is_progress_bar_enabled():
+            transformers.logging.disable_progress_bar()
+            undo.callback(transformers.logging.enable_progress_bar)
+        # For a model without safetensors, it would ask a service to convert it in public.
+        if _NO_CONVERSION not in os.environ:
+            os.environ[_NO_CONVERSION] = "1"
+            undo.callback(os.environ.pop, _NO_CONVERSION, None)
+        yield

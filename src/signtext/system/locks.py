@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from signtext.core.errors import InputError
 
 LOCK_FILE = ".signtext-lock"
@@ -18,6 +16,8 @@ def held(
     lock: Path | None = None,
 ) -> Iterator[None]:
     """Refuses `output` if another run holds it. `lock` is by default a hidden file in it."""
+    from filelock import FileLock, Timeout  # It is slow to import, and most runs take no lock.
+
     lock = lock or output / LOCK_FILE
     try:
         lock.parent.mkdir(parents=True, exist_ok=True)

@@ -17,11 +17,10 @@ def require(module: str, extra: str) -> ModuleType:
         raise MissingExtraError(f"using {error.name or module}", extra) from None
 
 
-# A model folder holds such names. They are never import paths, or it could run any module.
-
-
 @dataclass(frozen=True, slots=True)
 class Parts:
+    """A model folder holds these names. They are never import paths, or it could run any module."""
+
     what: str
     group: str
     """Of the entry points."""

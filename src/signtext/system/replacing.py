@@ -1,4 +1,8 @@
-"""The one rule for whether a file may be replaced, and the ledger of what we wrote."""
+"""The one rule for whether a file may be replaced, and the ledger of what we wrote.
+
+A file is replaced only if it is still as we wrote it, or if the user typed its very name and gave
+`--overwrite`. A name that we chose, as in a batch, never costs the user a file of their own.
+"""
 
 import codecs
 import hashlib
@@ -19,9 +23,8 @@ from signtext.system.atomic import write_text, writing
 
 log = logging.getLogger(__name__)
 
-# A file goes only if it is still as we wrote it, or if the user typed its very name and gave
-# `--overwrite`. A name that we chose, as in a batch, never costs the user a file of their own.
-
+LEDGER_FILE = ".signtext-done.jsonl"
+_VERSION = 1
 _SEAL = re.compile(rb"<!-- signtext sha256:([0-9a-f]{64}) -->")
 _BINARY = (".npy", ".pose", ".png")
 _LARGEST_TEXT_BYTES = 64 << 20
@@ -120,10 +123,6 @@ def _page_origin(path: Path, mark: str) -> Origin:
         digest = digest_of(_plain(content.replace(seal[0], b"")))
         return Origin.OURS if digest == seal[1].decode() else Origin.EDITED
     return Origin.OURS
-
-
-LEDGER_FILE = ".signtext-done.jsonl"
-_VERSION = 1
 
 
 @dataclass(slots=True)

@@ -5,16 +5,20 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
-
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from signtext.core.errors import InputError
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
-def progress_bar() -> Progress:
+
+def progress_bar() -> "Progress":
     """A bar with a count and an estimate of the time left."""
+    # Rich is slow to import, and a short clip shows no bar.
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
     console = Console(stderr=True)
     return Progress(
         *Progress.get_default_columns(),
@@ -45,8 +49,8 @@ class Work(Generic[T, R]):
     gains_from_gpu: bool = False
     writes: Sequence[Path] = ()
     """The folders that the function writes in."""
-    here: Callable[[T], R] | None = None
-    """Used in place of `load` by this process. It is never sent to another machine."""
+    here: Callable[[Iterable[T]], Iterable[tuple[T, R | InputError]]] | None = None
+    """How this process does all the items, in place of `load`. It is never sent elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,11 @@ class Workers:
     def _finished(
         self, work: Work[T, R], items: Iterator[tuple[int, T]]
     ) -> Iterator[tuple[int, T, R | InputError]]:
-        function = work.here or work.load(self.device)
+        if work.here:
+            done = work.here(item for _, item in items)
+            yield from ((number, *pair) for number, pair in enumerate(done))
+            return
+        function = work.load(self.device)
         if work.threads == 1:
             yield from ((number, item, attempt(function, item)) for number, item in items)
             return

@@ -13,6 +13,8 @@ from signtext.features.tracking.trackers import HandTracker
 from signtext.formats.poses import skeleton
 from signtext.formats.video import read_pictures
 
+pytestmark = pytest.mark.slow
+
 TRAIN_AND_DEV = ("69527", "69529", "69532", "69530", "69531", "69546")
 TWO_HANDS = "how2sign/videos/train/--dANj_01AU_16-5-rgb_front.mp4"
 
@@ -63,6 +65,31 @@ def test_the_detector_rests_while_both_hands_are_followed(picture, monkeypatch):
     track = HandTracker()
     assert [len(track.start(picture)()) for _ in range(4)] == [2] * 4
     assert len(runs) == 1
+
+
+@pytest.mark.parametrize("light", [1, 0.25], ids=["bright", "dim"])
+def test_the_detector_rests_on_a_still_picture_and_wakes_for_a_hand(picture, monkeypatch, light):
+    picture = (picture * light).astype(np.uint8)
+    expected = HandTracker().start(picture)()
+    empty = picture.copy()
+    for hand in expected:
+        corners = hand[:, :2].min(0).astype(int) - 40, hand[:, :2].max(0).astype(int) + 40
+        cv2.rectangle(empty, *map(tuple, corners), picture[0, 0].tolist(), cv2.FILLED)
+    runs, find_palms = [], trackers.find_palms
+    monkeypatch.setattr(trackers, "find_palms", lambda *a: runs.append(1) or find_palms(*a))
+    track = HandTracker()
+    assert [track.start(empty)() for _ in range(7)] == [[]] * 7
+    assert len(runs) == 2
+    assert expected
+    np.testing.assert_equal(track.start(picture)(), expected)
+
+
+def test_hands_are_not_sought_while_the_wrists_are_below_the_picture(data, monkeypatch):
+    runs, find_palms = [], trackers.find_palms
+    monkeypatch.setattr(trackers, "find_palms", lambda *a: runs.append(1) or find_palms(*a))
+    rows = whole(read_holistic(Source(data / "wlasl/videos/69530.mp4", end=1.2), 12.5))
+    assert np.isfinite(rows[-1, skeleton.HANDS]).any()
+    assert len(runs) < len(rows) / 2
 
 
 def test_a_hand_that_enters_or_leaps_is_found_in_the_same_picture(picture):

@@ -16,7 +16,6 @@ from signtext.formats.hashing import content_hash
 from signtext.formats.media import media_kind
 from signtext.formats.transcripts import render, render_alignment
 from signtext.system.atomic import sweep
-from signtext.system.cluster import Cluster
 from signtext.system.locks import held
 from signtext.system.replacing import Ledger, Origin
 from signtext.system.workers import HERE, Work, Workers
@@ -149,26 +148,19 @@ class Jobs:
         self, tasks: Iterable[Task], workers: Workers, show: Show | None = None
     ) -> Iterator[tuple[Task, Transcript]]:
         """Of the inputs that can be read; the others are reported."""
-        results = self._transcriber.transcribe_all(tasks, show)
-        if isinstance(workers, Cluster):
-            results = self._on_cluster(tasks, workers, show)
-        for task, result in results:
+        work = Work(
+            partial(_load_on_worker, self._model, self._options, self._transcriber.settings),
+            gains_from_gpu=not tracks_landmarks(self.description),
+            here=partial(self._transcriber.transcribe_all, show=show),
+        )
+        for task, result in workers.map(work, tasks, ordered=bool(show)):
             if isinstance(result, InputError):
                 self.outputs.fail(result)
             else:
                 self._name_model()
+                if show and not result.shown:
+                    show(task, result.text)
                 yield task, result
-
-    def _on_cluster(
-        self, tasks: Iterable[Task], workers: Workers, show: Show | None
-    ) -> Iterator[tuple[Task, Transcript | InputError]]:
-        load = partial(_load_on_worker, self._model, self._options, self._transcriber.settings)
-        work = Work(load, gains_from_gpu=not tracks_landmarks(self.description))
-        for task, result in workers.map(work, tasks, ordered=bool(show)):
-            if show and isinstance(result, Transcript):
-                self._name_model()
-                show(task, result.text)
-            yield task, result
 
     def _draw(
         self, unit: str, said: Sequence[tuple[Segment | None, "AttentionMap | None"]]

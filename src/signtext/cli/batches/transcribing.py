@@ -75,6 +75,8 @@ class Transcript:
     """Why the input could not be read to its end."""
     maps: list["AttentionMap | None"] = field(default_factory=list)
     """One a segment, where they were asked for."""
+    shown: bool = False
+    """Whether its text was shown while it was made."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -238,7 +240,7 @@ class Transcriber:
             pieces.append(piece)
             if show:
                 show(task, piece)
-        transcript.text = "".join(pieces)
+        transcript.text, transcript.shown = "".join(pieces), bool(show)
         shows_all = options.guess or options.shows_alternatives
         hidden = 0 if shows_all else sum(not segment.sure for segment in kept)
         if (kept or not transcript.damage) and (why := diagnosis.explain(kept)):

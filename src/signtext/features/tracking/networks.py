@@ -2,15 +2,14 @@
 
 import math
 import threading
-from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from queue import Empty, SimpleQueue
 
 import cv2
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
-from ai_edge_litert.schema_py_generated import BuiltinOperator, Model
+from ai_edge_litert.schema_py_generated import Model
 
 from signtext.core.features import Floats
 from signtext.formats.video.pictures import Picture
@@ -46,16 +45,10 @@ MEDIAPIPE = WheelFiles(
     },
 )
 
-_SAME_OBJECT = 0.3
-"""The overlap (intersection over union) above which two boxes are averaged."""
-_COARSEST_STRIDE = 32
-_LEAST_PADDING = 8
-"""Pixels of a detector's input that stay on each side of the picture, for what crosses its edge."""
-
 _loading = threading.Lock()
 
-Size = tuple[int, int]
-"""Width and height, in pixels of a network's input."""
+_SAME_OBJECT = 0.3
+"""The overlap (intersection over union) above which two boxes are averaged."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,14 +74,13 @@ class Region:
         x, y = ((low + high) / 2 - (0, lift * (high - low)[1])) @ axes
         return cls(float(x), float(y), float((high - low).max() * scale), angle)
 
-    def cut(self, picture: Picture, side: int, size: Size, black_border: bool) -> Picture:
-        """The region scaled to `side` pixels, and of that the middle `size`."""
+    def cut(self, picture: Picture, side: int, black_border: bool) -> Picture:
         axes = _axes(self.angle) * self.side / side
-        corner = np.array([self.x, self.y]) - np.divide(size, 2) @ axes
+        corner = np.array([self.x, self.y]) - axes.sum(0) * side / 2
         patch = cv2.warpAffine(
             picture,
             np.vstack([axes, corner]).T,
-            size,
+            (side, side),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_CONSTANT if black_border else cv2.BORDER_REPLICATE,
         )
@@ -126,56 +118,43 @@ class Network:
     """Whether it takes colours from -1 to 1, not from 0 to 1."""
 
     def __post_init__(self) -> None:
-        self._idle: defaultdict[Size, SimpleQueue[_Runner]] = defaultdict(SimpleQueue)
-        self._content = cache(self._rewritten)
+        self._idle: SimpleQueue[_Runner] = SimpleQueue()
 
     def __call__(
-        self, picture: Picture, region: Region, black_border: bool = False, size: Size | None = None
+        self, picture: Picture, region: Region, black_border: bool = False
     ) -> list[Floats]:
-        """Its flattened outputs for a region or, if it is fully convolutional, for its middle."""
-        size = size or (self.side, self.side)
-        patch, idle = region.cut(picture, self.side, size, black_border), self._idle[size]
+        """Its flattened outputs for one region of a picture."""
+        patch = region.cut(picture, self.side, black_border)
         try:
-            runner = idle.get_nowait()
+            runner = self._idle.get_nowait()
         except Empty:
             with _loading:
-                runner = _Runner(self._content(size), size, self.outputs)
+                runner = _Runner(self._content, self.outputs)
         outputs = runner.run(patch, self.signed)
-        idle.put(runner)
+        self._idle.put(runner)
         return outputs
 
-    def _rewritten(self, size: Size) -> bytes:
-        """The network's file, for inputs of this size and without the outputs that nobody reads.
+    @cached_property
+    def _content(self) -> bytes:
+        """With the outputs that nobody reads renamed, so that they are not computed.
 
-        The body network would spend two fifths of its time on a mask of the person.
+        The body network spends two fifths of its time on a mask of the person.
         """
         content = bytearray(MEDIAPIPE.read(self.file))
-        model = Model.GetRootAs(content)
-        graph = model.Subgraphs(0)
-        tensors = graph.OutputsAsNumpy()
+        tensors = Model.GetRootAs(content).Subgraphs(0).OutputsAsNumpy()
         unread = [output for output in range(len(tensors)) if output not in self.outputs]
         tensors[unread] = tensors[self.outputs[0]]
-        if size != (self.side, self.side):
-            # Each upsampling layer has its output's height and width as a constant.
-            for layer in map(graph.Operators, range(graph.OperatorsLength())):
-                code = model.OperatorCodes(layer.OpcodeIndex()).DeprecatedBuiltinCode()
-                if code == BuiltinOperator.RESIZE_BILINEAR:
-                    constant = model.Buffers(graph.Tensors(layer.Inputs(1)).Buffer())
-                    shape = constant.DataAsNumpy().view("<i4")
-                    shape[:] = shape * size[::-1] // self.side
         return bytes(content)
 
 
 class _Runner:
     """One interpreter on one thread: two of these do more than one on two threads."""
 
-    def __init__(self, content: bytes, size: Size, outputs: tuple[int, ...]) -> None:
+    def __init__(self, content: bytes, outputs: tuple[int, ...]) -> None:
         self._interpreter = Interpreter(model_content=content, num_threads=1)
-        image = self._interpreter.get_input_details()[0]["index"]
-        self._interpreter.resize_tensor_input(image, (1, *size[::-1], 3))
         with without_banner():
             self._interpreter.allocate_tensors()
-        self._input = self._interpreter.tensor(image)
+        self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
         details = self._interpreter.get_output_details()
         self._outputs = [details[output]["index"] for output in outputs]
 
@@ -196,25 +175,25 @@ class Detection:
 
 
 class Detector:
-    """A single-shot detector. One that `trims` is not run on the black around a wide picture."""
-
-    def __init__(
-        self, network: Network, anchors_by_stride: dict[int, int], trims: bool = False
-    ) -> None:
-        self._network, self._anchors_by_stride, self._trims = network, anchors_by_stride, trims
-        self._anchors = cache(self._anchor_grid)
+    def __init__(self, network: Network, anchors_by_stride: dict[int, int]) -> None:
+        self._network = network
+        grids = []
+        for stride, anchors in anchors_by_stride.items():
+            cells = network.side // stride
+            rows, columns = np.divmod(np.arange(cells * cells).repeat(anchors), cells)
+            grids.append((np.stack([columns, rows], 1) + 0.5) / cells)
+        self._anchors = np.concatenate(grids).astype(np.float32)
 
     def __call__(self, picture: Picture, region: Region) -> list[Detection]:
         """What it finds with a score above a half, the surest first."""
-        size = self._input_size(picture, region)
-        offsets, logits = self._network(picture, region, black_border=True, size=size)
+        offsets, logits = self._network(picture, region, black_border=True)
         likely = np.flatnonzero(logits > 0)
         likely = likely[np.argsort(-logits[likely], kind="stable")]
         scores = 1 / (1 + np.exp(-logits[likely]))
         offsets = offsets.reshape(len(logits), -1, 2)[likely] / np.float32(self._network.side)
         centres, halves = offsets[:, :1], np.abs(offsets[:, 1:2]) / 2
         points = np.concatenate([centres - halves, centres + halves, offsets[:, 2:]], 1)
-        points += self._anchors(size)[likely, None]
+        points += self._anchors[likely, None]
 
         found = []
         while len(points):
@@ -225,23 +204,6 @@ class Detector:
             points, scores = points[~same], scores[~same]
         return found
 
-    def _input_size(self, picture: Picture, region: Region) -> Size:
-        side = self._network.side
-        if not self._trims or region != Region.whole(picture):
-            return side, side
-        needed = np.array(picture.shape[1::-1]) * side / region.side + 2 * _LEAST_PADDING
-        width, height = (np.ceil(needed / _COARSEST_STRIDE) * _COARSEST_STRIDE).clip(max=side)
-        return int(width), int(height)
-
-    def _anchor_grid(self, size: Size) -> Floats:
-        """The anchors' centres, in shares of the whole square."""
-        grids = []
-        for stride, anchors in self._anchors_by_stride.items():
-            across, down = (length // stride for length in size)
-            rows, columns = np.divmod(np.arange(across * down).repeat(anchors), across)
-            grids.append((np.stack([columns, rows], 1) + 0.5) * stride - np.divide(size, 2))
-        return np.asarray(np.concatenate(grids) / self._network.side + 0.5, np.float32)
-
 
 def _overlaps(low: Floats, high: Floats) -> Floats:
     """Of each box with the first."""
@@ -250,6 +212,6 @@ def _overlaps(low: Floats, high: Floats) -> Floats:
     return shared / (areas + areas[0] - shared + 1e-12)
 
 
-find_palms = Detector(Network("palm_detection_full.tflite", 192), {8: 2, 16: 6}, trims=True)
+find_palms = Detector(Network("palm_detection_full.tflite", 192), {8: 2, 16: 6})
 find_bodies = Detector(Network("pose_detection.tflite", 224, signed=True), {8: 2, 16: 2, 32: 6})
 find_faces = Detector(Network("face_detection_short_range.tflite", 128, signed=True), {8: 2, 16: 6})
