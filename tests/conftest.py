@@ -24,7 +24,8 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 def data():
     """The folder of real samples, whose terms keep them out of the repository."""
     if not DATA.is_dir():
-        pytest.skip("the real samples (../shared/data) are not beside this checkout")
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("the real samples (../shared/data) are not beside this checkout")
     return DATA
 
 

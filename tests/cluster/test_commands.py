@@ -12,6 +12,8 @@ from signtext.cli import app
 from signtext.core.clip import Clip
 from signtext.corpora.manifest import CorpusInfo, write_corpus
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def compare(cluster, environment, data, tmp_path, monkeypatch):

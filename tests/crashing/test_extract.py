@@ -13,6 +13,8 @@ from signtext.corpora.manifest import CorpusInfo, write_corpus
 from signtext.formats.poses.pose_files import write_hands_pose
 from signtext.system.replacing import LEDGER_FILE
 
+pytestmark = pytest.mark.slow
+
 IMPORTS = [
     "signtext.features.exporting",
     "signtext.features.hands",

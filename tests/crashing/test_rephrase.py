@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 api = runpy.run_path(str(Path(__file__).parents[1] / "rephrasing/conftest.py"))["api"]
 
 IMPORTS = ["openai.resources.chat", "signtext.rephrasing.rephraser", "signtext.corpora.manifest"]

@@ -5,6 +5,8 @@ import pytest
 from signtext.core.clip import Clip
 from signtext.corpora.manifest import CorpusInfo, write_corpus
 
+pytestmark = pytest.mark.slow
+
 RECIPE = """
 input = "glosses"
 [network]
@@ -19,7 +21,7 @@ sentences = 3
 [search]
 beam = 2
 """
-IMPORTS = ["signtext.training.trainer", "tensorboard.summary.writer.record_writer", "torch._dynamo"]
+IMPORTS = ["signtext.training.run", "tensorboard.summary.writer.record_writer", "torch._dynamo"]
 
 
 def model(folder):

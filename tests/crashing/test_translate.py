@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.slow
+
 IMPORTS = [
     "english",
     "signtext.cli.batches.jobs",

@@ -11,7 +11,7 @@ from signtext.cli import app
 from signtext.cli.evaluate import evaluate as command
 from signtext.core.clip import Clip
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
-from signtext.evaluation.evaluating import evaluate
+from signtext.evaluation.evaluating import IGNORES_INPUT, ONE_CLIP, evaluate
 
 MODEL = "dgs-weather"
 SENTENCES = {
@@ -44,6 +44,20 @@ def test_names_paths_and_objects_give_what_the_command_prints(corpus, result):
     assert json.dumps(result.as_json())
 
 
+def test_int8_is_in_every_signature_however_it_was_asked_for(corpus, result):
+    asked = evaluate(MODEL, corpus, engine="onnx-int8")
+    assert evaluate(signtext.load(MODEL, engine="onnx-int8"), corpus) == asked
+    assert all("|precision:int8|" in row.signature for row in asked.scores.values())
+    assert not any("int8" in row.signature for row in result.scores.values())
+
+
+def test_one_clip_has_no_control(corpus):
+    whole = read_corpus(corpus)
+    alone = evaluate(MODEL, replace(whole, splits={**whole.splits, "dev": whole.splits["dev"][:1]}))
+    assert list(alone.scores) == ["text"] and alone.typed_glosses
+    assert alone.warnings == [ONE_CLIP] and IGNORES_INPUT not in alone.notes
+
+
 def test_the_command_has_the_functions_defaults():
     ours, theirs = (inspect.signature(each).parameters for each in (evaluate, command))
     assert theirs.keys() - ours.keys() == {"as_json", "oracle"}
@@ -57,7 +71,7 @@ def test_a_notebook_shows_the_scores_and_takes_names_for_text(result):
     named = replace(result, model=marked, corpus=marked, notes=[marked], scores=rows)
     page = ElementTree.fromstring(named._repr_html_())
     assert page.find(".//img") is None and page.find("p").text == marked
-    heads, cells = ([cell.text for cell in row] for row in page.find("table"))
+    heads, cells = ([cell.text for cell in row] for row in page.iter("tr"))
     assert cells[0] == marked
     assert cells[heads.index("chrF")].startswith(f"{rows[marked].values['chrf']:.2f}")
 
@@ -70,7 +84,7 @@ def test_a_notebook_shows_the_scores_and_takes_names_for_text(result):
         ({"resamples": -1}, "from 0"),
         ({"resamples": 0, "baseline": MODEL}, "needs some"),
         ({"beams": [0]}, "from 1"),
-        ({"truecaser": "best"}, "learnt or truecase"),
+        ({"truecaser": "best"}, "learnt, truecase"),
         ({"report": "report.pdf"}, "html"),
         ({"rephrased_references": "absent.jsonl"}, "a file that exists"),
     ],

@@ -1,16 +1,14 @@
 import json
 import re
-from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from signtext.cli.check import AllowOutside
-from signtext.cli.options import Device, Store
+from signtext.cli.check import AllowOutside, wrong_usage
+from signtext.cli.options import Device, Engine, Store
 from signtext.cli.score import Tokenize
-from signtext.core.errors import SigntextError
 
 
 class Split(StrEnum):
@@ -73,7 +71,7 @@ def evaluate(
     ] = None,
     store: Store = None,
     device: Device = "auto",
-    engine: Annotated[str, typer.Option(help="auto, onnx, onnx-int8 or torch.")] = "auto",
+    engine: Engine = "auto",
     overwrite: Annotated[
         bool,
         typer.Option("--overwrite", help="Replace a --report file that is not an unedited report."),
@@ -82,46 +80,35 @@ def evaluate(
 ) -> None:
     """Score a model on a corpus, and again with its inputs swapped between clips."""
     from signtext.evaluation import evaluating
-    from signtext.evaluation.rephrased import names_a_rephraser
     from signtext.evaluation.result import Evaluation
-    from signtext.rephrasing.rephraser import split_spec
-
-    # The library refuses these too, but as misused options they have their own exit status.
-    if report is not None and report.suffix.lower() not in (".html", ".htm"):
-        raise typer.BadParameter("name an .html file", param_hint="--report")
-    if baseline and not resamples:
-        raise typer.BadParameter("a test against --baseline needs some", param_hint="--resamples")
-    for spec in oracle or ():
-        _check_option("--oracle", split_spec, spec)
-    if rephrased_references:
-        _check_option("--rephrased-references", names_a_rephraser, rephrased_references)
 
     def show(result: Evaluation) -> None:
         typer.echo(json.dumps(result.as_json()) if as_json else result.as_text())
 
-    evaluating.evaluate(
-        model,
-        corpus,
-        split.value,
-        protocol=protocol,
-        tokenize=tokenize,
-        resamples=resamples,
-        baseline=baseline or None,
-        beams=() if beams is None else _widths(beams, evaluating.WIDEST_BEAM),
-        truecaser=truecaser,
-        oracles=oracle or (),
-        rephrased_references=rephrased_references,
-        filtered=filtered,
-        keep_paraphrases=keep_paraphrases,
-        report=report,
-        output=output,
-        overwrite=overwrite,
-        store=store,
-        device=device,
-        engine=engine,
-        allow_outside=allow_outside or (),
-        on_result=show,
-    )
+    with wrong_usage():
+        evaluating.evaluate(
+            model,
+            corpus,
+            split.value,
+            protocol=protocol,
+            tokenize=tokenize,
+            resamples=resamples,
+            baseline=baseline or None,
+            beams=() if beams is None else _widths(beams, evaluating.WIDEST_BEAM),
+            truecaser=truecaser,
+            oracles=oracle or (),
+            rephrased_references=rephrased_references,
+            filtered=filtered,
+            keep_paraphrases=keep_paraphrases,
+            report=report,
+            output=output,
+            overwrite=overwrite,
+            store=store,
+            device=device,
+            engine=engine,
+            allow_outside=allow_outside or (),
+            on_result=show,
+        )
 
 
 def _widths(typed: str, widest: int) -> list[int]:
@@ -136,10 +123,3 @@ def _widths(typed: str, widest: int) -> list[int]:
             )
         widths.update(range(low, high + 1))
     return sorted(widths)
-
-
-def _check_option(option: str, check: Callable[[str], object], value: str) -> None:
-    try:
-        check(value)
-    except SigntextError as error:
-        raise typer.BadParameter(str(error), param_hint=option) from None

@@ -4,11 +4,13 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
+from typing import cast, get_args
 
 from signtext.bundle.description import TruecaserName
+from signtext.bundle.loading import ENGINES
 from signtext.core.clip import Clip
-from signtext.core.errors import InputError, SigntextError
+from signtext.core.errors import SigntextError
+from signtext.core.options import OptionError, one_of
 from signtext.corpora.checks.screening import score_warnings, seen_in_training
 from signtext.corpora.manifest import SPLITS, Corpus, read_corpus
 from signtext.evaluation.baseline import against_baseline, baseline_notes, require_common_side
@@ -17,9 +19,9 @@ from signtext.evaluation.gloss_details import Reach, details_reached
 from signtext.evaluation.rephrased import (
     KEPT_FOLDER,
     Paraphrases,
-    names_a_rephraser,
     oracle_row,
     rephrased_references_row,
+    spec_problem,
 )
 from signtext.evaluation.report.analysis import attention_maps
 from signtext.evaluation.report.page import check_report, write_report
@@ -44,6 +46,10 @@ log = logging.getLogger(__name__)
 IGNORES_INPUT = (
     "The model does no better with each clip's own input than with another clip's: "
     "these scores do not show that it reads signing."
+)
+ONE_CLIP = (
+    "With one clip there is no other input to swap in, "
+    "so these scores cannot show that the model reads its input."
 )
 SWEEP_ON_TEST = "A beam width must be chosen on dev: the best of these on test is not a test score."
 WIDEST_BEAM = 100
@@ -81,10 +87,15 @@ def evaluate(
     options of `signtext evaluate`: `report` names an HTML page to write, and `output` a folder
     for the sentences. `on_result` is given the result before either is written.
     """
-    _check_choices(split, resamples, baseline is not None, beams, truecaser)
+    split = one_of("split", split, SPLITS)
+    engine = one_of("engine", engine, ENGINES)
+    if truecaser is not None:
+        truecaser = cast(TruecaserName, one_of("truecaser", truecaser, get_args(TruecaserName)))
+    specs = list(dict.fromkeys([oracles] if isinstance(oracles, str) else oracles))
+    _check_options(resamples, baseline is not None, beams, specs, rephrased_references)
     if report is not None:
         if Path(report).suffix.lower() not in (".html", ".htm"):
-            raise InputError(Path(report), "the report is a web page; name an .html file")
+            raise OptionError("report", "name an .html file")
         check_report(Path(report), overwrite)
     if output is not None:
         refuse_taken(Path(output), split)
@@ -106,11 +117,10 @@ def evaluate(
         return Paraphrases.from_rephraser(spec, rephraser, kept_in)
 
     references = None
-    if isinstance(rephrased_references, str) and names_a_rephraser(rephrased_references):
+    if isinstance(rephrased_references, str) and not spec_problem(rephrased_references):
         references = rephrased_by(rephrased_references)
     elif rephrased_references:
         references = Paraphrases.from_file(Path(rephrased_references))
-    specs = dict.fromkeys([oracles] if isinstance(oracles, str) else oracles)
     paraphrases = [*map(rephrased_by, specs)]
     system = load(model)
     result = _scored(
@@ -135,19 +145,23 @@ def evaluate(
     return result
 
 
-def _check_choices(
-    split: str, resamples: int, compared: bool, beams: Sequence[int], truecaser: str | None
+def _check_options(
+    resamples: int,
+    compared: bool,
+    beams: Sequence[int],
+    oracles: Sequence[str],
+    references: str | Path | None,
 ) -> None:
-    if split not in SPLITS:
-        raise SigntextError(f"there is no split {split!r}; use one of {', '.join(SPLITS)}")
     if not 0 <= resamples <= MAX_RESAMPLES:
-        raise SigntextError(f"resamples must be from 0 to {MAX_RESAMPLES:,}, not {resamples}")
+        raise OptionError("resamples", f"give from 0 to {MAX_RESAMPLES:,}, not {resamples}")
     if compared and not resamples:
-        raise SigntextError("a test against a baseline needs some resamples")
+        raise OptionError("resamples", "a test against a baseline needs some")
     if not all(1 <= beam <= WIDEST_BEAM for beam in beams):
-        raise SigntextError(f"beams are from 1 to {WIDEST_BEAM} wide")
-    if truecaser not in (None, *(known := get_args(TruecaserName))):
-        raise SigntextError(f"there is no truecaser {truecaser!r}; use {' or '.join(known)}")
+        raise OptionError("beams", f"give widths from 1 to {WIDEST_BEAM}")
+    for problem in filter(None, map(spec_problem, oracles)):
+        raise OptionError("oracle", problem)
+    if references and not Path(references).is_file() and (cause := spec_problem(str(references))):
+        raise OptionError("rephrased_references", f"{cause}, or a file that exists")
 
 
 def _scored(
@@ -168,15 +182,16 @@ def _scored(
         _require_text(model, corpus.splits[split])
     if baseline:
         require_common_side(model, baseline.model)
-    if corpus.splits["train"]:
-        for warning in score_warnings(corpus, split):
-            log.warning("warning: %s", warning)
+    overlaps = list(score_warnings(corpus, split)) if corpus.splits["train"] else []
+    for warning in overlaps:
+        log.warning("warning: %s", warning)
     if sweep_on_test := bool(beams) and split == "test":
         log.warning("warning: %s", SWEEP_ON_TEST)
 
     run = run_over(model, corpus, split, store, tokenize)
     seeds = {name: run if seed is model else run.again(seed) for name, seed in system.seeds.items()}
-    notes = _notes(run, model)
+    doubts = _doubts(run, model)
+    notes = _notes(run, model) + doubts
     main = run.sides[0]
     scores = {main: run.measure(main).scores(resamples)}
     rephrased = [oracle_row(run, paraphrases) for paraphrases in oracles]
@@ -235,6 +250,8 @@ def _scored(
         details=_details(run, seeds),
         baseline=compared,
         tokenizer=run.tokenizer,
+        warnings=[*reversed(doubts), *[SWEEP_ON_TEST] * sweep_on_test, *overlaps],
+        typed_glosses=model.description.front_end is None,
     )
 
 
@@ -252,7 +269,8 @@ def _further_rows(run: Run, model: Model, resamples: int) -> dict[str, Scores]:
     if len(run.sides) == 2:
         measured["glosses"] = run.measure("glosses")
         measured["recognised glosses as text"] = _printed(run, model).measure("text")
-    measured |= {f"{side}, inputs swapped": run.measure(side, swapped=True) for side in run.sides}
+    for side in run.sides if len(run.clips) > 1 else ():
+        measured[f"{side}, inputs swapped"] = run.measure(side, swapped=True)
     return {name: measurement.scores(resamples) for name, measurement in measured.items()}
 
 
@@ -288,13 +306,21 @@ def _notes(run: Run, model: Model) -> list[str]:
             dropped_caveat(run.written, run.wanted, info.protocol),
         ]
         notes += filter(None, caveats)
-    if clash := model.description.language_clash(info):
-        notes.append(f"The languages differ: {clash}.")
     if run.left_out:
         notes.append(f"Clips that could not be used, and are not scored: {len(run.left_out)}.")
-    if not run.uses_input():
-        notes.append(IGNORES_INPUT)
     return notes
+
+
+def _doubts(run: Run, model: Model) -> list[str]:
+    """The notes that undermine the scores, the gravest last."""
+    doubts = []
+    if clash := model.description.language_clash(run.info):
+        doubts.append(f"The languages differ: {clash}.")
+    if len(run.clips) < 2:
+        doubts.append(ONE_CLIP)
+    elif not run.uses_input():
+        doubts.append(IGNORES_INPUT)
+    return doubts
 
 
 def _printed(run: Run, model: Model) -> Run:

@@ -45,15 +45,13 @@ class Row(NamedTuple):
     note: str
 
 
-def names_a_rephraser(spec: str) -> bool:
-    """Otherwise it names a file of paraphrases. What does neither is refused."""
+def spec_problem(spec: str) -> str | None:
+    """Why this names no rephraser, or None if it names one."""
     try:
         split_spec(spec)
     except SigntextError as error:
-        if not Path(spec).is_file():
-            raise SigntextError(f"{error}, or a file that exists") from None
-        return False
-    return True
+        return str(error)
+    return None
 
 
 def oracle_row(run: Run, paraphrases: Paraphrases) -> Row:

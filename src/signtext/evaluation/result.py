@@ -8,6 +8,7 @@ from typing import Any
 
 from signtext.core.errors import InputError
 from signtext.evaluation.gloss_details import Reach
+from signtext.formats.tables import html_table
 from signtext.metrics.measurement import LABELS, Comparison, Scores
 from signtext.metrics.wer import Twins
 from signtext.system.atomic import write_text
@@ -66,6 +67,10 @@ class Evaluation:
     baseline: Baseline | None = None
     tokenizer: str | None = None
     """The one that the text was scored with. None follows the script of the references."""
+    warnings: Sequence[str] = ()
+    """What undermines the scores, the gravest first. The report shows these above the notes."""
+    typed_glosses: bool = False
+    """Whether the model was given the corpus's glosses, and so saw no signing."""
 
     def as_json(self) -> dict[str, object]:
         values = {key: getattr(self, key) for key in ("model", "corpus", "split", "notes")}
@@ -101,8 +106,7 @@ class Evaluation:
             rows_by_metrics.setdefault(tuple(scores.values), {})[name] = scores
         signatures = "\n".join(f"{name}: {each.signature}" for name, each in self.scores.items())
         parts = [
-            _element("strong", self._title()),
-            *(_html_table(*table) for table in rows_by_metrics.items()),
+            *(_score_table(*table, self._title()) for table in rows_by_metrics.items()),
             *(_element("pre", table) for table in self._further_tables()),
             *(_element("p", note) for note in self.notes),
             f"<details><summary>Signatures</summary>{_element('pre', signatures)}</details>",
@@ -173,14 +177,12 @@ def write_sentences(result: Evaluation, folder: Path) -> None:
         write("ref.gloss", [" ".join(clip.reference_glosses or ()) for clip in clips])
 
 
-def _html_table(metrics: Sequence[str], rows: Mapping[str, Scores]) -> str:
-    def cell(scores: Scores, metric: str) -> str:
-        return _element("td", f"{scores.cell(metric)} {scores.spread.get(metric, '')}".strip())
-
-    lines = ["<th></th>" + "".join(_element("th", LABELS[metric]) for metric in metrics)]
-    for name, scores in rows.items():
-        lines.append(_element("th", name) + "".join(cell(scores, metric) for metric in metrics))
-    return f"<table><tr>{'</tr><tr>'.join(lines)}</tr></table>"
+def _score_table(metrics: Sequence[str], rows: Mapping[str, Scores], caption: str) -> str:
+    cells = (
+        [name, *(f"{scores.cell(each)} {scores.spread.get(each, '')}" for each in metrics)]
+        for name, scores in rows.items()
+    )
+    return html_table(["", *(LABELS[metric] for metric in metrics)], cells, caption)
 
 
 def _element(tag: str, text: str) -> str:

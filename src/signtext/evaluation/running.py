@@ -177,4 +177,4 @@ def _truecaser(model: Model, clips: Sequence[Clip]) -> str | None:
 
 
 def _is_int8(model: Model) -> bool:
-    return any(getattr(stage.engine, "int8", False) for stage in model.stages)
+    return any(stage.engine.int8 for stage in model.stages)
