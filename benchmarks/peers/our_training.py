@@ -9,11 +9,13 @@ import torch
 from benchmarks.peers.sides.timing import StepClock
 from signtext.models.network import Network
 from signtext.system.process import keep_freed_memory
-from signtext.text.subwords import PAD
 from signtext.training.checkpoints.files import Progress
 from signtext.training.checkpoints.fingerprints import Fingerprint
+from signtext.training.data import StageData
 from signtext.training.examples import Examples
+from signtext.training.learner import Learner
 from signtext.training.loop import Loop
+from signtext.training.objectives.translation import token_count
 
 _SEED = 1
 
@@ -23,11 +25,11 @@ def changed(stage, **settings):
 
 
 def examples_of(task, stage):
-    return Examples(task.train, task.reader, task.vocabulary, stage, _SEED)
+    return Examples(StageData(task.train, task.reader, task.vocabulary), stage, _SEED)
 
 
 def real_tokens(batch):
-    return sum(int((example.tokens != PAD).sum()) for example in batch)
+    return sum(map(token_count, batch))
 
 
 def with_batches_of(tokens, task, stage):
@@ -56,13 +58,13 @@ def timed_training(task, stage, schedule, device):
             total -= float(network.log_probabilities(targets, *network.read(sources)).sum())
         return total / sum(len(task.target(clip)) for clip in task.dev)
 
-    class Timed(Loop):
-        def _step(self, batch, *rest):
+    class Timed(Learner):
+        def step(self, batch, *rest):
             clock.step_begins(real_tokens(batch), network, dev_loss)
-            return super()._step(batch, *rest)
+            return super().step(batch, *rest)
 
     with TemporaryDirectory(dir=task.folder) as folder:
-        loop = Timed("timed", network, stage.training, _SEED, Path(folder, "run.safetensors"))
+        loop = Loop("timed", Timed(network, stage.training, _SEED), Path(folder, "run.safetensors"))
         return clock.run(
             lambda: loop.run(Progress(Fingerprint({}, "")), examples_of(task, stage), None)
         )

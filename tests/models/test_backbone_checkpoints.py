@@ -12,6 +12,8 @@ from signtext.core.errors import InputError, SigntextError
 from signtext.models.backbones.backbone import Backbone
 from signtext.models.backbones.settings import BackboneSettings
 
+pytestmark = pytest.mark.slow
+
 timm = pytest.importorskip("timm")
 torchvision = pytest.importorskip("torchvision")
 

@@ -42,6 +42,7 @@ def test_a_name_is_never_an_address(name):
         BackboneSettings(name=name)
 
 
+@pytest.mark.slow
 def test_what_cannot_be_built_is_explained():
     with pytest.raises(SigntextError, match=r"did you mean resnet18\.a1_in1k"):
         small("resnet18.a1_1k")
@@ -51,6 +52,7 @@ def test_what_cannot_be_built_is_explained():
         small().train_last(6)
 
 
+@pytest.mark.slow
 def test_untrained_weights_are_the_same_whatever_the_callers_seed_and_leave_it_alone():
     digests = set()
     for seed in (1, 2):
@@ -63,6 +65,7 @@ def test_untrained_weights_are_the_same_whatever_the_callers_seed_and_leave_it_a
     assert next(backbone.parameters()).any()
 
 
+@pytest.mark.slow
 def test_a_digest_survives_half_precision_and_tells_settings_apart():
     backbone, kept = small(), small()
     torch.nn.init.normal_(next(backbone.parameters()))
@@ -73,6 +76,7 @@ def test_a_digest_survives_half_precision_and_tells_settings_apart():
 
 
 @torch.no_grad()
+@pytest.mark.slow
 def test_a_row_depends_on_its_own_window_alone_even_in_training():
     backbone, frames = small("i3d", window=4, stride=3).train(), clip(24)
     alone = torch.cat([backbone(frames[start : start + 4]) for start in range(0, 21, 3)])
@@ -91,6 +95,7 @@ def test_a_row_depends_on_its_own_window_alone_even_in_training():
         ({"name": "swin", "window": 2}, ("features.5.", "features.6.", "norm.")),
     ],
 )
+@pytest.mark.slow
 def test_only_the_last_stage_learns(settings, last):
     backbone = small(**settings).train()
     staged = [id(weight) for stage in backbone.trunk.stages() for weight in stage]
@@ -106,6 +111,7 @@ def test_only_the_last_stage_learns(settings, last):
     assert not backbone(clip(2, backbone.settings.size)).requires_grad
 
 
+@pytest.mark.slow
 def test_learning_keeps_no_activations_and_gives_the_plain_gradient():
     backbone, frames, kept = small().train(), clip(71), []
     backbone.train_last("all")

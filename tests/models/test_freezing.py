@@ -11,6 +11,8 @@ from signtext.models.backbones.settings import BackboneSettings
 from signtext.models.backbones.swin import BoxAttention
 from signtext.models.backbones.trunk import rectified_pool
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("timm")
 
 # Length, kernel, stride and the padding before.

@@ -8,6 +8,8 @@ from signtext.models.network import Network, Sizes
 from signtext.models.settings import NetworkSettings
 from signtext.text.subwords import START, UNKNOWN, PretrainedSubwords
 
+pytestmark = pytest.mark.slow
+
 SOURCE, TARGET = "translate English to German: The house is small.", "Das Haus ist klein."
 UNTRAINED = {
     "mt5": {"d_ff": 16, "d_kv": 4, "num_layers": 1},

@@ -46,6 +46,7 @@ def run(request, tmp_path, monkeypatch):
     return shutil.copytree(STORED / request.param, tmp_path / "run")
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_as_it_began_after_its_preset_has_changed(run, monkeypatch):
     real, steps = learner.batch_loss, []
     monkeypatch.setattr(learner, "batch_loss", lambda *given: steps.append(1) or real(*given))
@@ -65,6 +66,7 @@ def test_a_run_goes_on_as_it_began_after_its_preset_has_changed(run, monkeypatch
         ("camgoz2018-g2t", SMALL, "network.dropout was 0.15"),
     ],
 )
+@pytest.mark.slow
 def test_another_command_does_not_go_on_from_it(run, name, settings, cause):
     with pytest.raises(InputError, match=cause):
         train(recipe.load_recipe(name, settings), read_corpus(STORED / "corpus-1"), run)

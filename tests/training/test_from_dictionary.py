@@ -12,7 +12,9 @@ from signtext.corpora.dataset import ClipReader
 from signtext.corpora.manifest import CorpusInfo, write_corpus
 from signtext.features.front_ends import front_end
 from signtext.features.store import FeatureStore
-from signtext.training.fine_tuning import as_lessons
+from signtext.training.pseudo_labels import with_pseudo_labels
+
+pytestmark = pytest.mark.slow
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "synthetic-sentence.pose"
 
@@ -40,7 +42,7 @@ def signs(asl):
 )
 def test_a_corrected_text_names_its_signs_only_where_that_is_clear(asl, tmp_path, text, glosses):
     reader = ClipReader(asl.reads, FeatureStore(tmp_path))
-    lessons = as_lessons(Screened([Clip("a", EXAMPLE, text=text)], {}), asl.model, reader)
+    lessons = with_pseudo_labels(Screened([Clip("a", EXAMPLE, text=text)], {}), asl.model, reader)
     assert [" ".join(clip.glosses) for clip in lessons.clips] == [glosses] * bool(glosses)
     assert list(lessons.left_out) == ["a"] * (not glosses)
 

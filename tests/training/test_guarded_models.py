@@ -20,6 +20,8 @@ from signtext.translation import model as stage
 from signtext.translation.confidence import judge
 from signtext.translation.model import load_model
 
+pytestmark = pytest.mark.slow
+
 GLOSSES = ["MIP", "AK", "BO", "CU", "ZOR", "WEX", "YUN", "TEV"]
 """A negation, three numbers and four things."""
 TRUSTING = Calibration(

@@ -17,11 +17,14 @@ from signtext.models.backbones.settings import BackboneSettings
 from signtext.models.network import Network, Sizes
 from signtext.text.subwords import END
 from signtext.training import learner
-from signtext.training.examples import Example
-from signtext.training.losses import batch_loss
+from signtext.training.learner import batch_loss
+from signtext.training.objectives.objective import Example
+from signtext.training.objectives.translation import TOKENS
 from signtext.training.optimizers import Optimizers
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
+
+pytestmark = pytest.mark.slow
 
 TINY = [
     *(
@@ -61,7 +64,7 @@ def test_the_exact_gloss_recipe_builds_steps_and_lowers_its_loss():
     # Three gates of 1,000 x (inputs + 1,000 + 2 biases) in 8 layers, one of which is also fed.
     cells = [*network.encoder.layers.parameters(), *network.decoder.layers.parameters()]
     assert sum(weights.numel() for weights in cells) == 3000 * (8 * 2002 + 1000)
-    batch = [Example("", np.array([7, 9, END]), np.array([20, 30, END]))]
+    batch = [Example("", np.array([7, 9, END]), {TOKENS: np.array([20, 30, END])})]
     optimizers, losses = Optimizers(network.eval(), recipe.training, bfloat16=False), []
     for step in range(1, 4):
         network.zero_grad()

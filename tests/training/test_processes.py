@@ -17,7 +17,10 @@ from signtext.training.checkpoints.files import read_progress
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="loopback is named as on Linux")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="loopback is named as on Linux"),
+]
 
 # With no dropout, only the order of sums differs. The last batch of a pool has a single sentence.
 SETTINGS = ["training.steps=60", "training.dev_every=20", "training.sentences=7"]

@@ -17,6 +17,8 @@ from signtext.evaluation.systems import load_system
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
 
+pytestmark = pytest.mark.slow
+
 BRIEF = ["training.steps=2"]
 
 

@@ -20,8 +20,11 @@ from signtext.training import stage_run
 from signtext.training.data import training_data
 from signtext.training.examples import Examples
 from signtext.training.loop import IGNORES_INPUT
+from signtext.training.objectives.translation import TOKENS
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
+
+pytestmark = pytest.mark.slow
 
 SHORT = ["training.steps=120", "training.dev_every=40"]
 
@@ -65,10 +68,9 @@ def test_each_epoch_draws_a_training_text_or_a_paraphrase(recipe_file, make_corp
     subwords = data.vocabulary.writing.subwords
 
     def drawn(seed):
-        examples = Examples(
-            data.train, data.reader, data.vocabulary, recipe, seed, data.paraphrases
-        )
-        return [subwords.decode(examples[epoch][0][0].tokens.tolist()) for epoch in range(150)]
+        examples = Examples(data.of_stage(0, recipe), recipe, seed)
+        texts = (examples[epoch][0][0].targets[TOKENS] for epoch in range(150))
+        return [subwords.decode(text.tolist()) for text in texts]
 
     counts = Counter(drawn(1))
     assert set(counts) == {own.text.lower(), *lines[0][1]} and min(counts.values()) > 35

@@ -16,6 +16,8 @@ from signtext.training import learner
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
 
+pytestmark = pytest.mark.slow
+
 SHORT = ["training.steps=12", "training.dev_every=4"]
 RECOGNISER = ["network.decoder_layers=0", "network.encoder_layers=0", "network.gloss_head=spans"]
 SECOND = [

@@ -2,10 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -14,18 +14,12 @@ from signtext.core.errors import InputError
 from signtext.core.features import MOST_ROWS, Features, FrontEndSettings, Input
 from signtext.corpora.checks.screening import Needs, Screened, usable_clips
 from signtext.corpora.manifest import Corpus
-from signtext.features.front_ends import FrontEnd, front_end, front_end_for
+from signtext.features.front_ends import FrontEnd, front_end
 from signtext.features.store import FeatureStore
-from signtext.models.backbones.settings import BackboneSettings
 
 log = logging.getLogger(__name__)
 
 _REASONS_SHOWN = 5
-
-
-if TYPE_CHECKING:
-    from signtext.models.backbones.backbone import Backbone
-
 _CLIPS_AT_ONCE = 512
 _BYTES_AT_ONCE = 1 << 28
 
@@ -35,33 +29,32 @@ class ClipReader:
     reads: FrontEndSettings | None
     """None for a network that reads glosses."""
     store: FeatureStore
-    backbone: "Backbone | None" = None
-    frames: BackboneSettings | None = None
-    """Set while the backbone learns: a clip's rows are then its frames."""
+    front: FrontEnd | None = None
+    """By default, the front end that `reads` names."""
 
     @cached_property
     def front_end(self) -> FrontEnd:
         assert self.reads is not None
-        if self.frames is None:
-            return front_end_for(self.reads, self.backbone)
-        from signtext.features.backbones import frames_front_end
-
-        return frames_front_end(self.frames)
+        return self.front or front_end(self.reads.kind)
 
     @property
     def wanted(self) -> Literal["media", "features", "glosses"]:
         if self.reads is None:
             return "glosses"
-        return "features" if self.reads.kind == "dense" else "media"
+        return "media" if self.front_end.reads_media else "features"
 
     def source(self, clip: Clip) -> Source:
         source = clip.source(dense=self.wanted == "features")
         assert source is not None
         return source
 
-    def rows(self, clip: Clip, vary: Callable[[Features], Features] = lambda raw: raw) -> Features:
+    def raw(self, clip: Clip) -> Features:
         assert self.reads is not None
-        raw = vary(self.store.get(self.source(clip), self.front_end, self.reads.rate))
+        return self.store.get(self.source(clip), self.front_end, self.reads.rate)
+
+    def rows(self, clip: Clip) -> Features:
+        """Prepared, as a network reads them."""
+        raw = self.raw(clip)
         return replace(raw, values=self.front_end.prepare(raw.values))
 
     def input(self, clip: Clip) -> Input:
@@ -79,13 +72,6 @@ class ClipReader:
                 held, size = [], 0
         if held:
             yield held
-
-    def width(self, clip: Clip) -> int:
-        if self.backbone:
-            return self.backbone.width
-        if clip.dictionary is None:
-            return self.rows(clip).values.shape[1]
-        return front_end("hands").prepare(np.full((1, 2, 21, 3), np.nan, np.float32)).shape[1]
 
 
 def screen(corpus: Corpus, split: str, needs: Needs, reader: ClipReader) -> Screened:
@@ -108,8 +94,7 @@ def screen(corpus: Corpus, split: str, needs: Needs, reader: ClipReader) -> Scre
 def _unusable(raw: Features, front: FrontEnd) -> str | None:
     if len(raw.values) > MOST_ROWS:
         return f"longer than a sentence's limit of {MOST_ROWS / raw.rate:.0f} s; give it spans"
-    missing = "no hands were seen" if front.name == "hands" else "nobody was found"
-    return None if np.isfinite(raw.values).any() else f"{missing} in any frame"
+    return None if np.isfinite(raw.values).any() else f"{front.nothing_seen} in any frame"
 
 
 def reported(screened: Screened, corpus: Corpus, split: str, required: bool = True) -> Screened:

@@ -11,6 +11,7 @@ from signtext.corpora.checks.screening import Needs
 from signtext.corpora.dataset import ClipReader, reported, screen
 from signtext.corpora.manifest import Corpus, CorpusInfo
 from signtext.evaluation import controls
+from signtext.features.front_ends import front_end_for
 from signtext.features.store import FeatureStore
 from signtext.metrics.caveats import has_capitals
 from signtext.metrics.measurement import Measurement
@@ -50,7 +51,7 @@ class Run:
 
     def again(self, model: Model) -> "Run":
         """The same clips, read by a model that takes the same kind of input."""
-        reader = replace(self.reader, backbone=model.backbone)
+        reader = reader_of(model, self.reader.store)
         readings, _ = read_clips(model.read, self.clips, reader)
         return replace(
             self, readings=readings, truecaser=_truecaser(model, self.clips), int8=_is_int8(model)
@@ -107,7 +108,7 @@ def run_over(
         wanted = "text" if description.writes else "glosses"
         raise InputError(corpus.folder, f"its {split} clips have no {wanted} to score against")
     reads = description.front_end
-    reader = ClipReader(reads, FeatureStore.of_corpus(corpus.folder, store), model.backbone)
+    reader = reader_of(model, FeatureStore.of_corpus(corpus.folder, store))
     needs = Needs(reader.wanted, has["text"], not has["text"], width=reads.width if reads else None)
     if reads and any(clip.dictionary for clip in clips):
         raise InputError(corpus.folder, f"its {split} lines have no recordings; use --split dev")
@@ -133,6 +134,11 @@ def score_of(
     readings: Sequence[Reading], clips: Sequence[Clip], info: CorpusInfo, metric: str
 ) -> float:
     return _measure(readings, clips, info, _tokenizer(clips, info), metric).values()[metric]
+
+
+def reader_of(model: Model, store: FeatureStore) -> ClipReader:
+    reads = model.description.front_end
+    return ClipReader(reads, store, reads and front_end_for(reads, model.backbone))
 
 
 def read_clips(

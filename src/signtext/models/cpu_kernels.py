@@ -1,5 +1,9 @@
-"""Faster linear layers and recurrent cells for a CPU, and every private torch call."""
+"""Faster linear layers and recurrent cells for a CPU, and every private torch call.
 
+A torch that lacks one of those calls gets the same results from public ones, more slowly.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,11 +13,26 @@ from torch.nn import functional
 
 # Large float32 products go to oneDNN. torch gives them to MKL, which leaves AVX-512 unused on AMD's
 # processors and so takes twice as long.
-_ONEDNN_IS_WIDE = (
+_ONEDNN_IS_FASTER = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
+# torch.compile uses the first of these. The public way, to_mkldnn, copies both ends.
+_ONEDNN_PRODUCT: Any = getattr(torch.ops.mkldnn, "_linear_pointwise", None)
+_ONEDNN_WEIGHT_GRADIENT: Any = getattr(torch, "mkldnn_linear_backward_weights", None)
 # Below this many multiplications, the call costs more than it saves.
 _WORTH_A_CALL = 1 << 20
+
+
+def foreach(method: str, tensors: Sequence[Tensor], *arguments: Any, **options: float) -> Any:
+    """A tensor method on each of `tensors`, in one kernel on a GPU.
+
+    An argument that is a list or a tuple has a value for each tensor.
+    """
+    if fused := getattr(torch, f"_foreach_{method}", None):
+        return fused(tensors, *arguments, **options)
+    columns = [each if isinstance(each, Sequence) else [each] * len(tensors) for each in arguments]
+    rows = zip(tensors, *columns, strict=True)
+    return [getattr(tensor, method)(*own, **options) for tensor, *own in rows]
 
 
 def in_working_precision(x: Tensor) -> Tensor:
@@ -40,17 +59,17 @@ def weight_gradient(outer: Tensor, x: Tensor, weight: Tensor) -> Tensor:
     if not _suits_onednn(x):
         return outer.T @ x
     outer, x = outer.contiguous().to_mkldnn(), x.contiguous().to_mkldnn()
-    return torch.mkldnn_linear_backward_weights(outer, x, weight, False)[0]
+    return _ONEDNN_WEIGHT_GRADIENT(outer, x, weight, False)[0]
 
 
 def _suits_onednn(x: Tensor) -> bool:
     plain = x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return _ONEDNN_IS_WIDE and x.is_cpu and plain and not torch.onnx.is_in_onnx_export()
+    usable = _ONEDNN_IS_FASTER and bool(_ONEDNN_PRODUCT and _ONEDNN_WEIGHT_GRADIENT)
+    return usable and x.is_cpu and plain and not torch.onnx.is_in_onnx_export()
 
 
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    # The operator that torch.compile uses. The public way, to_mkldnn, copies both ends.
-    return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
+    return _ONEDNN_PRODUCT.default(x, weight, bias, "none", [], "")
 
 
 class _OneDnnLinear(torch.autograd.Function):
@@ -71,11 +90,6 @@ class _OneDnnLinear(torch.autograd.Function):
         )
 
 
-# Autograd would find a whole matrix of gradients at each step, from a batch's few rows, and add
-# them up. On a CPU that is half of the decoder's time. Here they come from one product over all
-# steps.
-
-
 @dataclass(frozen=True, slots=True)
 class _Uses:
     weight: Tensor
@@ -85,7 +99,11 @@ class _Uses:
 
 
 class Stepwise:
-    """For one pass over one batch."""
+    """Linear layers for one pass of a recurrent decoder over one batch.
+
+    Autograd would compute a whole matrix of gradients at each step and add them up, which on a CPU
+    is half of the decoder's time. Here they come from one product over all steps.
+    """
 
     def __init__(self) -> None:
         self._known: dict[Tensor, tuple[Tensor, _Uses]] = {}

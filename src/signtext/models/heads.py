@@ -73,10 +73,12 @@ class RowProjection(nn.Module):
         return self.step(rows.reshape(rows.shape[0], -1, self.step.in_features)) * self.scale
 
 
-# In one softmax, doubt between like signs would hand the step to the blank and lose the sign.
-
-
 class GlossHead(nn.Module):
+    """Whether a step shows a sign, and which sign it is, are scored apart.
+
+    In one softmax, doubt between like signs would hand the step to the blank and lose the sign.
+    """
+
     def __init__(self, width: int, glosses: int) -> None:
         super().__init__()
         self.activity = nn.Linear(width, 1)

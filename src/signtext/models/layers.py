@@ -17,13 +17,13 @@ from signtext.text.subwords import END, PAD
 KeysAndValues = Sequence[Tensor]
 """Each is (batch, heads, steps, width / heads)."""
 
-# Over a sentence's few steps, a CPU's fused kernel is up to 3 times slower. Over next to none, its
-# single call wins.
+# With this many attention weights, plain products are up to 3 times faster on a CPU than torch's
+# fused kernel. With fewer, the fused kernel wins because it is a single call.
 _UNFUSED_WEIGHTS = range(1 << 13, 1 << 24)
 
 
 class Dropout(nn.Module):
-    """Dropout in steps of 1/256: one random number masks eight values, which a CPU feels."""
+    """Dropout in steps of 1/256. Random numbers are slow on a CPU, so each masks eight values."""
 
     def __init__(self, share: float, whole_steps: bool = False) -> None:
         super().__init__()
@@ -33,7 +33,7 @@ class Dropout(nn.Module):
         if not self.training or not self.dropped:
             return x
         if not (x.is_cpu or self.whole_steps):
-            # A GPU feels the number of kernels instead.
+            # On a GPU the cost is in launching kernels, and torch's dropout is a single one.
             return functional.dropout(x, self.dropped / 256)
         shape = x[..., :1].shape if self.whole_steps else x.shape
         draws = torch.empty(-(-shape.numel() // 8), dtype=torch.int64, device=x.device)

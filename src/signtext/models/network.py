@@ -29,8 +29,6 @@ DECODERS: dict[str, type[TransformerDecoder | RecurrentDecoder]] = {
     "lstm": RecurrentDecoder,
 }
 
-_FAMILIAR_STATES = 256
-
 
 class Network(nn.Module):
     def __init__(self, settings: NetworkSettings, sizes: Sizes) -> None:
@@ -54,12 +52,10 @@ class Network(nn.Module):
             self.width = width or self.decoder.width
         elif settings.decoder_layers:
             self.decoder = DECODERS[settings.decoder](settings, sizes.tokens)
-        self.gloss_head = (
-            GlossHead(settings.width, sizes.glosses) if settings.gloss_head != "none" else None
-        )
+        self.gloss_head = GlossHead(settings.width, sizes.glosses) if settings.recognises else None
         self.familiar: Tensor | None
         """Unit encoder states of training inputs: for a head taught by spans, one a gloss."""
-        kept = {"none": _FAMILIAR_STATES, "ctc": 0, "spans": sizes.glosses}[settings.gloss_head]
+        kept = settings.familiar_states(sizes.glosses)
         self.register_buffer("familiar", torch.zeros(kept, self.width) if kept else None)
 
     @property

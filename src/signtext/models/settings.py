@@ -1,6 +1,6 @@
 """The parts and sizes of a network, and how it is searched. Imports no torch."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -30,6 +30,23 @@ ENCODERS = Parts(
 
 SHARPNESS = 16.0
 """A gloss's logit is its cosine times this."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Heads:
+    """What a value of `network.gloss_head` puts on top of the encoder."""
+
+    recognises: bool
+    """Whether there is a gloss head."""
+    familiar_states: Callable[[int], int]
+    """How many states of its training inputs the network remembers, given its number of glosses."""
+
+
+_HEADS = {
+    "none": _Heads(False, lambda glosses: 256),
+    "ctc": _Heads(True, lambda glosses: 0),
+    "spans": _Heads(True, lambda glosses: glosses),
+}
 
 
 class Settings(BaseModel):
@@ -69,6 +86,14 @@ class NetworkSettings(Settings):
     """A CTC head, taught by gloss order alone or by each gloss's time span."""
 
     @property
+    def recognises(self) -> bool:
+        """Whether it has a gloss head."""
+        return _HEADS[self.gloss_head].recognises
+
+    def familiar_states(self, glosses: int) -> int:
+        return _HEADS[self.gloss_head].familiar_states(glosses)
+
+    @property
     def hands_over_state(self) -> bool:
         """Whether the encoder's final state starts the decoder."""
         return self.decoder in ("gru", "lstm") and self.decoder_layers > 0
@@ -87,7 +112,7 @@ class NetworkSettings(Settings):
             raise ValueError(
                 "width must be " + ("a multiple of twice the heads" if attends else "even")
             )
-        if not self.decoder_layers and self.gloss_head == "none":
+        if not (self.decoder_layers or self.recognises):
             raise ValueError("with no decoder_layers and no gloss_head there is nothing to output")
         alike = (self.encoder, self.encoder_layers) == (self.decoder, self.decoder_layers)
         if self.hands_over_state and not alike:

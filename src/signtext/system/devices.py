@@ -1,4 +1,4 @@
-"""Where networks run, and in what precision they train."""
+"""Where networks run and in what precision, and torch's random state and threads."""
 
 import re
 from collections.abc import Iterator
@@ -25,9 +25,9 @@ def gains_from_bfloat16(device: torch.device) -> bool:
     """Without the instructions for it, bfloat16 is emulated and slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and (
-        torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-    )
+    # A torch too old to tell keeps to float32.
+    has = getattr(torch.cpu, "get_capabilities", dict)()
+    return device.type == "cpu" and bool(has.get("avx512_bf16") or has.get("amx_tile"))
 
 
 def seed_torch(seed: int, device: torch.device) -> None:

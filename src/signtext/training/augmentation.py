@@ -1,16 +1,18 @@
-"""A training clip as prepared rows, different each time that it is used."""
+"""Augmentation: a training clip as prepared rows, different each time that it is drawn."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from signtext.bundle.vocabulary import Vocabulary
 from signtext.core.clip import Clip
-from signtext.core.features import Features, Floats
+from signtext.core.features import Features, Floats, Timebase
 from signtext.corpora.composing.dictionary import Dictionary, usable
 from signtext.corpora.composing.joining import distorted, join
 from signtext.corpora.dataset import ClipReader
+from signtext.features.hands import FRONT_END as HANDS
 from signtext.features.hands import canonical, prepare, without_fingers
 from signtext.training.recipe import TrainingSettings
 
@@ -20,31 +22,31 @@ _HIDDEN_FINGERS = 0.1
 
 
 @dataclass(frozen=True, slots=True)
-class Performance:
+class Draw:
     rows: Floats
     glosses: Sequence[str]
     spans: np.ndarray
     """(glosses, 2), in rows; empty where they are not known."""
 
 
-class Performer:
+class Augmenter:
     def __init__(
         self,
         clips: Sequence[Clip],
         reader: ClipReader,
         vocabulary: Vocabulary,
         settings: TrainingSettings,
+        dictionaries: Mapping[Path, Dictionary],
     ) -> None:
         assert reader.reads is not None
         self._reader, self._rate = reader, reader.reads.rate
         self._vocabulary, self._settings = vocabulary, settings
-        paths = {clip.dictionary for clip in clips if clip.dictionary}
-        self._dictionaries = {path: Dictionary.load(path) for path in paths}
+        self._dictionaries = dictionaries
         self._timed_signs = [
             (clip, index) for clip in clips for index in range(len(clip.gloss_spans or ()))
         ]
 
-    def perform(self, clip: Clip, rng: np.random.Generator) -> Performance:
+    def draw(self, clip: Clip, rng: np.random.Generator) -> Draw:
         drill = 0
         if rng.random() < self._settings.drills:
             drill = _DRILL_LENGTHS[rng.integers(len(_DRILL_LENGTHS))]
@@ -59,13 +61,12 @@ class Performer:
 
     def _composed(
         self, dictionary: Dictionary, glosses: Sequence[str], rng: np.random.Generator
-    ) -> Performance:
+    ) -> Draw:
         shown = [self._or_twin(gloss, dictionary, rng) for gloss in glosses]
         hands, spans = join(dictionary, shown, rng, self._rate, distort=True)
         hidden = rng.random((2, 5)) < _HIDDEN_FINGERS
-        return Performance(
-            without_fingers(prepare(hands), hidden), glosses, np.array(spans) * self._rate
-        )
+        in_rows = Timebase(0.0, len(hands) / self._rate, self._rate, 1)
+        return Draw(without_fingers(prepare(hands), hidden), glosses, in_rows.steps(spans))
 
     def _or_twin(self, gloss: str, dictionary: Dictionary, rng: np.random.Generator) -> str:
         """A twin's clips are more examples of a gloss's sign."""
@@ -75,7 +76,7 @@ class Performer:
         twin = self._vocabulary.glosses[twins[rng.integers(len(twins))]]
         return twin if twin in dictionary.clips_of else gloss
 
-    def _spliced(self, signs: int, rng: np.random.Generator) -> Performance:
+    def _spliced(self, signs: int, rng: np.random.Generator) -> Draw:
         """Signs cut from their sentences, each with half of the gaps beside it."""
         pieces: list[Floats] = []
         glosses, spans = [], []
@@ -87,18 +88,18 @@ class Performer:
             spans.append(whole.spans[index] - first + sum(map(len, pieces)))
             pieces.append(whole.rows[first : max(first + 1, round(cuts[index + 1]))])
             glosses.append(whole.glosses[index])
-        return Performance(np.concatenate(pieces), glosses, np.array(spans))
+        return Draw(np.concatenate(pieces), glosses, np.array(spans))
 
-    def _stored(self, clip: Clip, rng: np.random.Generator) -> Performance:
-        read = self._reader.rows(clip, lambda raw: self._varied(raw, rng))
-        rows = read.values
+    def _stored(self, clip: Clip, rng: np.random.Generator) -> Draw:
+        front, raw = self._reader.front_end, self._reader.raw(clip)
+        varied = self._varied(raw, rng)
+        rows = front.prepare(varied.values)
         if spread := self._settings.input_noise:
             noise = rng.standard_normal((len(rows) + 1, rows.shape[1]), np.float32)
             rows = rows + (noise[0] + noise[1:]) * np.float32(spread / 2**0.5)
-        backbone = self._reader.backbone
-        delay = backbone.settings.delay(self._rate) if backbone else 0
-        spans = (np.reshape(clip.gloss_spans or (), (-1, 2)) - read.start - delay) * read.rate
-        return Performance(rows, clip.glosses or (), spans)
+        in_rows = replace(front.timebase(raw, 1), rate=varied.rate, rows_per_step=1)
+        spans = in_rows.steps(np.reshape(clip.gloss_spans or (), (-1, 2)))
+        return Draw(rows, clip.glosses or (), spans)
 
     def _varied(self, raw: Features, rng: np.random.Generator) -> Features:
         """At another tempo and, if it is hands, as another signer would show it."""
@@ -106,6 +107,6 @@ class Performer:
             return raw
         rows = max(1, round(len(raw.values) * rng.uniform(0.85, 1.2)))
         values = raw.values[((np.arange(rows) + rng.random()) * len(raw.values) / rows).astype(int)]
-        if self._reader.reads and self._reader.reads.kind == "hands" and usable(values):
+        if self._reader.front_end is HANDS and usable(values):
             values = distorted(canonical(values), one_handed=False, rng=rng)
         return Features(values, raw.rate * rows / len(raw.values), raw.start)

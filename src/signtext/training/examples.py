@@ -1,24 +1,23 @@
 """A corpus's clips as a stage's batches, in an order that follows from the seed alone."""
 
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
 import torch
-from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from signtext.bundle.vocabulary import Vocabulary
 from signtext.core.clip import Clip
-from signtext.corpora.dataset import ClipReader
 from signtext.decoding.beam import as_source
-from signtext.decoding.spotting import label_steps
 from signtext.models.batching import group_by_length, pack, steps_of
 from signtext.system.devices import spare_threads
 from signtext.system.threads import read_ahead, usable_cores
-from signtext.training.augmentation import Performer
+from signtext.training.data import StageData
+from signtext.training.objectives import objectives_of
+from signtext.training.objectives.objective import Example, Labels
+from signtext.training.objectives.translation import TOKENS
 from signtext.training.recipe import StageRecipe
 
 # Examples are sorted by length within a pool, which bounds both padding and memory.
@@ -27,37 +26,22 @@ _POOL_OF_GLOSSES = 8192
 _POOL_OF_FRAMES = 32
 _BATCHES_IN_DENSE_POOL = 12
 _SAMPLE = 128
+_COMPOSERS_FOR_ACCELERATOR = 6
+_NO_SPANS = np.empty((0, 2))
 
-
-@dataclass(frozen=True, slots=True)
-class Example:
-    id: str
-    source: np.ndarray | Tensor
-    """Rows may have been sent ahead to a GPU."""
-    tokens: np.ndarray | None = None
-    glosses: np.ndarray | None = None
-    step_labels: np.ndarray | None = None
-    """For each encoder step, which of `glosses` it shows."""
-    packed: bool = False
-    """Whether `source` and `tokens` each hold several sentences, end to end."""
+Position = tuple[int, int]
+"""A pool, and how many of its batches have been used."""
+Fed = tuple[list[Example], Position]
+"""A batch, and the position from which to go on after it."""
 
 
 class Examples(Dataset[list[list[Example]]]):
-    def __init__(
-        self,
-        clips: Sequence[Clip],
-        reader: ClipReader,
-        vocabulary: Vocabulary,
-        stage: StageRecipe,
-        seed: int,
-        paraphrases: Mapping[str, Sequence[str]] | None = None,
-    ) -> None:
-        self._paraphrases, self._frames = paraphrases or {}, reader.frames
-        self._clips, self._vocabulary, self._stage, self._seed = clips, vocabulary, stage, seed
-        self._performer = (
-            Performer(clips, reader, vocabulary, stage.training) if reader.reads else None
-        )
-        pool = _POOL_OF_FRAMES if reader.frames else _POOL if reader.reads else _POOL_OF_GLOSSES
+    def __init__(self, data: StageData, stage: StageRecipe, seed: int) -> None:
+        clips, reader = data.clips, data.reader
+        self._clips, self._data, self._stage, self._seed = clips, data, stage, seed
+        self._objectives = objectives_of(stage.network, stage.training)
+        self._augmenter = data.augmenter(stage.training) if reader.reads else None
+        pool = _POOL_OF_FRAMES if data.frames else _POOL if reader.reads else _POOL_OF_GLOSSES
         if reader.wanted == "features" and (sentences := stage.training.sentences):
             pool = min(pool, _BATCHES_IN_DENSE_POOL * sentences)
         self.pools_in_epoch = -(-len(clips) // max(pool, stage.training.sentences))
@@ -81,7 +65,9 @@ class Examples(Dataset[list[list[Example]]]):
     def sample(self) -> Iterator[Example]:
         """A few examples from all over the corpus."""
         rng = np.random.default_rng(self._seed)
-        chosen = rng.permutation(len(self._clips))[: _POOL_OF_FRAMES if self._frames else _SAMPLE]
+        chosen = rng.permutation(len(self._clips))[
+            : _POOL_OF_FRAMES if self._data.frames else _SAMPLE
+        ]
         return (self._example(self._clips[index], rng) for index in chosen)
 
     def _batched(self, examples: list[Example]) -> list[list[Example]]:
@@ -95,30 +81,30 @@ class Examples(Dataset[list[list[Example]]]):
         return batches + [[examples[index] for index in group] for group in groups]
 
     def _steps(self, example: Example) -> int:
-        return steps_of(example.source, self._stage.network.rows_per_step, self._frames)
+        return steps_of(example.source, self._stage.network.rows_per_step, self._data.frames)
 
     def _example(self, clip: Clip, rng: np.random.Generator) -> Example:
-        network, writing = self._stage.network, self._vocabulary.writing
-        tokens = None
-        if network.decoder_layers and writing:
-            wordings = [clip.text or "", *self._paraphrases.get(clip.text or "", ())]
-            drawn = rng.integers(len(wordings)) if len(wordings) > 1 else 0
-            tokens = writing.subwords.encode(wordings[drawn])
-        if self._performer is None:
-            return Example(clip.id, self._vocabulary.source(clip.glosses or ()), tokens)
-        shown = self._performer.perform(clip, rng)
-        glosses = labels = None
-        if network.gloss_head != "none":
-            glosses = np.array([self._vocabulary.ids[gloss] for gloss in shown.glosses], np.int64)
-        if network.gloss_head == "spans":
-            steps = steps_of(shown.rows, network.rows_per_step, self._frames)
-            step = network.rows_per_step * (self._frames.stride if self._frames else 1)
-            labels = label_steps((shown.spans / step).tolist(), steps)
-        return Example(clip.id, shown.rows, tokens, glosses, labels)
+        data, rows_per_step = self._data, self._stage.network.rows_per_step
+        wordings = [clip.text or "", *data.paraphrases.get(clip.text or "", ())]
+        text = wordings[rng.integers(len(wordings)) if len(wordings) > 1 else 0]
+        glosses: Sequence[str] = clip.glosses or ()
+        if self._augmenter:
+            drawn = self._augmenter.draw(clip, rng)
+            source, glosses = drawn.rows, drawn.glosses
+            spans = drawn.spans / (rows_per_step * data.reader.front_end.network_stride)
+        else:
+            source, spans = data.vocabulary.source(tuple(glosses)), _NO_SPANS
+        labels = Labels(text, glosses, spans, steps_of(source, rows_per_step, data.frames))
+        targets: dict[str, np.ndarray] = {}
+        for objective in self._objectives:
+            targets |= objective.targets(labels, data.vocabulary)
+        return Example(clip.id, source, targets)
 
 
 def _backwards(example: Example) -> Example:
-    return Example(example.id, as_source(np.asarray(example.tokens)), np.asarray(example.source))
+    """From the text to the glosses, which noisy-channel reranking needs."""
+    source = as_source(example.targets[TOKENS])
+    return Example(example.id, source, {TOKENS: np.asarray(example.source)})
 
 
 def _cut(examples: list[Example], size: int) -> list[list[Example]]:
@@ -127,7 +113,7 @@ def _cut(examples: list[Example], size: int) -> list[list[Example]]:
 
 def packed(examples: list[Example]) -> tuple[list[Example], list[Example]]:
     """Rows of one shape, and the few examples that are too long for one."""
-    sides = [(each.source, np.asarray(each.tokens)) for each in examples]
+    sides = [(each.source, each.targets[TOKENS]) for each in examples]
     rows, room = pack(np.array([(len(source), len(tokens)) for source, tokens in sides]))
     full, too_long = [], []
     for row in rows:
@@ -137,18 +123,9 @@ def packed(examples: list[Example]) -> tuple[list[Example], list[Example]]:
             too_long.append(examples[row[0]])
         else:
             source, tokens = (np.pad(side, (0, n)) for side, n in zip(joined, spare, strict=True))
-            full.append(
-                Example(", ".join(examples[i].id for i in row), source, tokens, packed=True)
-            )
+            ids = ", ".join(examples[index].id for index in row)
+            full.append(Example(ids, source, {TOKENS: tokens}, packed=True))
     return full, too_long
-
-
-Position = tuple[int, int]
-"""A pool, and how many of its batches have been used."""
-Fed = tuple[list[Example], Position]
-"""A batch, and the position from which to go on after it."""
-
-_COMPOSERS_FOR_ACCELERATOR = 6
 
 
 @contextmanager
@@ -168,7 +145,7 @@ def feeding(examples: Examples, after: Position, device: torch.device) -> Iterat
         elif on_cpu:
             batches = _batches(pools, after)
         else:
-            # Threads, since stored rows are too large to send between processes.
+            # A thread reads ahead, since stored rows are too large to send between processes.
             batches = _batches(stack.enter_context(closing(read_ahead(pools, depth=1))), after)
             if device.type == "cuda":
                 batches = read_ahead(_sent(batches, device))

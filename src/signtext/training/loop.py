@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -13,10 +13,9 @@ from signtext.system.workers import progress_bar
 from signtext.training import distributed
 from signtext.training.checkpoints.files import Progress, Tensors, save_checkpoint
 from signtext.training.curves import curves
-from signtext.training.examples import Example, Examples, feeding
+from signtext.training.examples import Examples, feeding
 from signtext.training.learner import Learner, frozen_copy
 from signtext.training.optimizers import learning_rate
-from signtext.training.recipe import TrainingSettings
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +32,10 @@ IGNORES_INPUT = (
 
 
 class Loop:
-    def __init__(
-        self, name: str, network: Network, settings: TrainingSettings, seed: int, checkpoint: Path
-    ) -> None:
-        self._name, self._settings, self._checkpoint = name, settings, checkpoint
-        self._learner = Learner(network, settings, seed)
-        self._best, self._device = frozen_copy(network), network.device
+    def __init__(self, name: str, learner: Learner, checkpoint: Path) -> None:
+        self._name, self._learner, self._checkpoint = name, learner, checkpoint
+        self._settings, self._device = learner.settings, learner.network.device
+        self._best = frozen_copy(learner.network)
 
     def restore(self, tensors: Tensors) -> None:
         self._best.load_state_dict(tensors["best"])
@@ -75,7 +72,7 @@ class Loop:
                 if not progress.step:
                     log.info("%s: training for up to %d steps", self._name, settings.steps)
                 step = progress.step = progress.step + 1
-                progress.losses.append(loss := self._step(batch, step))
+                progress.losses.append(loss := self._learner.step(batch, step))
                 progress.seconds = time.monotonic() - began
                 record(step, {"train/loss": loss, "train/rate": learning_rate(settings, step)})
                 due = step % settings.dev_every == 0 or step == settings.steps
@@ -93,9 +90,6 @@ class Loop:
                     report(progress.history[-1])
                 bar.advance(task)
         return self._best
-
-    def _step(self, batch: Sequence[Example], step: int) -> float:
-        return self._learner.step(batch, step)
 
     def _score(self, progress: Progress, score_dev: DevScorer) -> DevScoring:
         latest = DevScoring(

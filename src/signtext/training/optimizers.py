@@ -8,20 +8,24 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from signtext.models.cpu_kernels import foreach
 from signtext.models.layers import laid_over
 from signtext.models.network import Network
 from signtext.training.recipe import TrainingSettings
 
-# torch's always works in bfloat16, which takes 70 times as long on a processor that has only AVX2,
-# and takes one matrix at a time, which keeps a GPU waiting.
-
 _MOMENTUM = 0.95
 _ITERATIONS, _A, _B, _C = 5, 3.4445, -4.7750, 2.0315
-# Gives updates the size of AdamW's, so that one learning rate serves both.
+# This gives updates the size of AdamW's, so that one learning rate serves both.
 _LIKE_ADAMW = 0.2
+_OF_MATRICES = (nn.Linear, nn.RNNBase, nn.RNNCellBase)
 
 
 class Muon(torch.optim.Optimizer):
+    """As `torch.optim.Muon`, but in any precision and on all the matrices of one shape at once.
+
+    torch's always works in bfloat16, which takes 70 times as long on a processor with only AVX2.
+    """
+
     def __init__(self, matrices: Iterable[Tensor], weight_decay: float, dtype: torch.dtype) -> None:
         super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
         self._dtype = dtype
@@ -38,12 +42,12 @@ class Muon(torch.optim.Optimizer):
         for shape, weights in by_shape.items():
             gradients = [weight.grad for weight in weights]
             momenta = [self.state[weight]["momentum_buffer"] for weight in weights]
-            torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
-            ahead = torch.stack(torch._foreach_lerp(gradients, momenta, _MOMENTUM))
+            foreach("lerp_", momenta, gradients, 1 - _MOMENTUM)
+            ahead = torch.stack(foreach("lerp", gradients, momenta, _MOMENTUM))
             updates = _orthogonalised(ahead.to(self._dtype)).to(ahead.dtype)
             size = group["lr"] * _LIKE_ADAMW * max(shape) ** 0.5
-            torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
-            torch._foreach_add_(weights, updates.unbind(), alpha=-size)
+            foreach("mul_", weights, 1 - group["lr"] * group["weight_decay"])
+            foreach("add_", weights, updates.unbind(), alpha=-size)
 
 
 def _orthogonalised(x: Tensor) -> Tensor:
@@ -55,9 +59,6 @@ def _orthogonalised(x: Tensor) -> Tensor:
         change = torch.baddbmm(gram, gram, gram, beta=_B, alpha=_C)
         x = torch.baddbmm(x, *((x, change) if tall else (change, x)), beta=_A)
     return x
-
-
-_OF_MATRICES = (nn.Linear, nn.RNNBase, nn.RNNCellBase)
 
 
 def learning_rate(settings: TrainingSettings, step: int) -> float:

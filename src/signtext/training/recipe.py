@@ -63,13 +63,13 @@ class TrainingSettings(Settings):
     clip_norm: PositiveFloat = 1.0
     label_smoothing: float = Field(default=0.1, ge=0, lt=1)
     consistency: NonNegativeFloat = 0.0
-    """Each batch is read twice under different dropout, and each reading learns the other's."""
+    """R-Drop's weight: each batch is read twice under different dropout, and the two must agree."""
     backwards: float = Field(default=0.0, ge=0, le=1)
     """The share of sentences that each epoch also teaches from text to glosses."""
     gloss_weight: PositiveFloat = 0.3
     """The gloss head's loss beside a decoder's."""
     averaging: float = Field(default=0.995, ge=0, lt=1)
-    """Decay of the moving average of the weights, which is what gets scored and kept."""
+    """Decay of the moving average (EMA) of the weights, which is what gets scored and kept."""
     drills: float = Field(default=0.0, ge=0, le=1)
     """The share of sentences replaced by random signs, from a dictionary or cut by gloss spans."""
     vary_clips: bool = False
@@ -180,9 +180,14 @@ class Recipe(StageRecipe):
         return BackboneSettings(name=name, **sizes)
 
     @property
+    def takes_typed_glosses(self) -> bool:
+        """Whether the model's input is glosses, so that it has no front end."""
+        return self.input == "glosses"
+
+    @property
     def reads_glosses(self) -> bool:
         """Whether the network that writes the text does."""
-        return self.input == "glosses" or self.cascade is not None
+        return self.takes_typed_glosses or self.cascade is not None
 
     @property
     def stages(self) -> list[StageRecipe]:
@@ -233,7 +238,7 @@ class Recipe(StageRecipe):
             raise ValueError("a cascade's first network only recognises: set decoder_layers = 0")
         if self.truecaser != "learnt" and self.stages[-1].network.pretrained:
             raise ValueError("a pretrained decoder writes its own capitals, and needs no truecaser")
-        if self.training.backwards and self.input != "glosses":
+        if self.training.backwards and not self.takes_typed_glosses:
             raise ValueError("training.backwards is for a network that reads glosses: a cascade's")
         if self.cascade_glosses == "recognised" and not self.cascade:
             raise ValueError("cascade_glosses needs a cascade")
@@ -242,8 +247,8 @@ class Recipe(StageRecipe):
             raise ValueError(f"the backbone {backbone.name} goes with input = {backbone.kind}")
         if self.backbone.trained_stages and backbone and self.training.input_noise:
             raise ValueError("input_noise is for rows, and a backbone that learns reads frames")
-        for stage in self.stages[self.input != "glosses" :]:
-            if stage.network.gloss_head != "none" or stage.network.rows_per_step > 1:
+        for stage in self.stages[not self.takes_typed_glosses :]:
+            if stage.network.recognises or stage.network.rows_per_step > 1:
                 raise ValueError("a network that reads glosses has no gloss_head or rows_per_step")
         return self
 

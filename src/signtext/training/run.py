@@ -106,7 +106,7 @@ class Run:
         output: Path,
     ) -> None:
         state, device = output / _STATE_FOLDER, str(networks[0].device)
-        backbone = networks[0].backbone or data.reader.backbone
+        backbone = networks[0].backbone or data.backbone
         networks[0].backbone = None
         description = describe(recipe, data, output, history)
         # The model is made aside, so that an earlier one stays whole until this one is.

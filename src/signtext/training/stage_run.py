@@ -1,24 +1,28 @@
 """Training one network of a recipe, from the start or from its checkpoint."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from signtext.bundle.description import DevScoring
-from signtext.bundle.vocabulary import Vocabulary
+from signtext.core.clip import Clip
 from signtext.core.errors import InputError
+from signtext.core.features import Input
 from signtext.engines.torch_engine import TorchEngine
+from signtext.evaluation.controls import uses_input
 from signtext.evaluation.running import read_clips, score_of
+from signtext.metrics.measurement import mean_metric
 from signtext.models.heads import RowProjection
 from signtext.models.layers import laid_over
 from signtext.models.network import Network
-from signtext.models.pretrained import PretrainedDecoder
 from signtext.models.settings import SearchSettings
 from signtext.system.devices import seed_torch
-from signtext.text.subwords import PretrainedSubwords
 from signtext.training import distributed
 from signtext.training.checkpoints import version_1
 from signtext.training.checkpoints.files import (
@@ -29,24 +33,26 @@ from signtext.training.checkpoints.files import (
     save_checkpoint,
 )
 from signtext.training.checkpoints.fingerprints import Fingerprint, fingerprint_of
-from signtext.training.data import TrainingData
+from signtext.training.data import StageData, TrainingData
 from signtext.training.examples import Examples
-from signtext.training.input_use import FEWEST_CLIPS, swap_test
+from signtext.training.learner import Learner
 from signtext.training.loop import Loop, Report
-from signtext.training.prototypes import inherit, remember, teach
-from signtext.training.recipe import Recipe
-from signtext.training.recognised import as_recognised
-from signtext.translation.model import Stage
+from signtext.training.objectives import objectives_of
+from signtext.training.objectives.objective import SwapLosses
+from signtext.training.pseudo_labels import as_recognised
+from signtext.training.recipe import Recipe, TrainingSettings
+from signtext.translation.model import Reading, Stage
 
 log = logging.getLogger(__name__)
 
+_SUFFIX = ".safetensors"
 _CHANGES_NAMED = 4
-_NAMES = ("recogniser", "translator")
+_FEWEST_SWAPPED, _MOST_SWAPPED = 16, 256
 
 
 def as_begun(recipe: Recipe, state: Path) -> Recipe:
     """The recipe as it was when this run began, in case its preset has changed since."""
-    begun = [path for name in _NAMES if (path := _checkpoint(state, name)).exists()]
+    begun = sorted(state.glob(f"[!.]*{_SUFFIX}"))
     if not begun:
         return recipe
     progress = read_progress(begun[0])
@@ -59,10 +65,6 @@ def as_begun(recipe: Recipe, state: Path) -> Recipe:
     return earlier
 
 
-def _checkpoint(state: Path, name: str) -> Path:
-    return state / f"{name}.safetensors"
-
-
 class StageRun:
     def __init__(
         self,
@@ -73,12 +75,12 @@ class StageRun:
         after: Fingerprint | None = None,
     ) -> None:
         """`after` is the fingerprint of the recogniser whose glosses it will learn from."""
-        self._recipe, self._index = recipe, index
-        self._stage, self._data, self._seed = recipe.stages[index], data, recipe.seed
-        self._reader, self._clips = data.reader_of(index), data.clips_of(index)
-        self._base = data.base_network(index)
-        self._name = _NAMES[bool(self._stage.network.decoder_layers)]
-        self._dev, self._checkpoint = data.dev_of(self._stage), _checkpoint(state, self._name)
+        self._recipe, self._index, self._data = recipe, index, data
+        self._stage, self._seed = recipe.stages[index], recipe.seed
+        self._own = data.of_stage(index, self._stage)
+        self._objectives = objectives_of(self._stage.network, self._stage.training)
+        self._name = self._objectives[-1].stage_name
+        self._checkpoint = state / f"{self._name}{_SUFFIX}"
         self._progress = Progress(fingerprint_of(recipe, index, data, after), origin=recipe.origin)
         self._tensors: Tensors | None = None
 
@@ -125,57 +127,93 @@ class StageRun:
         self, device: torch.device, report: Report, recogniser: Network | None = None
     ) -> Network:
         """With a recogniser, its glosses take the place of the true ones."""
-        stage, data, vocabulary = self._stage, self._data, self._data.vocabulary
         if recogniser and not self._progress.finished:
-            first = Stage(TorchEngine(recogniser), self._recipe.search, vocabulary)
-            self._clips = as_recognised(self._clips, first, data.reader, self._seed)
-            self._dev = as_recognised(self._dev, first, data.reader, self._seed)
+            self._own = self._as_recognised(recogniser)
+        stage, own, base = self._stage, self._own, self._data.base_network(self._index)
         seed_torch(self._seed, device)
-        network = Network(stage.network, vocabulary.sizes(self._reader.reads)).to(device)
-        if self._base:
-            inherit(network, self._base)
-        if self._reader.frames:
-            network.backbone = self._reader.backbone
-        if self._base and stage.network.gloss_head == "spans" and not network.decoder:
-            return self._teach(network.eval())
-        examples = Examples(
-            self._clips, self._reader, vocabulary, stage, self._seed, data.paraphrases
-        )
+        network = Network(stage.network, own.vocabulary.sizes(own.reader.reads)).to(device)
+        if base:
+            _inherit(network, base)
+        network.backbone = own.learning_backbone
+        examples = Examples(own, stage, self._seed)
+        if base and self._objectives[-1].fine_tune_head(network, examples):
+            # That takes seconds, so the checkpoint keeps only the fingerprint.
+            self._progress.finished = True
+            if distributed.leads():
+                save_checkpoint(self._checkpoint, self._progress, {})
+            return network
         # A pretrained decoder's vocabulary may have gained characters since its checkpoint.
         outgrown = bool(stage.network.pretrained) and _outgrown(self._tensors, network)
-        if not self._base and (self._tensors is None or outgrown):
-            _begin(network, examples, vocabulary)
-        loop = Loop(self._name, network, stage.training, self._seed, self._checkpoint)
+        if not base and (self._tensors is None or outgrown):
+            self._begin(network, examples)
+        loop = Loop(self._name, Learner(network, stage.training, self._seed), self._checkpoint)
         if self._tensors is not None:
             loop.restore(_grown(self._tensors, network) if outgrown else self._tensors)
-        best = loop.run(self._progress, examples, self._score_dev if self._dev else None, report)
-        remember(best, examples)
+        best = loop.run(self._progress, examples, self._score_dev if own.dev else None, report)
+        self._objectives[0].remember(best, examples)
         return best
 
-    def _teach(self, network: Network) -> Network:
-        if clips := [clip for clip in self._clips if clip.gloss_spans or clip.dictionary]:
-            examples = Examples(clips, self._reader, self._data.vocabulary, self._stage, self._seed)
-            teach(network, examples, self._stage.training.label_smoothing)
-        # It takes seconds, so only the fingerprint is kept.
-        self._progress.finished = True
-        if distributed.leads():
-            save_checkpoint(self._checkpoint, self._progress, {})
-        return network
+    def _as_recognised(self, recogniser: Network) -> StageData:
+        first, own = self._data.of_stage(0, self._recipe), self._own
+        stage = Stage(TorchEngine(recogniser), self._recipe.search, own.vocabulary)
+        plain = first.augmenter(TrainingSettings())
+        clips, dev = (
+            as_recognised(each, stage, plain, self._seed) for each in (own.clips, own.dev)
+        )
+        return replace(own, clips=clips, dev=dev)
+
+    @torch.no_grad()
+    def _begin(self, network: Network, examples: Examples) -> None:
+        """Give a new network its published weights, if any, and the statistics of its rows."""
+        for objective in self._objectives:
+            objective.begin(network, self._own.vocabulary)
+        if isinstance(network.rows, RowProjection) and network.rows.standardises:
+            sources = (torch.as_tensor(example.source) for example in examples.sample())
+            network.rows.fit(torch.cat([*map(network.backbone or torch.as_tensor, sources)]))
 
     def _score_dev(self, network: Network) -> dict[str, Any]:
-        # Plain and unaided, so that the search can be changed without training again.
-        training, vocabulary = self._stage.training, replace(self._data.vocabulary, lexicon=None)
-        stage = Stage(TorchEngine(network), SearchSettings(beam=training.dev_beam), vocabulary)
-        metric = training.dev_metric if network.decoder else "wer"
-        readings = distributed.in_shares(
-            lambda clips: read_clips(stage.run, clips, self._reader)[0], self._dev
-        )
-        score = score_of(readings, self._dev, self._data.info, metric)
-        scored: dict[str, Any] = {"metric": metric, "dev_score": round(score, 4)}
-        if network.decoder and len(self._dev) >= FEWEST_CLIPS and distributed.leads():
-            own, swapped, uses = swap_test(network, self._dev, self._reader, vocabulary)
-            scored.update(dev_loss=round(own, 4), swapped_loss=round(swapped, 4), uses_input=uses)
-        return scored
+        objective, dev = self._objectives[-1], self._own.dev
+        # The search is plain, so that the recipe's own can be changed without training again.
+        search = SearchSettings(beam=self._stage.training.dev_beam)
+        stage = Stage(TorchEngine(network), search, replace(self._own.vocabulary, lexicon=None))
+        sample = dev[:: -(-len(dev) // _MOST_SWAPPED)] if len(dev) >= _FEWEST_SWAPPED else ()
+        sampled, losses = {clip.id for clip in sample}, []
+
+        def read_share(clips: Sequence[Clip]) -> list[Reading]:
+            waiting = iter(clips)
+
+            def read(inputs: Sequence[Input]) -> list[Reading]:
+                pairs = zip(islice(waiting, len(inputs)), inputs, strict=True)
+                chosen = [(clip, item) for clip, item in pairs if clip.id in sampled]
+                losses.extend(objective.swap_losses(network, chosen, stage.vocabulary))
+                return stage.run(inputs)
+
+            return read_clips(read, clips, self._own.reader)[0]
+
+        readings = distributed.in_shares(read_share, dev)
+        score = score_of(readings, dev, self._data.info, objective.dev_metric)
+        scored = {"metric": objective.dev_metric, "dev_score": round(score, 4)}
+        return scored | _input_use([*chain(*distributed.gathered(losses))])
+
+
+def _input_use(losses: Sequence[SwapLosses]) -> dict[str, Any]:
+    """The dev loss a token with each clip's own input and with another's, and which is better."""
+    if not losses:
+        return {}
+    own, swapped, tokens = np.transpose(losses)
+    return {
+        "dev_loss": round(float(own.sum() / tokens.sum()), 4),
+        "swapped_loss": round(float(swapped.sum() / tokens.sum()), 4),
+        "uses_input": uses_input(mean_metric(own), mean_metric(swapped), lower_is_better=True),
+    }
+
+
+@torch.no_grad()
+def _inherit(network: Network, base: Network) -> None:
+    """Copy the weights. Tables of glosses and pieces may have grown at their ends."""
+    ours = network.state_dict()
+    for name, weights in base.state_dict().items():
+        laid_over(ours[name], weights)
 
 
 def _outgrown(stored: Tensors | None, network: Network) -> bool:
@@ -189,14 +227,3 @@ def _grown(stored: Tensors, network: Network) -> Tensors:
     for group in stored.keys() - {"optimizer"}:
         grown[group] = {k: laid_over(new[k].clone(), old) for k, old in stored[group].items()}
     return grown
-
-
-@torch.no_grad()
-def _begin(network: Network, examples: Examples, vocabulary: Vocabulary) -> None:
-    """Give a new network what it takes from elsewhere: published weights, its rows' statistics."""
-    if isinstance(network.decoder, PretrainedDecoder):
-        assert vocabulary.writing and isinstance(vocabulary.writing.subwords, PretrainedSubwords)
-        network.decoder.load_published(network.settings, vocabulary.writing.subwords.kept)
-    if isinstance(network.rows, RowProjection) and network.rows.standardises:
-        sources = (torch.as_tensor(example.source) for example in examples.sample())
-        network.rows.fit(torch.cat([*map(network.backbone or torch.as_tensor, sources)]))

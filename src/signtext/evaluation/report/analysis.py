@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from signtext.corpora.dataset import ClipReader
 from signtext.corpora.manifest import Corpus
 from signtext.evaluation.result import Evaluation, Sentence
+from signtext.evaluation.running import reader_of
 from signtext.features.store import FeatureStore
 from signtext.formats.attention import AttentionMap
 from signtext.metrics.measurement import LABELS, Measurement
@@ -223,7 +223,7 @@ def attention_maps(
     clips = {clip.id: clip for clip in corpus.splits[result.split]}
     written = [sentence for sentence in result.sentences if sentence.hypothesis]
     features = FeatureStore.of_corpus(corpus.folder, store)
-    reader = ClipReader(description.front_end, features, model.backbone)
+    reader = reader_of(model, features)
     maps = {}
     for sentence in written[:: max(1, len(written) // _SENTENCES)][:_SENTENCES]:
         clip = clips[sentence.id]

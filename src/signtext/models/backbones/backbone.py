@@ -145,6 +145,11 @@ class Backbone(nn.Module):
             tensors = read_checkpoint(Path(weights).expanduser(), self.settings)
         load_matching(self.trunk, tensors, weights or IMAGENET, name)
 
+    @property
+    def learns(self) -> bool:
+        """Whether any stage is left to learn."""
+        return any(each.requires_grad for stage in self.trunk.stages() for each in stage)
+
     def train_last(self, stages: int | Literal["all"]) -> None:
         """Let only the last stages learn; with 0, none."""
         every = self.trunk.stages()

@@ -53,11 +53,12 @@ def fingerprint_of(
     recipe: Recipe, index: int, data: TrainingData, after: Fingerprint | None = None
 ) -> Fingerprint:
     """Of the `index`th stage. `after` is of the recogniser whose glosses it learns from."""
-    network, reader = recipe.stages[index].network, data.reader_of(index)
+    own = data.of_stage(index, recipe.stages[index])
+    network, reader = recipe.stages[index].network, own.reader
     writes, within = bool(network.decoder_layers), "cascade." * index
     sections = ["seed", f"{within}network.", f"{within}training."]
     sections += ["subwords."] * writes + ["search."] * bool(after)
-    sections += ["backbone.trained_stages"] * bool(reader.backbone)
+    sections += ["backbone.trained_stages"] * bool(own.backbone)
     settings = {
         key: value
         for key, value in recipe.by_key.items()
@@ -69,11 +70,11 @@ def fingerprint_of(
         "reads": reads and [reads.kind, float(reads.rate), reads.width],
         "base": data.base_digest,
         "pretrained": content_hash(Path(pretrained)) if is_folder else pretrained,
-        "backbone": reader.backbone and reader.backbone.digest(),
+        "backbone": own.backbone and own.backbone.digest(),
         "paraphrases": writes and data.paraphrases,
         "spellings": writes and writing and writing.spellings,
         "after": after and after.inputs,
-        "clips": clips_digest(data.clips_of(index) + data.dev_of(recipe.stages[index]), reader),
+        "clips": clips_digest([*own.clips, *own.dev], reader),
     }
     digest = hashlib.sha256(_canonical({name: part for name, part in inputs.items() if part}))
     return Fingerprint((after.settings if after else {}) | settings, digest.hexdigest())

@@ -33,7 +33,8 @@ def origin_of(recipe: Recipe) -> Origin:
 
 def digest_of(recipe: Recipe, index: int, data: TrainingData) -> str:
     """The fingerprint that this stage had in that version."""
-    reader, stage = data.reader_of(index), recipe.stages[index]
+    own = data.of_stage(index, stage := recipe.stages[index])
+    reader = own.reader
     writes, within = bool(stage.network.decoder_layers), "cascade." * index
     changed = [_changed(recipe, within, "network."), _changed(recipe, within, "training.")]
     if writes:
@@ -50,8 +51,8 @@ def digest_of(recipe: Recipe, index: int, data: TrainingData) -> str:
         others.append(hashlib.sha256(save(copies)).hexdigest())
     elif (name := stage.network.pretrained) and Path(name).is_dir():
         others.append(content_hash(Path(name)))
-    if reader.backbone:
-        others += [reader.backbone.digest(), recipe.backbone.trained_stages]
+    if own.backbone:
+        others += [own.backbone.digest(), recipe.backbone.trained_stages]
     if writes and data.paraphrases:
         others.append(data.paraphrases)
     if writes and data.vocabulary.writing and data.vocabulary.writing.spellings:
@@ -62,7 +63,7 @@ def digest_of(recipe: Recipe, index: int, data: TrainingData) -> str:
         others.append(" ".join([digest_of(recipe, 0, data), *search]))
     parts = [repr(changed), repr(recipe.seed), str(reads), *map(repr, others)]
     digest = hashlib.sha256(f"[{', '.join(parts)}]".encode())
-    clips = data.clips_of(index) + data.dev_of(stage)
+    clips = [*own.clips, *own.dev]
     for clip, stamp in zip(clips, stamps(clips, reader), strict=True):
         digest.update(f"({_written(clip)}, {stamp})".encode())
     return digest.hexdigest()

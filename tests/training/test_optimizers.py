@@ -7,6 +7,7 @@ SHAPES = [(8, 24), (24, 8), (8, 24), (12, 12)]
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.slow
 def test_it_moves_weights_as_torchs_does_and_keeps_the_same_state(dtype):
     torch.manual_seed(0)
     first = [torch.randn(shape) for shape in SHAPES]

@@ -10,8 +10,12 @@ from signtext.models.batching import pack
 from signtext.models.network import Network, Sizes
 from signtext.models.settings import NetworkSettings
 from signtext.text.subwords import END, PAD
-from signtext.training.examples import Example, packed
-from signtext.training.losses import TextLoss, batch_loss, in_parts
+from signtext.training.examples import packed
+from signtext.training.learner import batch_loss, in_parts
+from signtext.training.objectives.ctc import GLOSSES
+from signtext.training.objectives.objective import Example
+from signtext.training.objectives.spans import STEP_LABELS
+from signtext.training.objectives.translation import TOKENS, TextLoss
 from signtext.training.optimizers import learning_rate
 from signtext.training.recipe import TrainingSettings, load_recipe
 
@@ -45,7 +49,7 @@ def test_every_pair_is_packed_once_and_shared_rows_never_overflow(lengths):
 def test_packed_sentences_give_the_loss_and_gradients_of_padded_ones():
     rng = np.random.default_rng(0)
     sentences = [np.append(rng.integers(4, 20, rng.integers(0, 15)), END) for _ in range(60)]
-    examples = [Example("", *pair) for pair in zip(sentences[::2], sentences[1::2], strict=True)]
+    examples = [Example("", sentences[at], {TOKENS: sentences[at + 1]}) for at in range(0, 60, 2)]
     rows, too_long = packed(examples)
     assert len(rows) < 8 and not too_long
     network = Network(NetworkSettings(width=16, feed_forward=16), Sizes(tokens=20)).eval()
@@ -71,7 +75,7 @@ def test_the_papers_learning_rates(recipe, rates):
 def test_a_batch_of_long_clips_in_parts_has_the_loss_of_the_whole():
     rng = np.random.default_rng(0)
     texts = [np.append(rng.integers(4, 20, length), END) for length in (2, 9, 4, 1, 6)]
-    batch = [Example("", rng.random((900, 4), np.float32), text) for text in texts]
+    batch = [Example("", rng.random((900, 4), np.float32), {TOKENS: text}) for text in texts]
     settings = NetworkSettings(width=8, heads=1, feed_forward=8)
     network = Network(settings, Sizes(row_width=4, tokens=20)).eval()
     parts = in_parts(network, batch)
@@ -82,12 +86,14 @@ def test_a_batch_of_long_clips_in_parts_has_the_loss_of_the_whole():
 
 @pytest.mark.parametrize("head", ["ctc", "spans"])
 @given(st.lists(st.booleans(), min_size=5, max_size=5).filter(lambda sides: len({*sides}) == 2))
+@pytest.mark.slow
 def test_however_a_batch_is_cut_its_shares_sum_to_its_loss(head, sides):
     rng, batch = np.random.default_rng(0), []
     for steps, signs, words in [(9, 2, 7), (30, 1, 2), (12, 4, 1), (6, 1, 9), (20, 3, 3)]:
         labels = label_steps([(sign * 3, sign * 3 + 2) for sign in range(signs)], steps)
         text, glosses = np.append(rng.integers(4, 20, words), END), rng.integers(5, size=signs)
-        batch.append(Example("", rng.random((steps, 4), np.float32), text, glosses, labels))
+        targets = {TOKENS: text, GLOSSES: glosses, STEP_LABELS: labels}
+        batch.append(Example("", rng.random((steps, 4), np.float32), targets))
     settings = NetworkSettings(width=8, heads=1, feed_forward=8, gloss_head=head)
     network = Network(settings, Sizes(row_width=4, tokens=20, glosses=5)).eval()
     parts = [[each for each, s in zip(batch, sides, strict=True) if s == side] for side in {*sides}]

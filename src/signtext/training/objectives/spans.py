@@ -1,0 +1,155 @@
+"""Recognising glosses from their known time spans: first where the signs are, then each one's name.
+
+A gloss is a prototype, and the network remembers each sign's mean state. With those it learns new
+signs without forgetting the old ones.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from signtext.bundle.vocabulary import Vocabulary
+from signtext.core.clip import Clip
+from signtext.core.errors import InputError
+from signtext.corpora.manifest import Corpus
+from signtext.decoding.spotting import BLANK, label_steps
+from signtext.models.batching import padded_length
+from signtext.models.heads import GlossHead
+from signtext.models.network import Network
+from signtext.models.settings import SHARPNESS
+from signtext.training.objectives.ctc import GLOSSES, Recognition
+from signtext.training.objectives.objective import Encoded, Example, Labels, Share
+
+if TYPE_CHECKING:
+    from signtext.training.examples import Examples
+
+STEP_LABELS = "step labels"
+"""For each encoder step, which of the example's glosses it shows."""
+
+_ACTIVITY_WEIGHT = 4.0
+_MARGIN = 0.12
+_POOLS_REMEMBERED = 10
+
+# These are for fine-tuning the head.
+_VARIATIONS = 20
+# The encoder never learnt to gather a new sign's clips, so each counts as several old signs.
+_EMPHASIS = 12
+_STEPS = 150
+_LEARNING_RATE = 0.01
+
+
+class Spans(Recognition):
+    def targets(self, labels: Labels, vocabulary: Vocabulary) -> dict[str, np.ndarray]:
+        steps = label_steps(labels.spans.tolist(), labels.steps)
+        return super().targets(labels, vocabulary) | {STEP_LABELS: steps}
+
+    def loss(self, network: Network, part: Encoded, share: Share) -> Tensor:
+        head, states, mask = self.head(network), part.states, part.mask
+        naming = _naming_loss(head, *_pooled_signs(states, part), self.settings.label_smoothing)
+        signing = part.padded(STEP_LABELS, BLANK, mask.shape[1]).to(states.device) != BLANK
+        activity = _ACTIVITY_WEIGHT * functional.binary_cross_entropy_with_logits(
+            head.signing(states)[mask], signing[mask].float()
+        )
+        return share(_signs_shown) * naming + share(_step_count) * activity
+
+    def check(self, corpus: Corpus, clips: Sequence[Clip]) -> None:
+        for clip in clips:
+            if not (clip.gloss_spans or clip.dictionary):
+                problem = f'clip {clip.id} has no gloss_spans; set network.gloss_head to "ctc"'
+                raise InputError(corpus.folder, problem)
+
+    @torch.no_grad()
+    def remember(self, network: Network, examples: "Examples") -> None:
+        """Each sign's mean state."""
+        assert network.familiar is not None
+        states, glosses = _sign_states(network, examples, _POOLS_REMEMBERED)
+        # The prototype stands in only for a gloss that was not drawn.
+        sums = (self.head(network).prototypes * 1e-4).index_add(0, glosses, states)
+        network.familiar.copy_(functional.normalize(sums, dim=-1))
+
+    def fine_tune_head(self, network: Network, examples: "Examples") -> bool:
+        """Fit the prototypes of the glosses in `examples`, and move nothing else.
+
+        The old signs' clips are gone. Their remembered means, spread as the new clips are spread,
+        are replayed to keep the new prototypes from taking their place.
+        """
+        network.eval()
+        head, means, smoothing = self.head(network), network.familiar, self.settings.label_smoothing
+        assert means is not None
+        states, glosses = _sign_states(network, examples, _VARIATIONS * examples.pools_in_epoch)
+        taught, which, counts = glosses.unique(return_inverse=True, return_counts=True)
+        centres = torch.zeros_like(means[taught]).index_add(0, which, states) / counts[:, None]
+        spread = states - centres[which]
+        new = ~means[taught].any(-1)
+        with torch.no_grad():
+            head.prototypes.copy_(functional.normalize(head.prototypes, dim=-1))
+            head.prototypes[taught[new]] = functional.normalize(
+                centres[new] - means.mean(0), dim=-1
+            )
+        known = means.any(-1).nonzero()[:, 0]
+        fixed = torch.ones(len(means), dtype=torch.bool, device=means.device).index_fill(
+            0, taught, False
+        )
+        by_gloss = states[which.argsort(stable=True)]
+        drawn = torch.repeat_interleave(torch.where(new, _EMPHASIS, 1))
+        optimizer = torch.optim.Adam([head.prototypes])
+        for step in range(_STEPS):
+            draws = torch.rand(len(drawn), device=drawn.device) * counts[drawn]
+            picks = counts.cumsum(0)[drawn] - 1 - draws.long()
+            replayed = means[known] + spread[torch.randint(len(spread), known.shape)]
+            batch, labels = (
+                torch.cat([by_gloss[picks], replayed]),
+                torch.cat([taught[drawn], known]),
+            )
+            optimizer.zero_grad()
+            # However much a new sign counts, it may not take an old one's very centre.
+            logits = head.glosses(means[known])
+            taken = (logits[:, taught[new]] - logits.gather(1, known[:, None]) + 1).relu().sum()
+            loss = _naming_loss(head, batch, labels, smoothing) + 2 * _EMPHASIS * taken / len(batch)
+            loss.backward()
+            assert head.prototypes.grad is not None
+            head.prototypes.grad[fixed] = 0
+            optimizer.param_groups[0]["lr"] = _LEARNING_RATE * (1 - step / _STEPS)
+            optimizer.step()
+        means[taught] = functional.normalize(means[taught] + centres, dim=-1)
+        return True
+
+
+def _step_count(example: Example) -> int:
+    return len(example.targets[STEP_LABELS])
+
+
+def _signs_shown(example: Example) -> int:
+    return len(set(example.targets[STEP_LABELS].tolist()) - {BLANK})
+
+
+def _naming_loss(head: GlossHead, signs: Tensor, glosses: Tensor, smoothing: float) -> Tensor:
+    """For states (signs, width). The right gloss must win by a margin: other signers vary."""
+    spare = padded_length(len(signs)) - len(signs)
+    logits = head.glosses(functional.pad(signs, (0, 0, 0, spare), value=1))[: len(signs)]
+    margins = torch.full((len(signs), 1), -SHARPNESS * _MARGIN, device=signs.device)
+    logits = logits.scatter_add(1, glosses[:, None], margins)
+    total = functional.cross_entropy(logits, glosses, label_smoothing=smoothing, reduction="sum")
+    return total / max(1, len(signs))
+
+
+def _pooled_signs(states: Tensor, part: Encoded) -> tuple[Tensor, Tensor]:
+    """The summed states (signs, width) of each sign's steps, and its gloss."""
+    labels = part.padded(STEP_LABELS, BLANK, states.shape[1])
+    glosses = part.padded(GLOSSES, BLANK).to(states.device)
+    members = (labels[:, None] == torch.arange(glosses.shape[1])[:, None]).to(states.device)
+    shown = members.any(-1)
+    return (members.to(states.dtype) @ states)[shown], glosses[shown]
+
+
+@torch.no_grad()
+def _sign_states(network: Network, examples: "Examples", pools: int) -> tuple[Tensor, Tensor]:
+    """The unit state (signs, width) of every sign in so many pools, and its gloss."""
+    encoded = (Encoded.by(network, batch) for pool in range(pools) for batch in examples[pool])
+    found = [_pooled_signs(each.states, each) for each in encoded]
+    states, glosses = map(torch.cat, zip(*found, strict=True))
+    return functional.normalize(states, dim=-1), glosses
