@@ -14,6 +14,7 @@ from signtext.features.store import FeatureStore
 VIDEO = "phoenix14t/videos/train/01April_2010_Thursday_heute-6696.mp4"
 
 
+@pytest.mark.slow
 def test_a_video_gives_a_file_and_bad_inputs_one_line_each(cli, data, tmp_path):
     video = shutil.copy(data / VIDEO, tmp_path / "a.mp4")
     twin = shutil.copy(video, tmp_path / "a.mov")
@@ -25,6 +26,7 @@ def test_a_video_gives_a_file_and_bad_inputs_one_line_each(cli, data, tmp_path):
     assert np.load(tmp_path / "a.npy").shape == (28, 2, 21, 3)
 
 
+@pytest.mark.slow
 def test_a_users_file_is_never_replaced(cli, data, tmp_path):
     target = tmp_path / "wholebody.pose"
     target.write_text("mine")
@@ -40,6 +42,7 @@ def test_a_users_file_is_never_replaced(cli, data, tmp_path):
     assert (pose.body.fps, pose.header.dimensions.width, len(pose.body.data)) == (12.5, 320, 18)
 
 
+@pytest.mark.slow
 def test_a_corpus_fills_its_store_and_counts_what_it_could_not(cli, data, tmp_path):
     clips = [
         Clip("seen", data / VIDEO, end=0.4),
@@ -54,6 +57,7 @@ def test_a_corpus_fills_its_store_and_counts_what_it_could_not(cli, data, tmp_pa
     assert np.load(entry).shape == (5, 2, 21, 3)
 
 
+@pytest.mark.slow
 def test_a_backbone_gives_a_folder_its_files_and_a_corpus_what_training_looks_for(
     cli, data, tmp_path
 ):
@@ -78,6 +82,7 @@ def test_a_backbone_gives_a_folder_its_files_and_a_corpus_what_training_looks_fo
     np.testing.assert_array_equal(np.load(video.with_suffix(".npy")).astype(np.float16), kept)
 
 
+@pytest.mark.slow
 def test_weights_that_cannot_be_downloaded_are_never_replaced_by_untrained_ones(
     cli, data, tmp_path
 ):
@@ -101,5 +106,6 @@ def test_weights_that_cannot_be_downloaded_are_never_replaced_by_untrained_ones(
         ("--features swin --weights untrained --stride 0", "--stride"),
     ],
 )
+@pytest.mark.slow
 def test_options_that_do_not_fit_are_wrong_usage(cli, options, told):
     assert told in cli("extract", "a.mp4", *options.split(), status=2).stderr

@@ -25,6 +25,7 @@ def raw():
     mirror=st.sampled_from([1, -1]),
     seed=st.integers(0, 99),
 )
+@pytest.mark.slow
 def test_rows_ignore_place_scale_aspect_mirroring_and_slot_order(
     raw, width, height, shift, mirror, seed
 ):

@@ -27,6 +27,7 @@ def rows_of(path, rate=25, **span):
 
 
 @pytest.mark.parametrize(("sample", "rows"), SAMPLES.items())
+@pytest.mark.slow
 def test_every_layout_gives_the_same_anatomy(data, sample, rows):
     raw = rows_of(data / sample, 12.5)[..., :2]
     assert raw.shape == (rows, skeleton.POINTS, 2)

@@ -51,6 +51,7 @@ def during(start, end):
 
 
 @given(st.lists(st.tuples(st.floats(1.1, 2), st.floats(0.7, 3), st.integers(0, 2)), max_size=4))
+@pytest.mark.slow
 def test_every_turn_is_read_whole_with_a_pause_between_people(dialogue):
     turns, now = [], 0
     for pause, length, who in dialogue:
@@ -111,6 +112,7 @@ def translator():
         ("joined-video/we-wet.mts", ["We.", "Wet."]),
     ],
 )
+@pytest.mark.slow
 def test_everything_that_is_signed_is_translated(data, translator, caplog, video, words):
     segments = translator.translate(data / "faults" / video)
     assert [segment.text for segment in segments] == words
@@ -128,6 +130,7 @@ def save(folder, pictures):
     return folder
 
 
+@pytest.mark.slow
 def test_the_crop_that_is_advised_reads_the_one_left_out(data, translator, tmp_path, caplog):
     pairs = zip(filmed(data, 69527, 0.4), filmed(data, 69532), strict=False)
     folder = save(tmp_path, (np.hstack([a[:, 240:1040], b[:, 240:1040]]) for a, b in pairs))
@@ -141,6 +144,7 @@ def test_the_crop_that_is_advised_reads_the_one_left_out(data, translator, tmp_p
     ("left", "top", "width", "behind"),
     [(0, 0, 224, "slide"), (500, 200, 400, "slide"), (960, 520, 320, "speaker")],
 )
+@pytest.mark.slow
 def test_an_inset_is_found_anywhere(data, translator, tmp_path, left, top, width, behind):
     signing, height = filmed(data, 69532), width * 9 // 16
     backdrop = filmed(data, 69527)[0] if behind == "speaker" else np.full_like(signing[0], 230)
@@ -153,6 +157,7 @@ def test_an_inset_is_found_anywhere(data, translator, tmp_path, left, top, width
     assert [segment.text for segment in segments] == ["When?"]
 
 
+@pytest.mark.slow
 def test_closer_looks_are_spent_neither_on_one_signer_nor_on_stillness(data, tmp_path, monkeypatch):
     looks, find = [], headcount.find_bodies
     monkeypatch.setattr(headcount, "find_bodies", lambda *a: looks.append(1) or find(*a))
@@ -165,6 +170,7 @@ def test_closer_looks_are_spent_neither_on_one_signer_nor_on_stillness(data, tmp
     assert len(looks) == 4
 
 
+@pytest.mark.slow
 def test_four_people_in_a_video_call_are_read_in_turn(data, translator, tmp_path):
     clips = [
         [cv2.resize(picture, (640, 360), interpolation=cv2.INTER_AREA) for picture in clip]

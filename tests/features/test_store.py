@@ -131,6 +131,7 @@ def test_earlier_rows_of_landmarks_are_served_only_if_right(tmp_path, reads, cou
         ("faults/small-signer/screen.mp4", True),
     ],
 )
+@pytest.mark.slow
 def test_only_videos_that_were_misread_are_extracted_again(data, tmp_path, video, misread):
     zeros = Features(np.zeros((1, 2, 21, 3), np.float32), 12.5)
     reader = replace(front_end("hands"), read=lambda source, rate: iter([zeros]))

@@ -208,6 +208,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_a_damaged_file_gives_a_result_or_one_line(tmp_path, capped, name):
     write, read = CASES[name]
     path = tmp_path / "source" / name

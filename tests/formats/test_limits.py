@@ -166,6 +166,7 @@ PAST = {
 
 
 @pytest.mark.parametrize("name", PAST)
+@pytest.mark.slow
 def test_past_a_limit_the_refusal_is_quick_and_small(tmp_path, capped, name):
     read, content, problem = PAST[name]
     with (tmp_path / name).open("wb") as file:
@@ -210,6 +211,7 @@ WITHIN = {
 
 
 @pytest.mark.parametrize("name", WITHIN)
+@pytest.mark.slow
 def test_within_the_limits_a_file_is_read_under_the_same_caps(tmp_path, capped, name):
     read, content, expected = WITHIN[name]
     (tmp_path / name).write_bytes(content())

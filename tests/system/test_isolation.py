@@ -7,6 +7,7 @@ from signtext.formats.arrays import open_array
 from signtext.system.isolation import isolated
 
 
+@pytest.mark.slow
 def test_a_crash_ends_one_call_and_a_refusal_none(tmp_path):
     first = isolated(os.getpid)
     with pytest.raises(InputError, match=r"missing\.npy"):

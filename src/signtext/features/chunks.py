@@ -14,7 +14,7 @@ Row = TypeVar("Row")
 
 
 def in_chunks(rows: Iterable[Row], rate: float) -> Iterator[list[Row]]:
-    """What was read of a damaged file is given before its error is raised."""
+    """A few seconds of rows at a time. A damaged file gives what was read, then its error."""
     chunk: list[Row] = []
     try:
         for row in rows:
@@ -31,6 +31,7 @@ def in_chunks(rows: Iterable[Row], rate: float) -> Iterator[list[Row]]:
 
 
 def timed(chunks: Iterable[Floats], source: Source, rate: float) -> Iterator[Features]:
+    """Gives consecutive chunks of rows their times, from the start of the source's span."""
     rows = 0
     for values in chunks:
         yield Features(values, rate, (source.start or 0.0) + rows / rate)

@@ -63,6 +63,8 @@ def media_kind(path: Path) -> MediaKind:
         raise InputError(path, "not a regular file")
     if status.st_size == 0:
         raise InputError(path, "the file is empty; copy or record it again")
+    if path.suffix.lower() == ".npz":
+        raise InputError(path, "an archive of arrays; save the one to read with numpy.save")
     by_suffix: dict[str, MediaKind] = {".npy": "array", ".pose": "pose", ".parquet": "parquet"}
     return by_suffix.get(path.suffix.lower(), "video")
 

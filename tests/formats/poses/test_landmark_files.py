@@ -1,4 +1,5 @@
 import json
+import os
 import struct
 from itertools import permutations
 from pathlib import Path
@@ -14,6 +15,7 @@ from signtext import Translator
 from signtext.cli.batches.inputs import find_inputs
 from signtext.core.clip import Source
 from signtext.core.errors import InputError
+from signtext.core.features import Features
 from signtext.corpora.finding import media_and_features, walk
 from signtext.features.front_ends import front_end
 from signtext.features.probing import duration, reading_notes
@@ -21,6 +23,7 @@ from signtext.formats.arrays import open_dense
 from signtext.formats.media import holds_frame_arrays
 from signtext.formats.poses import skeleton
 from signtext.formats.poses.arrays import holds_landmarks
+from signtext.formats.poses.pose_files import write_hands_pose
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "synthetic-sentence.pose"
 HOLISTIC = "formats/pose/25October_2010_Monday_tagesschau-17.pose"
@@ -79,6 +82,7 @@ def asl():
         ("pose-1000fps/webm.pose", 25),
     ],
 )
+@pytest.mark.slow
 def test_each_saved_form_translates_as_the_plain_array_does(asl, data, name, fps):
     expected = asl.translate(data / "faults/mediapipe-npy/control.npy")
     found = asl.translate(data / "faults" / name, fps=fps)
@@ -125,6 +129,7 @@ def test_one_hand_and_pixels_are_read(tmp_path, hands, asl):
         assert [segment.text for segment in asl.translate(path)] == SENTENCE
 
 
+@pytest.mark.slow
 def test_a_hand_that_is_seldom_seen_is_not_lost(tmp_path, bodiless):
     parts = {name: np.repeat(part[22:23], 600, 0) for name, part in bodiless.items()}
     parts["right"][np.arange(600) != 301] = 0
@@ -133,6 +138,7 @@ def test_a_hand_that_is_seldom_seen_is_not_lost(tmp_path, bodiless):
 
 
 @pytest.mark.parametrize("visibility", [False, True])
+@pytest.mark.slow
 def test_every_order_of_a_real_body_is_inferred(tmp_path, data, real, visibility):
     expected = read(data / HOLISTIC, "holistic")[..., :2]
     for order in permutations(real):
@@ -168,6 +174,7 @@ def test_features_of_the_same_widths_are_not_landmarks(tmp_path, asl, width):
             asl.translate(path)
 
 
+@pytest.mark.slow
 def test_real_features_are_not_landmarks(tmp_path, data):
     features = np.tile(np.load(data / "formats/i3d/01April_2010_Thursday_heute-6698.npy"), 2)
     for width in (63, 126, 225, 258, 1662):
@@ -188,6 +195,7 @@ def test_nobody_is_told_to_average_coordinates(tmp_path, shape):
     assert "mean" not in str(refusal.value)
 
 
+@pytest.mark.slow
 def test_a_file_a_frame_is_read_by_number_and_gaps_are_named(tmp_path, hands, bodiless):
     for number, frame in enumerate(joined(bodiless, bodiless, True), 1):
         if number != 30:
@@ -244,6 +252,7 @@ def test_parquet_rows_come_in_any_order_with_nulls_and_gaps(tmp_path, hands):
         read(parquet(tmp_path / "b.parquet", [*rows, rows[0]]))
 
 
+@pytest.mark.slow
 def test_damaged_and_other_parquet_files_are_refused_in_words(tmp_path, capfd):
     path = parquet(
         tmp_path / "a.parquet", [(n // 21, "left_hand", n % 21, n, n, 0) for n in range(99)]
@@ -335,3 +344,28 @@ def test_every_form_is_one_input_of_a_folder_and_one_recording_of_a_corpus(tmp_p
     assert find_inputs([tmp_path]) == expected
     assert sorted(Path(path) for path, _, _ in walk(tmp_path)) == expected
     assert [media_and_features(path)[0] for path in expected] == expected
+
+
+def test_a_batch_of_one_clip_is_that_clip_and_an_archive_is_named(data, tmp_path):
+    clip = np.load(data / "faults/mediapipe-npy/holistic-1662.npy")
+    np.save(tmp_path / "clip.npy", clip)
+    np.save(tmp_path / "batch.npy", clip[None])
+    np.savez(tmp_path / "clip.npz", clip)
+    read = front_end("hands").read_whole
+    alone, batch = (read(Source(tmp_path / name), 25).values for name in ("clip.npy", "batch.npy"))
+    np.testing.assert_array_equal(batch, alone)
+    with pytest.raises(InputError, match="an archive of arrays"):
+        read(Source(tmp_path / "clip.npz"), 25)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.pose"])
+def test_a_file_that_is_saved_again_is_read_again_whatever_its_times(tmp_path, name):
+    path, read = tmp_path / name, front_end("hands").read_whole
+    hands = read(Source(EXAMPLE), 25).values
+    for rows in (hands, hands[::-1]):
+        if path.suffix == ".npy":
+            np.save(path, rows)
+        else:
+            write_hands_pose(path, Features(rows, 25, 0.0))
+        os.utime(path, (0, 0))
+        np.testing.assert_allclose(read(Source(path), 25).values, rows, atol=1e-5)

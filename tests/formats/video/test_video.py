@@ -418,6 +418,7 @@ def in_decoding_order(avi, path):
     ],
 )
 @pytest.mark.parametrize("size", [(48, 64), (736, 1280)], ids=["one thread", "threads"])
+@pytest.mark.slow
 def test_b_frames_without_times_of_display_come_in_order(tmp_path, name, codec, size):
     how = {"codec": codec, "setup": with_b_frames, "draw": lambda n: numbered(n, *size)}
     if name.startswith("copy"):
@@ -449,6 +450,7 @@ def test_frames_that_repeat_a_time_are_counted(tmp_path, caplog):
 
 
 @pytest.mark.parametrize("transfer", [16, 18], ids=["PQ", "HLG"])
+@pytest.mark.slow
 def test_hdr_has_ffmpegs_colours_and_keeps_its_highlights_apart(tmp_path, transfer):
     def hdr(_, stream):
         codec = stream.codec_context

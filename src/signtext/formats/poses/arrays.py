@@ -70,6 +70,9 @@ def _of_content(path: Path, content: bytes, order: str | None) -> Keypoints:
 
 
 def _of_array(path: Path, array: NDArray[Any], order: str | None) -> Keypoints:
+    if array.shape[:1] == (1,) and not _is_frame(array.shape[1:]) and _is_frame(array.shape[2:]):
+        # It was saved as a batch of one clip.
+        array = array[0]
     if array.ndim == 1 and arrangements(array.shape):
         raise InputError(path, "it is one frame; give a folder that holds only its clip's frames")
     return _keypoints(_Frames(path, array.shape, array.__getitem__), order)
@@ -118,16 +121,21 @@ def holds_landmarks(path: Path) -> bool:
     return False
 
 
+def _is_frame(shape: tuple[int, ...]) -> bool:
+    return shape in skeleton.IN_WHOLE_BODIES or bool(arrangements(shape))
+
+
 def _open(path: Path) -> NDArray[Any]:
     array = open_array(path)
     if array.dtype.kind != "f":
-        raise InputError(path, f"it holds {array.dtype}, but landmarks are floating-point numbers")
+        problem = f"it holds {array.dtype}, but landmarks are floating-point numbers"
+        raise InputError(path, f"{problem}; save them as float32, with NaN where one is missing")
     return array
 
 
 def _keypoints(frames: _Frames, order: str | None) -> Keypoints:
     whole_body = skeleton.IN_WHOLE_BODIES.get(frames.shape[1:])
-    if not whole_body and not arrangements(frames.shape[1:]):
+    if not _is_frame(frames.shape[1:]):
         problem = f"its shape is {in_words(frames.shape)}, but landmarks are {_SHAPES}"
         raise InputError(frames.path, problem)
     if frames.shape[0] == 0:

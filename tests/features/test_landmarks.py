@@ -90,6 +90,7 @@ def test_a_short_span_of_a_long_file_is_cheap(tmp_path):
     assert peak < 2_000_000
 
 
+@pytest.mark.slow
 def test_an_array_needs_no_decoder_and_no_network(saved):
     script = f"""
 import sys, pathlib
@@ -110,6 +111,7 @@ def test_a_written_pose_reads_back_here_and_in_pose_format(tmp_path):
     assert duration(Source(tmp_path / "a.pose")) == 2.4
 
 
+@pytest.mark.slow
 def test_damaged_pose_files_raise_only_input_errors(tmp_path):
     path, random = tmp_path / "a.pose", np.random.default_rng(0)
     write_hands_pose(path, Features(random_hands(2), 25))

@@ -20,6 +20,8 @@ from signtext.formats.video import read_pictures
 from signtext.models.backbones.backbone import Backbone
 from signtext.models.backbones.settings import BackboneSettings
 
+pytestmark = pytest.mark.slow
+
 timm = pytest.importorskip("timm")
 
 
