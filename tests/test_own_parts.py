@@ -53,6 +53,7 @@ def with_the_package(tmp_path):
     return {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": path}}
 
 
+@pytest.mark.slow
 def test_a_users_package_adds_an_encoder_a_corpus_and_a_front_end(cli, tmp_path, with_the_package):
     brief = ["--set=training.steps=60", "--set=network.width=32", "--set=training.warmup=5"]
     for step in map(shlex.split, re.findall(r"^signtext (.*)", PAGE, re.MULTILINE)):
@@ -62,6 +63,7 @@ def test_a_users_package_adds_an_encoder_a_corpus_and_a_front_end(cli, tmp_path,
         signtext.load(tmp_path / "model")
 
 
+@pytest.mark.slow
 def test_extract_takes_a_users_front_end(cli, tmp_path, with_the_package):
     cli("prepare", "named", "videos", "--output", "corpus", **with_the_package)
     command = ("extract", "videos/no.mp4", "corpus", "--features", "thumbnails")

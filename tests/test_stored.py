@@ -43,6 +43,7 @@ def test_a_model_that_lost_a_file_is_refused(tmp_path, version, name):
         signtext.load(tmp_path / "copy")
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_from_its_checkpoint_with_its_corpus(tmp_path, monkeypatch):
     run, corpus = (
         shutil.copytree(STORED / "run-1", tmp_path / "run"),

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 from typer.testing import CliRunner
 
 import signtext
@@ -39,6 +40,7 @@ def test_evaluate_counts_the_clips_that_it_leaves_out(tmp_path, caplog):
     assert result["left_out"] == {"nord-sonne": "no glosses", "nord-boeen": "no text"}
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_inputs_length(tmp_path):
     sentence = front_end("hands").read_whole(Source(EXAMPLE), 12.5).values
     block = np.concatenate([sentence, np.full_like(sentence, np.nan)])
@@ -58,6 +60,7 @@ def test_memory_does_not_grow_with_the_inputs_length(tmp_path):
     assert long - short < 10 * block.nbytes / 3
 
 
+@pytest.mark.slow
 def test_no_outside_program_is_needed(cli, data, tmp_path):
     def alone(*arguments):
         return cli(*arguments, env=os.environ | {"PATH": ""}, cwd=tmp_path).stdout

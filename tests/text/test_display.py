@@ -57,6 +57,7 @@ WORDS = sorted({word for line in LINES for word in line.split()})
 
 
 @given(st.lists(st.sampled_from([*WORDS, ",", "?", "ßa", "ŉ", "-3,5"]) | st.text()))
+@pytest.mark.slow
 def test_only_case_and_punctuation_change(german, words):
     def bare(text):
         return re.findall(r"[^\s.,?!-]+", text.lower())
@@ -65,6 +66,7 @@ def test_only_case_and_punctuation_change(german, words):
     assert bare(german.show(text)) == bare(text)
 
 
+@pytest.mark.slow
 def test_phoenix_keeps_every_word(data):
     path = data / "phoenix14t" / "PHOENIX-2014-T.train.corpus.csv"
     lines = [f"{row.split('|')[6]} ." for row in path.read_text("utf-8").splitlines()[1:]]
@@ -76,6 +78,7 @@ def test_it_is_stored_as_json(german):
     assert TypeAdapter(Display).validate_json(json.dumps(asdict(german))) == german
 
 
+@pytest.mark.slow
 def test_a_text_with_commas_gets_no_more():
     display = Display.learn(["ja , es taut weil die sonne scheint ."], "de")
     assert display.show("ja , es taut weil die sonne scheint .") == (
@@ -92,5 +95,6 @@ def test_another_language_gets_a_first_capital_and_a_closed_stop():
 @pytest.mark.parametrize(
     ("lines", "language"), [(GERMAN, "de"), (["明天下雨。"], "zh"), ([], "de")]
 )
+@pytest.mark.slow
 def test_some_texts_need_no_display(lines, language):
     assert Display.learn(lines, language) is None

@@ -149,6 +149,7 @@ def test_guarded_words_survive_any_sentence(lexicon, words, mark):
     assert signed.missing or guarded(" ".join(signed.glosses)) == guarded(sentence)
 
 
+@pytest.mark.slow
 def test_real_sentences_keep_their_meaning_and_lose_it_with_a_sign(data):
     def column(path, name):
         with path.open(encoding="utf-8") as file:

@@ -24,6 +24,7 @@ def rules_from(tmp_path, text):
     return load_rules(path)
 
 
+@pytest.mark.slow
 def test_another_language(tmp_path):
     lexicon = Lexicon(["KIND", "SEHEN", "ICH", "NICHT"], rules_from(tmp_path, GERMAN))
     assert lexicon.sign("Das Kind sah mich nicht.").glosses == ("KIND", "SEHEN", "ICH", "NICHT")

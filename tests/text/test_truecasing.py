@@ -67,6 +67,7 @@ def test_only_case_changes(parts):
     assert Truecaser.learn(NAMES + LINES).restore(text).lower() == text
 
 
+@pytest.mark.slow
 def test_how2sign_has_a_quarter_fewer_errors_than_with_starts_and_i(how2sign):
     def starts_and_i(text):
         return re.sub(r"(^|[.?!]\s)\W*\w|\bi\b", lambda found: found[0].upper(), text)
@@ -92,11 +93,13 @@ def test_how2sign_has_a_quarter_fewer_errors_than_with_starts_and_i(how2sign):
         ("", ""),
     ],
 )
+@pytest.mark.slow
 def test_the_package_writes_as_in_the_paper_without_nltk_data(package, monkeypatch, text, expected):
     monkeypatch.setattr("nltk.data.path", [])
     assert package.restore(text) == expected
 
 
+@pytest.mark.slow
 def test_the_package_restores_most_of_how2sign(package, how2sign):
     _, val = how2sign
     restored = [package.restore(line.lower()) for line in val]

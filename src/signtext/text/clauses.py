@@ -20,7 +20,7 @@ _FUNCTION_WORD = re.compile(
 _FEWEST_KNOWN = 0.9
 _FEWEST_FUNCTION_WORDS = 0.08
 _TELLING_VOCABULARY = 15
-"""So many different words are not nearly all English by chance."""
+"""With this many different words, another language does not look English by chance."""
 
 
 def is_english(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Languages: their ISO 639 codes, from what people write, and how their words are parted."""
+"""Languages: their ISO 639 codes, from what people write, and how their text splits into words."""
 
 import re
 import unicodedata
@@ -9,36 +9,6 @@ HAN = "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af
 # Kana, then Thai, Lao, Tibetan, Myanmar and Khmer. Korean has spaces.
 OTHER_UNSPACED = "\u3040-\u30ff\u31f0-\u31ff\uff66-\uff9f\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
 _UNSPACED = re.compile(f"[{HAN}{OTHER_UNSPACED}]")
-
-
-def language_code(tag: str) -> str:
-    """The language alone: "en" for "en-US" or "EN_gb"."""
-    return re.split("[-_]", tag.lower())[0]
-
-
-def text_words(text: str) -> list[str]:
-    """What stands between spaces or, in a script without them, each character with its marks."""
-    return _word().findall(text) if _UNSPACED.search(text) else text.split()
-
-
-def word_count(text: str) -> int:
-    """Of `text_words`, those that are more than punctuation."""
-    return sum(any(map(str.isalnum, word)) for word in text_words(text))
-
-
-def is_unspaced(lines: Iterable[str]) -> bool:
-    """Whether most of the text is in a script that puts no space between words."""
-    text = " ".join(lines)
-    letters = sum(map(str.isalnum, _UNSPACED.findall(text)))
-    return letters > 0 and 2 * letters > word_count(text)
-
-
-@cache
-def _word() -> re.Pattern[str]:
-    marks = "".join(c for c in map(chr, range(0x3100)) if unicodedata.category(c)[0] == "M")
-    letters = HAN + OTHER_UNSPACED
-    return re.compile(rf"[{letters}][{marks}]*|[^\s{letters}]+")
-
 
 # Each line is a language's code, and then its other codes and names.
 _WRITTEN = """
@@ -114,6 +84,28 @@ def _codes(table: str) -> dict[str, str]:
 WRITTEN_CODES, _SIGNED_CODES = _codes(_WRITTEN), _codes(_SIGNED)
 
 
+def language_code(tag: str) -> str:
+    """The language alone: "en" for "en-US" or "EN_gb"."""
+    return re.split("[-_]", tag.lower())[0]
+
+
+def text_words(text: str) -> list[str]:
+    """What stands between spaces or, in a script without them, each character with its marks."""
+    return _word().findall(text) if _UNSPACED.search(text) else text.split()
+
+
+def word_count(text: str) -> int:
+    """Of `text_words`, those that are more than punctuation."""
+    return sum(any(map(str.isalnum, word)) for word in text_words(text))
+
+
+def is_unspaced(lines: Iterable[str]) -> bool:
+    """Whether most of the text is in a script that puts no space between words."""
+    text = " ".join(lines)
+    letters = sum(map(str.isalnum, _UNSPACED.findall(text)))
+    return letters > 0 and 2 * letters > word_count(text)
+
+
 def written_code(name: str) -> str:
     """`en` for English or eng. What is not listed is only put in lower case."""
     return WRITTEN_CODES.get(name.lower(), name.lower())
@@ -122,3 +114,10 @@ def written_code(name: str) -> str:
 def signed_code(name: str) -> str:
     """`ase` for ASL or American Sign Language. What is not listed is only put in lower case."""
     return _SIGNED_CODES.get(name.lower().removesuffix(" sign language"), name.lower())
+
+
+@cache
+def _word() -> re.Pattern[str]:
+    marks = "".join(c for c in map(chr, range(0x3100)) if unicodedata.category(c)[0] == "M")
+    letters = HAN + OTHER_UNSPACED
+    return re.compile(rf"[{letters}][{marks}]*|[^\s{letters}]+")

@@ -24,12 +24,21 @@ PAD, UNKNOWN, START, END = range(4)
 
 SubwordKind = Literal["unigram", "bpe", "word"]
 
-
-def _plain(text: str) -> str:
-    return " ".join(text.lower().split())
+_FAMILIES = ("t5", "mt5", "mbart", "bart")
+_ADVICE = "set network.pretrained to one such as google-t5/t5-small or google/mt5-small"
+_SPACES_ONLY = {
+    "type": "Sequence",
+    "normalizers": [
+        {"type": "NFC"},
+        {"type": "Replace", "pattern": {"Regex": r"\s+"}, "content": " "},
+        {"type": "Strip", "strip_left": True, "strip_right": True},
+    ],
+}
 
 
 class Subwords:
+    """A SentencePiece model of lower-case text, learnt from the corpus."""
+
     def __init__(self, model: bytes) -> None:
         self.model = model
         self._pieces = sentencepiece.SentencePieceProcessor(model_proto=model)
@@ -100,18 +109,6 @@ class Subwords:
         return self._pieces.decode(list(tokens))
 
 
-_FAMILIES = ("t5", "mt5", "mbart", "bart")
-_ADVICE = "set network.pretrained to one such as google-t5/t5-small or google/mt5-small"
-_SPACES_ONLY = {
-    "type": "Sequence",
-    "normalizers": [
-        {"type": "NFC"},
-        {"type": "Replace", "pattern": {"Regex": r"\s+"}, "content": " "},
-        {"type": "Strip", "strip_left": True, "strip_right": True},
-    ],
-}
-
-
 def decoder_family(config: Mapping[str, Any]) -> str:
     if (family := config.get("model_type")) not in _FAMILIES:
         raise SigntextError(
@@ -123,6 +120,8 @@ def decoder_family(config: Mapping[str, Any]) -> str:
 
 @dataclass(frozen=True)
 class PretrainedSubwords:
+    """A pretrained model's tokeniser, cut down to the pieces that the corpus uses."""
+
     config: dict[str, Any]
     """Of the model that it belongs to."""
     tokeniser: str
@@ -227,3 +226,7 @@ class PretrainedSubwords:
 
 def _spaced(line: str) -> str:
     return " ".join(unicodedata.normalize("NFC", line).split())
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.lower().split())

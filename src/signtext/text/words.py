@@ -11,6 +11,15 @@ MARKS = '.,;:!?"“”„«»()[]…—–-¿¡'
 _LETTER = rf"[^\s{re.escape(MARKS)}]"
 # A number keeps its sign and its separators, so that "-3.5" is never read as "3" and "5".
 _TOKEN = re.compile(rf"(?:[-.](?=\d))?{_LETTER}(?:{_LETTER}|(?<=\d)[.,:](?=\d))*|,")
+# Each letter is padded to the length of its ASCII spelling, so that places in both forms agree.
+_PADDED = {"ä": "äe", "ö": "öe", "ü": "üe", "ß": "ßs"}
+_PAD = str.maketrans(_PADDED)
+_TO_ASCII = str.maketrans("äöüß", "aous")
+_DIGRAPH = re.compile(r"(?=[aou]e|ss)")
+_LETTERS = re.compile(r"[^\W\d_]+")
+_LEAST_CONTEXT = 5
+"""Letters and word edges that must agree with a word of the text. With four,
+"groß" would turn the prefix poss- into "poß-"."""
 
 
 def tidy(text: str) -> str:
@@ -44,16 +53,6 @@ def spell_out(written: str, rules: Rules) -> list[str]:
 
 def split_words(text: str, rules: Rules) -> list[str]:
     return [word for written in written_words(text) for word in spell_out(written, rules)]
-
-
-# Each letter is padded to the length of its ASCII spelling, so that places in both forms agree.
-_PADDED = {"ä": "äe", "ö": "öe", "ü": "üe", "ß": "ßs"}
-_PAD = str.maketrans(_PADDED)
-_TO_ASCII = str.maketrans("äöüß", "aous")
-_DIGRAPH = re.compile(r"(?=[aou]e|ss)")
-_LETTERS = re.compile(r"[^\W\d_]+")
-_LEAST_CONTEXT = 5
-"""Letters and word edges. With four, "groß" would turn the prefix poss- into "poß-"."""
 
 
 def gloss_key(gloss: str) -> str:
