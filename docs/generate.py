@@ -26,6 +26,7 @@ API = {
         "diagnosis) Segment Gloss Camera(stop) SigntextError",
         "signtext.formats.transcripts": "render",
     },
+    "Training": {"signtext.training.trainer": "DevReport"},
     "Corpora": {
         "signtext.core.clip": "Clip",
         "signtext.corpora.manifest": "Corpus CorpusInfo read_corpus write_corpus",
@@ -62,19 +63,24 @@ def api_page() -> Iterator[str]:
         yield f"## {title}"
         for module, names in modules.items():
             for name, methods in re.findall(r"(\w+)(?:\((.*?)\))?", names):
-                source = inspect.getsource(pkgutil.resolve_name(f"{module}:{name}"))
+                public = pkgutil.resolve_name(f"{module}:{name}")
                 yield f"### `{module}.{name}`"
-                node = ast.parse(source).body[0]
-                if isinstance(node, ast.ClassDef):
-                    yield from _class(node, re.findall(r"\w+", methods))
-                elif isinstance(node, ast.FunctionDef):
-                    yield from _function(node, name)
+                if inspect.isclass(public):
+                    yield from _class(public, re.findall(r"\w+", methods))
+                else:
+                    yield from _function(_parsed(public), name)
 
 
-def _class(node: ast.ClassDef, methods: list[str]) -> Iterator[str]:
+def _parsed(public: Any) -> Any:
+    return ast.parse(inspect.getsource(public)).body[0]
+
+
+def _class(public: type, methods: list[str]) -> Iterator[str]:
+    node = _parsed(public)
+    ours = [each for each in public.__mro__[::-1] if each.__module__.startswith("signtext.")]
     yield _docstring(node)
     functions = {each.name: each for each in node.body if isinstance(each, ast.FunctionDef)}
-    if fields := [*_fields(node)]:
+    if fields := [field for each in ours for field in _fields(_parsed(each))]:
         yield _table(("Attribute", "Type", "Meaning"), fields)
     elif "__init__" in functions:
         yield from _function(functions["__init__"], node.name)
