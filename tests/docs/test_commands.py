@@ -140,7 +140,10 @@ class Reader:
     def python(self, code):
         """Where a line's comment is a value, the line must give it."""
         tree, lines = ast.parse(code), code.splitlines()
-        self._supply(str(node.value) for node in ast.walk(tree) if isinstance(node, ast.Constant))
+        nodes = list(ast.walk(tree))
+        written = [node.value for node in nodes if getattr(node, "arg", None) == "output"]
+        constants = [node for node in nodes if isinstance(node, ast.Constant)]
+        self._supply(str(node.value) for node in constants if node not in written)
         for statement in tree.body:
             source, comment = ast.unparse(statement), lines[statement.lineno - 1].split("  # ")[1:]
             if comment and re.fullmatch(r"[(\[{].*[)\]}]|True|False", comment[0]):
