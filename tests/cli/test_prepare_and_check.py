@@ -4,6 +4,8 @@ import os
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def test_check_names_the_broken_clip_and_counts_text_only_ones(tmp_path, cli):
     np.save(tmp_path / "a.npy", np.eye(30))

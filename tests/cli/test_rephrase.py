@@ -7,6 +7,8 @@ from signtext.core.clip import Clip
 from signtext.corpora.manifest import CorpusInfo, write_corpus
 from signtext.rephrasing.files import PARAPHRASES_FILE, read_paraphrases
 
+pytestmark = pytest.mark.slow
+
 needs_wordnet = pytest.mark.skipif(
     not Path("/usr/share/wordnet").is_dir(), reason="WordNet is not installed"
 )
@@ -46,3 +48,8 @@ def test_wrong_inputs_are_named(cli, tmp_path):
     manifest = make_corpus(tmp_path, "en") / "train.jsonl"
     assert "corpus folder" in cli("rephrase", manifest, status=1).stderr
     assert "no back end" in cli("rephrase", tmp_path, "--backend", "gpt", status=2).stderr
+
+
+def test_an_unstated_language_is_not_taken_for_english(cli, tmp_path):
+    (text := tmp_path / "text.txt").write_text("Morgen regnet es im Norden.\n")
+    assert "--language de" in cli("rephrase", text, status=1).stderr

@@ -93,6 +93,7 @@ def test_a_terminal_is_asked_once(shared, private, monkeypatch):
         read_corpus(shared(media=str(private.with_name("other.mp4"))))
 
 
+@pytest.mark.slow
 def test_commands_refuse_and_the_advice_can_be_typed(shared, private, tmp_path):
     folder = str(shared(media="../../Videos/private.mp4"))
     for command in (
@@ -164,12 +165,13 @@ def test_consent_follows_a_corpus_that_is_moved_with_its_media(tmp_path, source)
         read_corpus((moved / "corpus").rename(tmp_path / "copy/corpus"))
 
 
+@pytest.mark.slow
 def test_rephrase_needs_no_consent(shared, private, monkeypatch):
     class Echo:
         def rephrase(self, texts, output):
             return [(text.upper(),) for text in texts]
 
-    folder = shared(media=str(private))
+    folder = shared(media=str(private), text="It is raining.")
     shutil.copy(folder / "dev.jsonl", folder / "train.jsonl")
     monkeypatch.setattr("signtext.rephrasing.rephraser.Rephraser.named", lambda *_, **__: Echo())
     assert CliRunner().invoke(app, ["rephrase", str(folder)]).exit_code == 0

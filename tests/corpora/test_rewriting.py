@@ -54,6 +54,7 @@ def as_version_1(folder):
     (folder / "corpus.json").write_text(json.dumps(info))
 
 
+@pytest.mark.slow
 def test_corrections_that_an_earlier_release_saved_outlive_prepare(data, tmp_path):
     given = data / "faults/prepare-wipes-corrections"
     root = shutil.copytree(given, tmp_path / "own", copy_function=shutil.copyfile)
@@ -195,6 +196,7 @@ def test_a_run_that_is_cut_short_loses_no_line_and_can_be_repeated(folder, monke
     assert compose(folder, 3) == {"3": 3} and said(folder)["train"] == ["mine"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_no_sequence_of_runs_loses_a_line_that_was_typed(prepare, folder, seed):
     rng, typed = random.Random(seed), []

@@ -10,6 +10,7 @@ def skim(path):
         return rows.shape
 
 
+@pytest.mark.slow
 def test_real_features_are_mapped_and_unpooled_ones_refused(data):
     features = open_dense(data / "formats/i3d/01April_2010_Thursday_heute-6698.npy")
     assert isinstance(features, np.memmap) and features.shape == (119, 1024)

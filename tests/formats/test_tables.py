@@ -57,6 +57,7 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_typed_cells(tmp_path):
     assert found == [(4, "7", "one", 62.5), (5, "b", "2024", 62.5)]
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.text('ab ,;|"\n', min_size=1).map(str.strip).filter(bool), min_size=1),
     st.sampled_from(",;\t"),

@@ -6,6 +6,8 @@ from signtext.core.errors import MissingExtraError, SigntextError
 from signtext.metrics.bertscore import BertScorer
 from signtext.metrics.scoring import measure_text
 
+pytestmark = pytest.mark.slow
+
 MODEL = "distilbert/distilbert-base-uncased"
 # The F1 that the authors' bert-score 0.3.13 gives with this model.
 PAIRS = [
@@ -20,6 +22,7 @@ PAIRS = [
 ]
 
 
+@pytest.mark.slow
 def test_equals_the_authors_package():
     pytest.importorskip("transformers")
     # Enough pairs for a second batch.

@@ -50,6 +50,7 @@ def text_figures(hypotheses, references, **options):
     return figures | {"lines": len(references), "empty_hypotheses": hypotheses.count("")}
 
 
+@pytest.mark.slow
 def test_the_files_and_our_blacklist_are_the_golden_ones(data, golden):
     paths = {name: data / "scoring" / name for name in golden["sha256"]}
     paths["blacklisted_words.txt"] = files("signtext.metrics") / "blacklisted_words.txt"

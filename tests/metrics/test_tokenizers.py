@@ -64,6 +64,7 @@ def test_the_language_comes_before_the_script_and_a_choice_before_both():
         choose_tokenizer([], "sacrebleu", asked="flores200")
 
 
+@pytest.mark.slow
 def test_score_follows_the_script(cli, data):
     files = [data / "faults" / "chinese-score" / name for name in ("hyp.txt", "ref.txt")]
     scores = json.loads(cli("score", *files, "--json").stdout)

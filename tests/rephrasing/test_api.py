@@ -11,6 +11,8 @@ from signtext.rephrasing.backend import UnansweredError
 from signtext.rephrasing.files import read_paraphrases
 from signtext.rephrasing.rephraser import Rephraser
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [f"step {number}" for number in range(40)]
 EXPECTED = [(f"Well, {text}", f"So, {text}") for text in TEXTS]
 

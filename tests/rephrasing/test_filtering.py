@@ -3,6 +3,8 @@ import pytest
 from signtext.rephrasing.english import keeps_details
 from signtext.rephrasing.filtering import MeaningFilter
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("textblob")
 
 

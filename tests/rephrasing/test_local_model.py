@@ -7,6 +7,8 @@ from signtext.core.errors import SigntextError
 from signtext.rephrasing import local_model
 from signtext.rephrasing.rephraser import Rephraser
 
+pytestmark = pytest.mark.slow
+
 transformers = pytest.importorskip("transformers")
 GPT2 = "distilbert/distilgpt2"
 TEXTS = ["Thank you.", "We are going to try to bring the knees together."]

@@ -3,6 +3,8 @@ import pytest
 from signtext.core.errors import InputError, SigntextError
 from signtext.rephrasing.rephraser import Rephraser
 
+pytestmark = pytest.mark.slow
+
 TEXTS = ["café", 'a "b"', "third"]
 
 

@@ -3,6 +3,8 @@ import pytest
 from signtext.core.errors import InputError
 from signtext.rephrasing.rephraser import Rephraser
 
+pytestmark = pytest.mark.slow
+
 
 def named(**options):
     pytest.importorskip("lemminflect")

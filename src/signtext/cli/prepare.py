@@ -140,7 +140,8 @@ def prepare(
 
     # A corpus is many small objects without cycles, which the collector would walk over and over.
     gc.set_threshold(100_000)
-    options = context.params | {"crop": parse_crop(crop), "allow_outside": allow_outside or ()}
+    options = context.params.copy()
+    options.update(crop=parse_crop(crop), allow_outside=allow_outside or ())
     failures = []
     try:
         with wrong_usage():

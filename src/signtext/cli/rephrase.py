@@ -31,7 +31,10 @@ def rephrase(
     ] = True,
     seed: Annotated[int, Option(min=0, help="Decides synonyms and a local model's samples.")] = 1,
     language: Annotated[
-        str | None, Option(help="The text's ISO 639 code. Without it: the corpus's, or en.")
+        str | None,
+        Option(
+            help="The text's ISO 639 code. Without it: the corpus's, or en if it reads as English."
+        ),
     ] = None,
     wordnet: Annotated[
         Path | None, Option(help="WordNet's folder. Without it: WNSEARCHDIR or /usr/share/wordnet.")
@@ -47,6 +50,7 @@ def rephrase(
     from signtext.formats.lines import read_lines
     from signtext.formats.transcripts.subtitles import SUBTITLE_SUFFIXES
     from signtext.rephrasing.backend import UnansweredError
+    from signtext.rephrasing.english import seems_english
     from signtext.rephrasing.files import PARAPHRASES_FILE, Entry
     from signtext.rephrasing.rephraser import Rephraser, split_spec
 
@@ -74,6 +78,9 @@ def rephrase(
         texts = read_lines(source)
     if not any(text.strip() for text in texts):
         raise InputError(source, "has no text to rephrase (of a corpus, only train is read)")
+
+    if language in (None, "und") and not seems_english(texts):
+        raise InputError(source, "does not read as English; give its code, as in --language de")
 
     rephraser = Rephraser.named(
         backend,

@@ -64,6 +64,8 @@ class CorpusInfo:
 
 @dataclass(frozen=True, slots=True)
 class Corpus:
+    """A corpus folder as it was read or prepared. It prints as a table of its counts."""
+
     folder: Path
     info: CorpusInfo
     splits: dict[str, list[Clip]]

@@ -67,6 +67,8 @@ class Options:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """A clip that a reader found, with its split if the source gives one."""
+
     clip: Clip
     split: str | None = None
     recording: str | None = None
@@ -77,6 +79,8 @@ class Entry:
 
 @dataclass(slots=True)
 class Reading:
+    """All that a reader found in a source, before it is split and written."""
+
     info: CorpusInfo
     entries: list[Entry] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -89,6 +93,8 @@ class Reading:
 
 @dataclass(frozen=True, slots=True)
 class Reader:
+    """A kind of corpus: how it is read, and which options of `prepare` apply to it."""
+
     read: Callable[[Path, Path, Options], Reading]
     """From the source, the output folder and the options. Writes nothing."""
     options: tuple[str, ...]

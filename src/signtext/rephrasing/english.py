@@ -1,6 +1,7 @@
 """English parts of speech, and what an English paraphrase must keep."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -46,6 +47,14 @@ class Word(NamedTuple):
     tag: str
     start: int
     is_name: bool
+
+
+def seems_english(texts: Sequence[str]) -> bool:
+    """Whether most words of some sentences from all over the text are English ones."""
+    from simplemma import in_target_language
+
+    sample = texts[:: max(1, len(texts) // 200)]
+    return in_target_language(" ".join(sample), lang="en") >= 0.7
 
 
 @lru_cache(maxsize=4096)

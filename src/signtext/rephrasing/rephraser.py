@@ -20,6 +20,8 @@ MOST_CHARACTERS = 1000
 
 @dataclass(frozen=True)
 class Rephraser:
+    """Makes paraphrases with a back end, and drops those that copy or change the meaning."""
+
     backend: Backend
     count: int = 3
     filtered: bool = True

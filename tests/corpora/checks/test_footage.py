@@ -16,6 +16,7 @@ from signtext.corpora.reading import Entry
 from signtext.corpora.splits import completed_splits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copy", [shutil.copyfile, os.symlink, os.link])
 def test_a_copy_or_a_link_lands_on_its_original_s_side_and_check_finds_one(data, tmp_path, copy):
     given, videos = data / "faults/duplicate-video/v", tmp_path / "v"

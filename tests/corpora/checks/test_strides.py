@@ -25,6 +25,7 @@ def extracted(tmp_path_factory):
     return clip
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(STRIDES, STRIDES, st.sampled_from([24, 25, 60]), st.integers(60, 600), st.data())
 def test_only_a_wrong_stride_warns_and_the_right_one_is_named(
@@ -47,6 +48,7 @@ def test_a_few_videos_at_another_frame_rate_are_told_from_a_wrong_stride(extract
     assert "about 60 frames a second" in warning and "The other 2 fit" in warning
 
 
+@pytest.mark.slow
 def test_the_real_timestamps_alone_reveal_the_stride(data, extracted):
     columns = ("VIDEO_NAME", "END_REALIGNED")
     ends = {}

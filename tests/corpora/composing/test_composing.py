@@ -13,6 +13,8 @@ from signtext.corpora.composing.composer import compose_corpus
 from signtext.corpora.composing.dictionary import Dictionary
 from signtext.corpora.manifest import read_corpus
 
+pytestmark = pytest.mark.slow
+
 SIGNS = ["I", "you", "like", "want", "red", "blue", "cat", "ice cream", "why"]
 SENTENCES = [
     " ".join(words) + "."

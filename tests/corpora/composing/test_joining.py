@@ -26,6 +26,7 @@ def dictionary(data):
     return Dictionary.build(clip for clip in clips if usable(clip[1]))
 
 
+@pytest.mark.slow
 def test_twins_found_from_landmarks_are_the_listed_ones(data, dictionary):
     pairs = [row for row in table(data / "wlasl" / "twins.tsv") if row["in_train"] == "1"]
     listed = {frozenset((row["gloss"], row["twin"])) for row in pairs}

@@ -23,6 +23,7 @@ TIERS = {
 }
 
 
+@pytest.mark.slow
 def test_the_real_files_need_no_options(data, prepare):
     corpus = prepare("elan", data / "formats/elan")
     clips = {clip.id: clip for split in corpus.splits.values() for clip in split}

@@ -165,6 +165,7 @@ def test_features_of_other_videos_are_refused(files, prepare, tmp_path, kind, wa
         prepare("how2sign", how2sign(files, ("a", 1, 2)), features=features)
 
 
+@pytest.mark.slow
 def test_prepare_and_check_name_the_stride_that_would_fit(files, tmp_path, cli):
     source = how2sign(files, ("a", 1, 20), ("a", 21, 59))
     features = write_features(tmp_path / "f", {"a": 743})

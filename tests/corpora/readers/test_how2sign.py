@@ -4,6 +4,7 @@ from signtext.core.errors import InputError
 from signtext.corpora.checks.screening import Needs, usable_clips
 
 
+@pytest.mark.slow
 def test_the_real_files(data, prepare):
     corpus = prepare("how2sign", data / "how2sign")
     assert [len(clips) for clips in corpus.splits.values()] == [31086, 1741, 2357]

@@ -11,6 +11,8 @@ from signtext.features.dense import rows_of
 from signtext.features.front_ends import front_end
 from signtext.formats.tables import read_table
 
+pytestmark = pytest.mark.slow
+
 RATES = st.sampled_from([*map(Fraction, (24, 25, 30, 50, 60, 12.5)), Fraction(30000, 1001)])
 TIMES = st.integers(0, 12_000).map(lambda milliseconds: Fraction(milliseconds, 1000))
 SPANS = st.tuples(TIMES, TIMES).map(sorted)

@@ -8,6 +8,7 @@ from signtext.core.errors import InputError
 from signtext.corpora.checks.survey import survey
 
 
+@pytest.mark.slow
 def test_the_counts_are_the_papers_or_follow_from_the_files_as_documented(data, prepare):
     corpus = prepare("phoenix14t", data / "phoenix14t", complex_glosses=True)
     found = survey(corpus)
@@ -40,6 +41,7 @@ def test_the_counts_are_the_papers_or_follow_from_the_files_as_documented(data, 
     assert list(Counter(without_repeats(stems)).values()).count(1) == 335  # The paper: 337.
 
 
+@pytest.mark.slow
 def test_plain_glosses_and_text_are_those_of_signjoeys_own_pickle(data, prepare):
     def annotations(corpus):
         return {clip.id: (clip.text, clip.glosses, clip.signer) for clip in corpus.splits["dev"]}
@@ -51,6 +53,7 @@ def test_plain_glosses_and_text_are_those_of_signjoeys_own_pickle(data, prepare)
     assert sum(len(clip.glosses) for clip in ours.splits["train"]) == 55247
 
 
+@pytest.mark.slow
 def test_the_release_tree_gives_folders_of_frames(data, prepare):
     corpus = prepare("phoenix14t", data / "formats/PHOENIX-2014-T-release-v3")
     [clip] = corpus.splits["dev"]
@@ -58,6 +61,7 @@ def test_the_release_tree_gives_folders_of_frames(data, prepare):
     assert survey(corpus).statistics["frames"] == {"dev": 2}
 
 
+@pytest.mark.slow
 def test_keypoints_and_features_named_like_clips_are_found(data, prepare):
     table = data / "phoenix14t/PHOENIX-2014-T.test.corpus.csv"
     corpus = prepare("phoenix14t", table, media=data / "formats/openpose")
@@ -68,6 +72,7 @@ def test_keypoints_and_features_named_like_clips_are_found(data, prepare):
     assert survey(corpus).statistics["frames"] == {"dev": 119, "test": 82}
 
 
+@pytest.mark.slow
 def test_recognised_glosses_replace_the_true_ones(data, prepare):
     folder = data / "phoenix14t"
     corpus = prepare("phoenix14t", folder, recognised_glosses=(folder,))

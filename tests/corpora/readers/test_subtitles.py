@@ -163,6 +163,7 @@ def test_a_sentence_that_is_mostly_in_its_video_ends_with_it(files, prepare, shi
     assert bool(survey(corpus).problems) == (end > 4)
 
 
+@pytest.mark.slow
 def test_added_videos_move_no_earlier_one_to_another_split(files, prepare):
     def sides(count, **options):
         names = (f"{at}.{suffix}" for at in range(count) for suffix in ("srt", "mp4"))

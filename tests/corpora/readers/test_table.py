@@ -52,6 +52,7 @@ def test_files_are_found_as_people_write_them_and_missing_ones_stay_as_text(file
     assert "files not found (see --media): 1 (gone/a.mp4)" in corpus.info.notes
 
 
+@pytest.mark.slow
 def test_every_real_pose_and_feature_file(data, files, prepare):
     paths = [*(data / "formats/pose").iterdir(), *(data / "formats/i3d").iterdir()]
     source = files(

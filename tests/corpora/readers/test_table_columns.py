@@ -76,6 +76,7 @@ def test_whole_seconds_are_read_and_long_ones_may_be_stated(table):
     assert spans(table("file,text,Start (s),End (s)\na.mp4,We.,100,250")) == [(100, 250)]
 
 
+@pytest.mark.slow
 def test_the_advice_can_be_typed(data, prepare, cli, tmp_path):
     source = data / "faults/table-ignored-columns/dev.csv"
     with pytest.raises(InputError) as refusal:

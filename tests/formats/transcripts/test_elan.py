@@ -6,6 +6,7 @@ from signtext.formats.transcripts import read_timings
 from signtext.formats.transcripts.elan import Annotation, read_elan
 
 
+@pytest.mark.slow
 def test_real_files_read_as_a_peer_reads_them(data):
     paths = sorted((data / "formats/elan").glob("*.eaf"))
     assert len(paths) == 4

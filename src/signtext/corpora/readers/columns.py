@@ -225,7 +225,7 @@ def suspects(
                 yield heading, ends[0]
         if shares_files or len(ends) == 1:
             for words, heading, _ in times:
-                is_length = len(ends) == 1 and re.search("dur|len|dauer", words)
+                is_length = len(ends) == 1 and bool(re.search("dur|len|dauer", words))
                 yield heading, "duration" if is_length else ends[0]
     for words, heading, cells in unexplained:
         if name := _likeness(words, cells, lacking):

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -18,6 +19,7 @@ def apart(splits, field):
     return sum(map(len, sides)) == len(set().union(*sides))
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.tuples(st.integers(0, 30), st.sampled_from([None, *"abcdefgh"])), min_size=1),
     st.integers(0, 9),

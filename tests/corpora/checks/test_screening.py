@@ -119,6 +119,7 @@ def test_check_warns_of_a_dev_too_small_to_calibrate_on(saved):
     assert "dev has 49 of the 50" in warned(clips[1:] + unusable)[0]
 
 
+@pytest.mark.slow
 def test_flat_mediapipe_rows_are_judged_by_all_their_points(data, saved):
     rows = np.load(next((data / "faults/mediapipe-npy").glob("*1662*.npy")))
     rows[:, :2] = 0
