@@ -249,6 +249,7 @@ def test_a_clock_that_leaps_past_the_limit_is_refused_at_once(tmp_path):
         numbers(write(tmp_path / "a.mkv", [0, 40, 10**9], codec="libvpx"))
 
 
+@pytest.mark.slow
 def test_damaged_bytes_never_raise_anything_but_input_errors(tmp_path):
     random, refused = np.random.default_rng(0), 0
     for name in ("a.mp4", "a.mkv", "a.ts"):
@@ -310,6 +311,7 @@ def reordered(tmp_path_factory):
 
 
 @given(st.integers(0, 900), st.sampled_from([2, 12.5, 25, 60]), st.integers(0, 3))
+@pytest.mark.slow
 def test_passing_over_unread_frames_changes_no_picture(reordered, start, rate, file):
     times, path = reordered[file]
     with av.open(path) as container:
@@ -384,6 +386,26 @@ def test_joined_recordings_follow_each_other(tmp_path, caplog, name, starts, how
     assert not caplog.text
 
 
+@pytest.mark.parametrize(
+    ("name", "size", "setup", "white"),
+    [
+        ("square.ts", (48, 48), None, (48, 48)),
+        ("wide.mkv", (32, 128), None, (16, 64)),
+        ("larger.ts", (96, 128), None, (48, 64)),
+        ("turned.mp4", (48, 64), lambda _, stream: stream.set_display_rotation(90), (48, 36)),
+    ],
+)
+def test_a_joined_recording_of_another_shape_is_not_squeezed(tmp_path, name, size, setup, white):
+    path = tmp_path / name
+    first = write(path, EVEN[:10]).read_bytes()
+    write(path, EVEN[:10], draw=lambda _: np.full((*size, 3), 255, np.uint8), setup=setup)
+    path.write_bytes(first + path.read_bytes())
+    *_, last = read_pictures(Source(path), 25)
+    lit = last[..., 1] > 127
+    assert lit.shape == (48, 64)
+    assert (lit.any(1).sum(), lit.any(0).sum()) == white
+
+
 def test_a_picture_that_stands_still_for_long_is_no_join(tmp_path):
     path = write(tmp_path / "screen.mkv", [0, 40, 60_000, 60_040])
     assert numbers(path, start=20, end=20.04) == [1]
@@ -430,6 +452,7 @@ def test_b_frames_without_times_of_display_come_in_order(tmp_path, name, codec, 
         assert numbers(path, start=first / 25, end=(first + 4) / 25) == [*range(first, first + 4)]
 
 
+@pytest.mark.slow
 def test_every_picture_of_a_real_avi_is_read(data):
     path = data / "faults/b-frames/we.avi"
     with av.open(path) as container:

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 from av.container import InputContainer
@@ -46,8 +47,14 @@ _PROGRESSIVE = 1
 
 _LONGEST = media.MAX_HOURS * 3600 * av.time_base
 
-_Frame = tuple[VideoFrame, float]
-"""With the aspect ratio of its pixels."""
+
+class _Frame(NamedTuple):
+    decoded: VideoFrame
+    pixel_aspect: float = 1.0
+    layout: object = None
+    """Differs from the last frame's where the picture's shape or rotation may have changed."""
+
+
 _TimedFrames = Generator[tuple[float, _Frame], None, None]
 
 
@@ -103,10 +110,14 @@ def _nearest_frames(
     source: Source, rate: float
 ) -> Generator[tuple[VideoFrame, PictureMaker], None, None]:
     read = _from_folder if media.media_kind(source.path) == "frames" else _from_video
-    maker = None
+    maker, last_layout = None, None
     with closing(read(source, rate)) as frames:
-        for frame, pixel_aspect in frames:
-            maker = maker or PictureMaker(source.path, frame, pixel_aspect, source.crop)
+        for frame, pixel_aspect, layout in frames:
+            if maker is None:
+                maker = PictureMaker(source.path, frame, pixel_aspect, source.crop)
+            elif layout != last_layout:
+                maker.refit(frame, pixel_aspect)
+            last_layout = layout
             yield frame, maker
 
 
@@ -121,7 +132,7 @@ def _from_folder(source: Source, rate: float) -> Generator[_Frame, None, None]:
             readable = os.access(files[index], os.R_OK)
             problem = "not a whole image of at most 8K" if readable else "missing or unreadable"
             raise InputError(files[index], problem) from error
-        yield from ((frame, 1.0) for _ in repeats)
+        yield from (_Frame(frame) for _ in repeats)
 
 
 def _from_video(source: Source, rate: float) -> Generator[_Frame, None, None]:
@@ -186,7 +197,7 @@ def _served_until(
         damage = error
     if whole and not gap and not damage:
         raise _still_image(path)
-    declared = float(frame[0].duration * (frame[0].time_base or 0))
+    declared = float(frame.decoded.duration * (frame.decoded.time_base or 0))
     end = time + (declared if declared > SHORTEST_FRAME else gap)
     media.check_length(path, end)
     yield end - media.TIE, frame
@@ -271,7 +282,7 @@ class _Decoder:
     def frames(self, start: float) -> _TimedFrames:
         """Frames at rising times from the key frame before `start`; none if it cannot be sought."""
         clock, stream = self._clock, self._stream
-        aspect = float(stream.sample_aspect_ratio or 1)
+        aspect, size = float(stream.sample_aspect_ratio or 1), (stream.width, stream.height)
         every_stream, shift = packets(self._container), 0
         if start > self._part.begins:
             self._sought = True
@@ -293,7 +304,10 @@ class _Decoder:
                         self._leave_out("frames whose time had already passed")
                         continue
                     self._time, frame.time_base = time, stream.time_base
-                    yield time, (frame, aspect)
+                    if size != (size := (frame.width, frame.height)):
+                        # The container states only the first recording's.
+                        aspect = float(stream.codec_context.sample_aspect_ratio or aspect)
+                    yield time, _Frame(frame, aspect, (self._part.begins, size))
             if self._time > -math.inf:
                 self._check_whole()
         finally:

@@ -24,6 +24,9 @@ LONGEST_SIDE = 1280
 THUMBNAIL_CELLS = 48
 """Along the longer side."""
 
+_SAME_SHAPE = 0.97
+"""Sizes are rounded to whole blocks, so aspect ratios this close are the same."""
+
 _WHITE_NITS = 203
 """What HDR gives a sheet of white paper (ITU-R BT.2408)."""
 _KNEE = 0.5
@@ -49,16 +52,25 @@ class PictureMaker:
         self.size = across, down
         """Width and height before any scaling down."""
         scale = min(1.0, LONGEST_SIDE / max(across, down))
-        self._scaled = [max(1, round(side * scale)) for side in stored]
+        self._canvas = self._fitted = [max(1, round(side * scale)) for side in (width, height)]
         # A crop is cut after scaling, so a wild pixel aspect would otherwise be paid in full.
-        check_pixels(path, *self._scaled)
+        check_pixels(path, *self._canvas)
         self._window = tuple(
             slice(int(start * scale), int(start * scale) + max(1, round(length * scale)))
             for start, length in ((top, down), (left, across))
         )
 
+    def refit(self, frame: VideoFrame, pixel_aspect: float) -> None:
+        """For frames of another shape or rotation, which get black bars and are not squeezed."""
+        self._transposed, self._flipped = _orientation(frame)
+        stored = np.array([frame.width * pixel_aspect, frame.height])
+        shares = (stored[::-1] if self._transposed else stored) / self._canvas
+        shares /= shares.max()
+        shares[shares > _SAME_SHAPE] = 1
+        self._fitted = [max(1, round(side)) for side in (shares * self._canvas).tolist()]
+
     def __call__(self, frame: VideoFrame) -> Picture:
-        width, height = self._scaled
+        width, height = self._fitted[::-1] if self._transposed else self._fitted
         with parsing(self._path, "its colours cannot be converted ({}); convert it to H.264"):
             converted = self._reformatter.reformat(frame, width, height, "rgb24", threads=1)
         rgb: cv2.typing.MatLike = converted.to_ndarray()
@@ -67,6 +79,10 @@ class PictureMaker:
         for axis, flipped in enumerate(self._flipped):
             if flipped:
                 rgb = cv2.flip(rgb, axis)
+        if self._fitted != self._canvas:
+            across, down = np.subtract(self._canvas, self._fitted).tolist()
+            bars = down // 2, down - down // 2, across // 2, across - across // 2
+            rgb = cv2.copyMakeBorder(rgb, *bars, cv2.BORDER_CONSTANT)
         picture = np.asarray(rgb[self._window], np.uint8)
         return _tone_mapped(picture, frame) if is_hdr(frame) else picture
 
