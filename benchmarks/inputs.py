@@ -32,7 +32,7 @@ def _once(name: str):
     def decorate(write: Callable) -> Callable[..., Path]:
         @wraps(write)
         def made(self, *arguments):
-            path = self.work / name.format(*arguments)
+            path = self.work / name.format(*arguments, release=self.release.name)
             done = path.with_name(f".{path.name}.done")
             if not done.exists():
                 shutil.rmtree(path, ignore_errors=True)
@@ -47,8 +47,8 @@ def _once(name: str):
 
 class Inputs:
     def __init__(self, data: Path, work: Path, release: Release = OURS) -> None:
-        """`release` prepares the corpora, so that it can read them too."""
-        self.data, self.work, self._run = data, work / "inputs", release.command
+        """`release` prepares the corpora that it is to be timed on, in its own format."""
+        self.data, self.work, self.release = data, work / "inputs", release
         self.work.mkdir(parents=True, exist_ok=True)
         self.videos = sorted((data / "wlasl/videos").glob("*.mp4"))
 
@@ -121,10 +121,10 @@ class Inputs:
         rows = [(f"{folder}/{n}.npy", f"{word.title()}.", word.upper(), "dev") for n, word in words]
         write_table(path, ("file", "text", "glosses", "split"), rows)
 
-    @_once("corpus-{}")
+    @_once("corpus-{} by {release}")
     def corpus(self, path: Path, count: int) -> None:
         languages = "--sign-language", "ase", "--written-language", "en"
-        self._run("prepare", "table", self.table(count), "--output", path, *languages)
+        self.release.command("prepare", "table", self.table(count), "--output", path, *languages)
 
     def wlasl(self, count: int | None, *splits: str) -> Path:
         """A folder of real clips in which a hand is seen, by default from train and dev."""
@@ -144,7 +144,7 @@ class Inputs:
 
     @_once("phoenix")
     def phoenix(self, path: Path) -> None:
-        self._run("prepare", "phoenix14t", self.data / "phoenix14t", "--output", path)
+        OURS.command("prepare", "phoenix14t", self.data / "phoenix14t", "--output", path)
 
     @_once("dev-glosses-{}.txt")
     def dev_glosses(self, path: Path, count: int | None) -> None:
@@ -180,12 +180,14 @@ class Inputs:
         spread = np.random.default_rng(0).normal(size=(rows[0].size, 1024))
         np.save(path, (rows.reshape(steps, -1) @ spread).astype(np.float32))
 
-    @_once("dense-corpus-{}")
+    @_once("dense-corpus-{} by {release}")
     def dense_corpus(self, path: Path, steps: int) -> None:
         texts, file = enumerate(self.sentences()[:200]), self.features(steps).name
         rows = [(n, file, text, "train" if n else "dev") for n, text in texts]
-        write_table(table := path.with_suffix(".csv"), ("id", "file", "text", "split"), rows)
-        self._run("prepare", "table", table, "--output", path)
+        write_table(
+            table := self.work / f"dense-{steps}.csv", ("id", "file", "text", "split"), rows
+        )
+        self.release.command("prepare", "table", table, "--output", path)
 
     @_once("dense-model")
     def dense_model(self, path: Path) -> None:
@@ -193,7 +195,7 @@ class Inputs:
         corpus = self.dense_corpus(20)
         changes = "training.steps=1", "training.dev_metric=bleu4", "subwords.size=300"
         settings = [part for change in changes for part in ("--set", change)]
-        self._run("train", "tarres2023", "--corpus", corpus, "--output", path, *settings)
+        self.release.command("train", "tarres2023", "--corpus", corpus, "--output", path, *settings)
 
 
 def write_table(path: Path, header: tuple[str, ...], rows: list[tuple]) -> None:

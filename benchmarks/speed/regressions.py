@@ -1,7 +1,7 @@
 """The main commands by an earlier release and by this checkout, in turns, as ratios of time.
 
 DATA holds phoenix14t/, wlasl/ and how2sign/. Both sides run on this environment's libraries, with
-their own defaults, and read the same inputs, which the earlier release prepares. Each side's
+their own defaults, and read the same inputs; each prepares its own corpora. Each side's
 quickest round counts. A faster start can hide slower work, so the jobs that have a Python call in
 both releases are also timed from that call, with the model loaded.
 
@@ -42,10 +42,10 @@ def main(parser):
     add("--scale", type=float, default=1, help="multiplies the sizes")
     options, faults = parser.parse_args(), []
     old = options.baseline
-    made = Inputs(options.data, options.work / "baseline", old)
+    made = {side: Inputs(options.data, options.work, side) for side in (old, OURS)}
 
     def compared(title, by, ways):
-        sides = {side: partial(measured, by, ways, options.work, side) for side in (old, OURS)}
+        sides = {side: partial(measured, by, ways[side], options.work, side) for side in made}
         try:
             costs = in_turns(sides, options.rounds).values()
         except RuntimeError as error:
@@ -63,7 +63,7 @@ def main(parser):
         for name in options.only:
             size, interfaces = CASES[name]
             size = max(3, round(size * options.scale))
-            ways = JOBS[name].ways(made, size)
+            ways = {side: JOBS[name].ways(inputs, size) for side, inputs in made.items()}
             for interface, by in interfaces.items():
                 yield compared(f"{JOBS[name].title.format(size)}: {interface}", by, ways)
 
