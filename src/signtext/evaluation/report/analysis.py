@@ -23,7 +23,10 @@ from signtext.translation import inputs
 from signtext.translation.attention import attention_map, lacks_attention
 from signtext.translation.model import Model
 
-__all__ = ["KINDS", "DetailComparer", "Details", "detail_finder"]
+_LENGTH_LIMITS = (5, 10, 15, 20, 30)
+_LENGTH_NAMES = ("up to 5", "6 to 10", "11 to 15", "16 to 20", "21 to 30", "over 30")
+_MAPS = 6
+"""How many sentences get an attention map."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +64,6 @@ class DetailComparer(DetailFinder):
 def detail_finder(language: str | None) -> DetailComparer | None:
     lists = word_lists(language)
     return DetailComparer(lists) if lists else None
-
-
-_LENGTH_LIMITS = (5, 10, 15, 20, 30)
-_LENGTH_NAMES = ("up to 5", "6 to 10", "11 to 15", "16 to 20", "21 to 30", "over 30")
 
 
 @dataclass(frozen=True, slots=True)
@@ -204,9 +203,6 @@ def _share(value: float, low: float, high: float) -> float:
     return (value - low) / (high - low) if high > low else 0.5
 
 
-_SENTENCES = 6
-
-
 @dataclass(frozen=True, slots=True)
 class Maps:
     by_clip: Mapping[str, AttentionMap] = field(default_factory=dict)
@@ -225,7 +221,7 @@ def attention_maps(
     features = FeatureStore.of_corpus(corpus.folder, store)
     reader = reader_of(model, features)
     maps = {}
-    for sentence in written[:: max(1, len(written) // _SENTENCES)][:_SENTENCES]:
+    for sentence in written[:: max(1, len(written) // _MAPS)][:_MAPS]:
         clip = clips[sentence.id]
         if len(model.stages) > 1:
             found = attention_map(model, tuple(sentence.glosses or ()))

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from signtext.evaluation.report.analysis import (
-    KINDS,
     Breakdown,
     Details,
     detail_finder,
@@ -20,6 +19,7 @@ from signtext.evaluation.result import Evaluation
 from signtext.formats.attention import as_svg
 from signtext.metrics.measurement import LABELS, Scores
 from signtext.system.replacing import check_page, write_page
+from signtext.text.guard.details import KINDS
 
 if TYPE_CHECKING:
     from signtext.evaluation.report.analysis import Maps
