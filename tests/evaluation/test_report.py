@@ -97,7 +97,10 @@ def test_markup_stays_text_and_nothing_is_fetched(render):
     page, plain = page_with(markup), page_with("plain")
     assert [(e.tag, e.keys()) for e in page.iter()] == [(e.tag, e.keys()) for e in plain.iter()]
     assert rows(page, "sentences")[0][0] == markup
-    assert page.xpath("//@src | //@href") == ["data:,", "#left-out"]
+    assert page.xpath("//@src | //@href") == [
+        "data:,",
+        *(f"#{id}" for id in ("left-out", "sentence-list", "score-tables", "terms")),
+    ]
     assert not re.search(r"url\(|@import", page.findtext(".//style"))
 
 

@@ -22,9 +22,12 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 from pympi import Eaf
 
+import signtext
+from signtext.core.clip import Clip
 from signtext.core.errors import InputError
 from signtext.core.segment import Gloss, Segment
-from signtext.corpora.manifest import read_corpus
+from signtext.corpora.manifest import Corpus, CorpusInfo, read_corpus
+from signtext.corpora.preview import write_preview
 from signtext.formats.video import video_duration
 
 pytestmark = pytest.mark.slow
@@ -846,3 +849,50 @@ def test_the_example_page_works_only_from_an_allowed_origin(user, serve, markup)
         user.sees("#status", "needs its token")
         translate(allowed, TOKEN)
         expect(user.find("#lines li")).to_have_text([markup, "[unclear]"])
+
+
+# The reports.
+
+
+def test_the_evaluation_report_explains_itself(user, tmp_path):
+    def report(*clips):
+        corpus = Corpus(tmp_path, CorpusInfo("weather"), {"train": [], "dev": clips, "test": []})
+        signtext.evaluate("dgs-weather", corpus, resamples=20, report=tmp_path / "report.html")
+        user.page.goto((tmp_path / "report.html").as_uri())
+
+    # The references have nothing to do with the glosses, so a swap does no harm.
+    signs = ["REGEN", "SONNE", "WIND", "SCHNEE"]
+    clips = [Clip(sign, text="guten abend .", glosses=("MORGEN", sign)) for sign in signs]
+    user.page.set_viewport_size(PHONE)
+    report(*clips)
+    expect(user.find("#warnings p").first).to_contain_text("does no better")
+    expect(user.page.get_by_text("does no better")).to_be_in_viewport()
+    expect(user.page.get_by_text("The input was typed glosses")).to_be_in_viewport()
+    user.sees("dt:text-is('inputs swapped') + dd", "another clip's input")
+    user.sees("dt:text-is('Right') + dd", "chrF is at least 60")
+    assert user.page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert serious_faults(user.page) == {}
+    user.page.get_by_role("link", name="Read the sentences").click()
+    expect(user.find("#sentences")).to_be_in_viewport()
+
+    report(clips[0])
+    user.sees("#warnings", "one clip")
+    expect(user.page.get_by_text("inputs swapped")).to_have_count(0)
+
+
+def test_the_preview_shows_every_video_and_says_how_much(user, tmp_path):
+    clips = [
+        Clip(f"{name}{at}", video, at / 10, at / 10 + 0.5, f"Sentence {at}.")
+        for name, count in [("a", 30), ("b", 1), ("c", 1)]
+        for video in [write_video(tmp_path / f"{name}.mp4")]
+        for at in range(count)
+    ]
+    write_preview(Corpus(tmp_path, CorpusInfo("three"), {"train": clips}), tmp_path / "p.html")
+    user.page.set_viewport_size(PHONE)
+    user.page.goto((tmp_path / "p.html").as_uri())
+    user.sees("body", "10 of 32 sentences, from 3 of 3 videos")
+    places = user.find("small").all_text_contents()
+    assert len(set(places)) == 10 and [place[-5] for place in places] == list("aaaaaaaabc")
+    assert user.find("meta[name=viewport]").count() == 1
+    assert user.page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert serious_faults(user.page) == {}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from signtext.evaluation.calibration import RIGHT_FROM_CHRF
 from signtext.evaluation.report.analysis import (
     Breakdown,
     Details,
@@ -51,6 +52,7 @@ def write_report(
     page = templates.get_template("report.html.jinja").render(
         evaluation=evaluation,
         labels=LABELS,
+        right_from_chrf=RIGHT_FROM_CHRF,
         score_tables=_by_metrics(evaluation),
         curves=training_curves(evaluation.history),
         breakdown=breakdown,
