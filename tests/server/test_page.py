@@ -153,14 +153,17 @@ class User:
         assert warned == ("only in this browser" in self.find("#unsaved").text_content())
         return warned
 
-    def drop(self, file):
+    def drop(self, *files):
         self.page.evaluate(
-            """([name, bytes]) => {
+            """(files) => {
               const dataTransfer = new DataTransfer();
-              dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+              for (const [name, hex] of files) {
+                const bytes = Uint8Array.from(hex.match(/../g), (pair) => parseInt(pair, 16));
+                dataTransfer.items.add(new File([bytes], name));
+              }
               dispatchEvent(new DragEvent("drop", { dataTransfer }));
             }""",
-            [file["name"], list(file["buffer"])],
+            [[file["name"], file["buffer"].hex()] for file in files],
         )
 
     def start_recording(self):
@@ -349,6 +352,10 @@ def test_a_download_loads_back_beside_its_video(user):
     assert user.save() == [("Grüße & more.", None), (None, ("WHAT",))]
     user.press("Undo")
     user.shows(SHOWN)
+    user.press("Close")
+    user.drop(files["json"], landmarks())
+    user.sees("#status", "Done")
+    user.shows(lines)
     user.drop(files["txt"])
     user.sees("#problem", "a.txt: only a transcript with times")
 
@@ -733,7 +740,10 @@ def test_signs_are_found_as_people_type_them(user):
 
 
 def test_a_renamed_file_is_not_blamed_on_the_connection_or_kept_twice(user, untracked, tmp_path):
+    """With no room in the browser's storage, the page has only the user's own file."""
+    user.page.evaluate("() => { IDBObjectStore.prototype.put = () => { throw new Error(); }; }")
     user.open(path := write_video(tmp_path / "a.mp4"))
+    expect(user.find("#full")).to_be_visible()
     user.part(0, "text").fill("Us.")
     user.save()
     path = path.rename(tmp_path / "a.mov")
@@ -743,6 +753,24 @@ def test_a_renamed_file_is_not_blamed_on_the_connection_or_kept_twice(user, untr
     user.open(path)
     assert user.save() == [("Us.", None), ("Damp.", None)]
     assert len(list((user.site.folder / "media").iterdir())) == 1
+
+
+def test_the_browsers_copy_outlives_the_file(user, untracked, tmp_path):
+    user.page.evaluate(
+        """() => { const { put } = IDBObjectStore.prototype;
+          window.stored = [];
+          IDBObjectStore.prototype.put = function (value, key) {
+            this.transaction.addEventListener("complete", () => stored.push(key[1]));
+            return put.call(this, value, key);
+          }; }"""
+    )
+    user.open(path := write_video(tmp_path / "a.mp4"))
+    user.part(0, "text").fill("Us.")
+    user.page.wait_for_function("() => window.stored.filter((part) => part === 'file').length > 1")
+    path.unlink()
+    user.page.reload()
+    user.page.wait_for_function("() => video.readyState > 1")
+    assert user.save() == [("Us.", None)]
 
 
 def test_a_drop_during_the_save_notice_closes_it(user):

@@ -1,5 +1,7 @@
 // The server's routes.
 
+import { isReadable } from "./dom.js";
+
 const UNREACHABLE = "the connection to the server was lost; check that it is running and try again";
 
 // The token leaves the address bar at once, so that it is not copied with the link.
@@ -21,12 +23,8 @@ function refusal(status, body) {
 
 /** A browser reports a file that it can no longer read as it does a lost connection. */
 async function whyUnsent(file) {
-  try {
-    await file?.slice(0, 1).arrayBuffer();
-    return UNREACHABLE;
-  } catch {
-    return `${file.name} was moved, renamed or changed; choose it again, and your edits will stay`;
-  }
+  if (await isReadable(file)) return UNREACHABLE;
+  return `${file.name} was moved, renamed or changed; choose it again, and your edits will stay`;
 }
 
 async function call(path, body, file) {

@@ -1,3 +1,5 @@
+// What every part of the page uses: elements, wording, problems and files.
+
 export const $ = (id) => document.getElementById(id);
 
 export function element(tag, text) {
@@ -32,6 +34,15 @@ export const reporting = (action) => async (...given) => {
     showProblem(error.message);
   }
 };
+
+export async function isReadable(file) {
+  try {
+    await file?.slice(0, 1).arrayBuffer();
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 export function saveAs(content, name) {
   const link = document.createElement("a");

@@ -1,6 +1,6 @@
 // Plays a video under its landmarks or, where there is no picture to show, the landmarks alone.
 
-import { $, clock } from "./dom.js";
+import { $, clock, isReadable, showProblem } from "./dom.js";
 import { Skeleton } from "./skeleton.js";
 
 /** Sends "time" whenever its position is drawn. Times count from the recording's first frame. */
@@ -26,8 +26,6 @@ class Player extends EventTarget {
     this.#video.onended = () => this.#pause();
     // A hidden tab draws no frames, but its video plays on.
     this.#video.ontimeupdate = () => this.#playing && document.hidden && this.#advance(performance.now());
-    // The server reads more formats than a browser plays.
-    this.#video.onerror = () => this.#showPicture(false);
     new ResizeObserver(() => this.show()).observe($("stage"));
   }
 
@@ -44,6 +42,11 @@ class Player extends EventTarget {
       this.#origin = keepsThem ? origin : 0;
       this.#showPicture(this.#video.videoWidth > 0);
       this.#seek(this.time);
+    };
+    // The server reads more formats than a browser plays.
+    this.#video.onerror = async () => {
+      if (await isReadable(file)) this.#showPicture(false);
+      else showProblem(`${file.name} was moved, renamed or changed; reload the page to watch it again`);
     };
     this.#video.load();
     this.#showPicture(hasPicture);

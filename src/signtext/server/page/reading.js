@@ -56,7 +56,7 @@ export function read(file, { waiting, segments } = {}) {
     if (transcript.record.ending === "done") transcript.forgetUnedited();
     transcript.update({ name: file.name, duration, origin, recorded, onlyCopy, ending: null, why: null });
     transcript.addSaved(corrections);
-    shelf.put(transcript, "file", file).then(() => waiting && shelf.discard(waiting));
+    shelf.putFile(transcript, file).then(() => waiting && shelf.discard(waiting));
     $("notice").close();
     shelf.show(transcript);
     player.open(file, transcript.record, new Skeleton());

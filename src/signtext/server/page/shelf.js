@@ -78,21 +78,33 @@ class Shelf extends EventTarget {
   }
 
   /** Stores a transcript's "file" or its "hands". */
-  async put({ id }, part, value) {
-    this.#parts.set(id, { ...this.#parts.get(id), [part]: value });
-    try {
-      await transact("readwrite", (parts) => parts.put(value, [id, part]));
-    } catch {
+  async put(transcript, part, value) {
+    // It may have been discarded while its file was being copied.
+    if (this.get(transcript.id) !== transcript) return;
+    this.#remember(transcript, part, value);
+    await transact("readwrite", (parts) => parts.put(value, [transcript.id, part])).catch(() => {
       this.full = true;
       this.#announce();
-    }
+    });
   }
 
-  /** The stored copy comes first, since it does not mind if the user's own file is moved. */
-  async take({ id }, part) {
-    const stored = await transact("readonly", (parts) => parts.get([id, part])).catch(() => {});
-    if (stored && !this.full) this.#parts.set(id, { ...this.#parts.get(id), [part]: stored });
-    return this.#parts.get(id)?.[part] ?? stored;
+  /** A chosen file is only a reference, which breaks if the file is moved, so it is copied too. */
+  async putFile(transcript, file) {
+    if (file === this.#parts.get(transcript.id)?.file) return;
+    await this.put(transcript, "file", file);
+    const copy = await new Response(file.stream()).blob().catch(() => null);
+    if (copy && !this.full) await this.put(transcript, "file", new File([copy], file.name, { type: file.type }));
+  }
+
+  async take(transcript, part) {
+    const read = () => transact("readonly", (parts) => parts.get([transcript.id, part])).catch(() => {});
+    const value = this.#parts.get(transcript.id)?.[part] ?? (await read());
+    if (value) this.#remember(transcript, part, value);
+    return value;
+  }
+
+  #remember({ id }, part, value) {
+    this.#parts.set(id, { ...this.#parts.get(id), [part]: value });
   }
 
   #make(id, record) {
