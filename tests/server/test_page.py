@@ -529,25 +529,26 @@ def test_no_sequence_of_steps_loses_an_edit(user, seed):
     user.open()
     history = []
 
-    def save(fault):
-        if user.find("#save").is_disabled():
-            return
-        if not fault:
-            wanted = []
-            for row in rows:
-                text = row["badge"] in ("Confirmed", "Text confirmed") and row["shown"]
-                signs = row["badge"] in ("Confirmed", "Signs confirmed", "Signs only")
-                signs = signs and "[unclear]" not in row["signs"].lower() and row["signs"].split()
-                if "[unclear]" in row["text"] and "[unclear]" in row["shown"]:
-                    break
-                if text or signs:
-                    wanted.append((text or None, tuple(signs) if signs else None))
-            else:
-                assert user.save() == wanted
-            return
-        page.route("**/api/corrections?*", fault, times=1)
-        user.start_saving()
-        user.sees("#outcome", "not saved")
+    def save():
+        wanted = []
+        for row in rows:
+            text = row["shown"] if row["badge"] in ("Confirmed", "Text confirmed") else None
+            confirmed = row["badge"] in ("Confirmed", "Signs confirmed", "Signs only")
+            signs = row["signs"].split() if confirmed else []
+            signs = () if "[unclear]" in row["signs"].lower() else tuple(signs)
+            if text or signs:
+                wanted.append((text, signs or None))
+        if user.find("#save").is_enabled():
+            assert user.save() == wanted
+        else:
+            assert not wanted
+
+    def fail_to_save(fault):
+        if user.find("#save").is_enabled():
+            page.route("**/api/corrections?*", fault, times=1)
+            with page.expect_request("**/api/corrections?*"):
+                user.start_saving()
+            user.sees("#outcome", "not saved")
 
     def download():
         format = chance.choice(["txt", "srt", "vtt", "eaf", "json"])
@@ -577,9 +578,9 @@ def test_no_sequence_of_steps_loses_an_edit(user, seed):
         user.sees("#problem", "not a video")
 
     harmless = [
-        *[download, partial(save, None)] * 2,
-        partial(save, lambda route: route.abort()),
-        partial(save, lambda route: route.fulfill(status=507, json={"detail": "full"})),
+        *[download, save] * 2,
+        partial(fail_to_save, lambda route: route.abort()),
+        partial(fail_to_save, lambda route: route.fulfill(status=507, json={"detail": "full"})),
         *(reload, reload_unanswered, refuse),
     ]
     for step in range(30):
@@ -624,7 +625,7 @@ def test_no_sequence_of_steps_loses_an_edit(user, seed):
                 assert was == now
     rows = page.evaluate(ROWS)
     download()
-    save(None)
+    save()
 
 
 # Watching.
@@ -633,7 +634,7 @@ def test_no_sequence_of_steps_loses_an_edit(user, seed):
 @pytest.mark.parametrize(("name", "offset"), [("a.mp4", 0), ("b.mp4", 5), ("c.mkv", 5)])
 def test_choosing_a_line_plays_exactly_that_line(user, untracked, tmp_path, name, offset):
     user.open(write_video(tmp_path / name, offset=offset))
-    user.page.wait_for_function("() => video.readyState > 1")
+    user.page.wait_for_function(f"() => video.readyState > 1 && video.currentTime == {offset}")
     user.page.evaluate(
         """() => {
           const pen = document.createElement("canvas").getContext("2d");

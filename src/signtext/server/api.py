@@ -1,4 +1,4 @@
-"""The routes. docs/serving.md is their reference."""
+"""The routes. docs/guides/serving.md is their reference."""
 
 import asyncio
 import logging

@@ -2,7 +2,7 @@
 
 import { isReadable } from "./dom.js";
 
-const UNREACHABLE = "the connection to the server was lost; check that it is running and try again";
+export const UNREACHABLE = "the connection to the server was lost; check that it is running and try again";
 
 // The token leaves the address bar at once, so that it is not copied with the link.
 if (location.hash.startsWith("#token=")) {
@@ -56,6 +56,7 @@ export function translate(file, onEvent) {
   const request = new XMLHttpRequest();
   let read = 0;
   let ended = false;
+  let aborted = false;
   let job;
 
   function report(event) {
@@ -77,15 +78,14 @@ export function translate(file, onEvent) {
     if (!read) report({ event: "uploading", share: loaded / (total || 1) });
   };
   request.onprogress = request.onload = readLines;
-  request.onabort = () => {
-    // A browser may go on reading an aborted answer, so the server would not notice.
-    if (job && !ended) fetch(`api/jobs/${job}`, { method: "DELETE", headers, keepalive: true }).catch(() => {});
-    report({ event: "cancelled" });
-  };
   request.onloadend = async () => {
+    // A browser may go on reading an answer that it gave up on, so the server would not notice.
+    if (job && !ended) fetch(`api/jobs/${job}`, { method: "DELETE", headers, keepalive: true }).catch(() => {});
+    if (aborted) return report({ event: "cancelled" });
     const refused = request.status >= 400 && refusal(request.status, request.responseText);
     report({ event: "error", detail: refused ? refused.message : await whyUnsent(file) });
   };
+  request.onabort = () => (aborted = true);
   request.open("POST", `api/translations?${named(file)}`);
   for (const [name, value] of Object.entries(headers)) request.setRequestHeader(name, value);
   request.send(file);

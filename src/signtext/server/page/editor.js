@@ -22,8 +22,7 @@ function neighbours(line) {
 
 function badge(line) {
   if (Line.isEmpty(line)) return "Left out";
-  if (!Line.isClear(line)) return Line.isConfirmed(line, "signs") ? "Signs only" : "Not sure";
-  if (Line.isUnclear(line)) return "Not sure";
+  if (Line.isUnclear(line)) return Line.isConfirmed(line, "signs") ? "Signs only" : "Not sure";
   if (line.confirmed.length === 1) return Line.isConfirmed(line, "text") ? "Text confirmed" : "Signs confirmed";
   if (line.confirmed.length) return "Confirmed";
   return line.retimed || shelf.open.record.draft.loaded ? "Unconfirmed" : "Sure";

@@ -9,8 +9,8 @@ class Player extends EventTarget {
   time = 0;
   #video = $("video");
   #duration = 0;
-  /** What the video's own clock reads at the first frame. */
-  #origin = 0;
+  /** What the video's own clock reads at the first frame, once that is known. */
+  #origin = null;
   #stopAt = 0;
   #playing = false;
   #frame = 0;
@@ -31,17 +31,18 @@ class Player extends EventTarget {
 
   open(file, { duration, origin }, skeleton) {
     this.#pause();
-    [this.skeleton, this.#duration, this.time, this.#origin] = [skeleton, duration, 0, 0];
+    [this.skeleton, this.#duration, this.time, this.#origin] = [skeleton, duration, 0, null];
     URL.revokeObjectURL(this.#video.src);
     const hasPicture = Boolean(file) && !/\.(npy|pose|parquet)$/i.test(file.name);
     if (hasPicture) this.#video.src = URL.createObjectURL(file);
     else this.#video.removeAttribute("src");
     this.#video.onloadedmetadata = () => {
-      // Chromium keeps a file's timestamps. A browser that counts from zero shows neither sign.
-      const keepsThem = this.#video.currentTime > 0 || this.#video.duration > duration + origin / 2;
-      this.#origin = keepsThem ? origin : 0;
       this.#showPicture(this.#video.videoWidth > 0);
-      this.#seek(this.time);
+      if (origin <= 0) return this.#setOrigin(0);
+      // Chromium keeps a file's timestamps and Firefox counts from zero. The first frame tells which.
+      this.#video.requestVideoFrameCallback((_, { mediaTime }) => {
+        if (this.#origin === null) this.#setOrigin(mediaTime > origin / 2 ? origin : 0);
+      });
     };
     // The server reads more formats than a browser plays.
     this.#video.onerror = async () => {
@@ -77,9 +78,14 @@ class Player extends EventTarget {
     this.dispatchEvent(new Event("time"));
   }
 
+  #setOrigin(origin) {
+    this.#origin = origin;
+    this.#seek(this.time);
+  }
+
   #seek(time) {
     this.time = time;
-    if (!this.#video.hidden && this.#video.readyState) this.#video.currentTime = this.#origin + time;
+    if (!this.#video.hidden && this.#origin !== null) this.#video.currentTime = this.#origin + time;
     this.show();
   }
 
@@ -113,7 +119,7 @@ class Player extends EventTarget {
     cancelAnimationFrame(this.#frame);
     const now = performance.now();
     if (this.#video.hidden) this.time += (now - before) / 1000;
-    else if (this.#video.readyState) this.time = Math.max(0, this.#video.currentTime - this.#origin);
+    else if (this.#origin !== null) this.time = Math.max(0, this.#video.currentTime - this.#origin);
     if (this.time >= this.#stopAt) {
       this.#pause();
       this.#seek(this.#stopAt);

@@ -26,7 +26,8 @@ export async function reopen(transcript) {
   const [file, hands] = await Promise.all(["file", "hands"].map((part) => shelf.take(transcript, part)));
   if (shelf.open !== transcript) return;
   player.open(file, transcript.record, new Skeleton(hands));
-  if (!file || !transcript.record.ending) read(await fileOf(transcript));
+  // Firefox reports a reload during a job as a lost connection.
+  if (!file || [null, api.UNREACHABLE].includes(transcript.record.ending)) read(await fileOf(transcript));
 }
 
 /** Ends the job without a trace, so that its transcript reads on when it is next opened. */
