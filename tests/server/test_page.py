@@ -460,6 +460,9 @@ def test_lines_are_split_joined_and_retimed(user):
     ]
     user.part(0, "join").click()
     user.shows(["We. Wet. [unclear]", "My", "book."])
+    user.part(2, "split").click()
+    user.shows(["We. Wet. [unclear]", "My", "book.", "[unclear]"])
+    assert user.read("eaf")[1] == ["WE", "WET", "[unclear]", "MY", "BOOK"]
 
 
 def test_a_partial_download_says_so(user):

@@ -36,9 +36,12 @@ export const isUnclear = (line) => shownText(line).includes(UNCLEAR);
 /** A line whose text was emptied stays in the list, to be typed in, but is in no download. */
 export const isEmpty = (line) => !shownText(line) && !(isConfirmed(line, "signs") && line.signs.length);
 
+/** `signsClear` keeps sure signs in view where a split has left them without words. */
+const showsSigns = (line) => isClear(line) || isConfirmed(line, "signs") || Boolean(line.signsClear);
+
 export function shownSigns(line) {
   if (isEmpty(line)) return [];
-  return isClear(line) || isConfirmed(line, "signs") ? line.signs : line.signs.map(() => UNCLEAR);
+  return showsSigns(line) ? line.signs : line.signs.map(() => UNCLEAR);
 }
 
 const isTimed = (line) => line.signs.length === line.spans.length;
@@ -120,7 +123,8 @@ export function split(line, time, caret) {
   return [line.id, newId()].map((id, half) => {
     const text = texts[half].join(" ");
     // A half that got no words is unclear, not emptied.
-    const unsaid = !text && { sure: false, confirmed: line.confirmed.filter((part) => part !== "text") };
+    const confirmed = line.confirmed.filter((part) => part !== "text");
+    const unsaid = !text && { sure: false, confirmed, signsClear: showsSigns(line) };
     const parts = { id, text, signs: signs[half], spans: spans[half], alternatives: [], guess: "" };
     return retimed({ ...line, ...parts, ...unsaid }, edges[half], edges[half + 1]);
   });
@@ -130,19 +134,16 @@ export function split(line, time, caret) {
 export function join(first, second) {
   const both = [first, second];
   const sure = both.some(isClear);
-  const showsSigns = sure || both.some((line) => isConfirmed(line, "signs"));
+  const signsClear = both.some(showsSigns);
   return {
     ...first,
     end: Math.max(first.end, second.end),
     text: words(both.map((line) => (sure ? shownText(line) : line.text)).join(" ")).join(" "),
-    signs: both.flatMap((line) => (showsSigns ? shownSigns(line) : line.signs)),
+    signs: both.flatMap((line) => (signsClear ? shownSigns(line) : line.signs)),
     spans: both.every(isTimed) ? both.flatMap((line) => (isEmpty(line) ? [] : line.spans)) : [],
     confidence: Math.min(first.confidence, second.confidence),
-    confirmed: ["signs", "text"].filter((part) => {
-      const confirmed = both.filter((line) => isConfirmed(line, part)).length;
-      return confirmed === 2 || (confirmed === 1 && part === "signs" && !sure);
-    }),
-    ...{ sure, alternatives: [], guess: "", retimed: true },
+    confirmed: first.confirmed.filter((part) => isConfirmed(second, part)),
+    ...{ sure, signsClear, alternatives: [], guess: "", retimed: true },
   };
 }
 

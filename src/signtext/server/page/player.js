@@ -23,9 +23,9 @@ class Player extends EventTarget {
       this.#seek($("seek").valueAsNumber);
     };
     $("overlay").onchange = () => this.show();
-    this.#video.onended = () => this.#pause();
+    this.#video.onended = () => this.#playing && this.#finish();
     // A hidden tab draws no frames, but its video plays on.
-    this.#video.ontimeupdate = () => this.#playing && document.hidden && this.#advance(performance.now());
+    this.#video.ontimeupdate = () => this.#playing && this.#advance(performance.now());
     new ResizeObserver(() => this.show()).observe($("stage"));
   }
 
@@ -115,18 +115,19 @@ class Player extends EventTarget {
     this.#video.pause();
   }
 
+  #finish() {
+    this.#pause();
+    this.#seek(this.#stopAt);
+  }
+
   #advance(before) {
     cancelAnimationFrame(this.#frame);
     const now = performance.now();
     if (this.#video.hidden) this.time += (now - before) / 1000;
     else if (this.#origin !== null) this.time = Math.max(0, this.#video.currentTime - this.#origin);
-    if (this.time >= this.#stopAt) {
-      this.#pause();
-      this.#seek(this.#stopAt);
-    } else {
-      this.show();
-      this.#frame = requestAnimationFrame(() => this.#advance(now));
-    }
+    if (this.time >= this.#stopAt) return this.#finish();
+    this.show();
+    this.#frame = requestAnimationFrame(() => this.#advance(now));
   }
 }
 
