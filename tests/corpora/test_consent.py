@@ -34,6 +34,7 @@ def shared(tmp_path):
     return receive
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("field", ["media", "features", "dictionary"])
 @pytest.mark.parametrize("way", ["relative", "absolute", "link", "linked folder", "frame", "twin"])
 def test_every_way_out_is_refused_until_the_user_agrees(shared, private, field, way):
@@ -122,6 +123,7 @@ def test_consent_that_cannot_be_saved_holds_for_this_run(shared, private, monkey
     assert "later commands need --allow-outside" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("written", ["../Videos/private.mp4", "{private}"])
 def test_a_table_is_no_consent_for_files_outside_its_folder(tmp_path, private, written):
     (table := tmp_path / "Downloads/t.csv").parent.mkdir()

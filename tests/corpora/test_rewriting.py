@@ -137,6 +137,7 @@ def test_a_line_with_a_typing_error_stops_the_run(prepare, folder):
     assert "mine" in (folder / "dev.jsonl").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("older", [False, True])
 def test_splits_that_are_prepared_one_by_one_all_stay(prepare, folder, older):
     prepare("a", "b", name="first", split="train", sign_language="ase", terms="CC0")
@@ -157,6 +158,7 @@ def test_a_source_that_is_given_another_split_moves_there(prepare):
     assert prepare(*"abcde", split="dev") == {"dev": list("abcde")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("older", [False, True])
 def test_the_seed_is_a_field_and_keeps_the_sides(prepare, folder, older):
     texts = [f"s{n}" for n in range(60)]

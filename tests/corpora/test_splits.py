@@ -55,6 +55,7 @@ def sides(splits):
     return {clip.id: split for split, clips in splits.items() for clip in clips}
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.tuples(st.integers(0, 30), st.sampled_from([None, *"abcdefgh"])), min_size=1),
     st.integers(1, 30),

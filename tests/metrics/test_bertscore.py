@@ -22,7 +22,6 @@ PAIRS = [
 ]
 
 
-@pytest.mark.slow
 def test_equals_the_authors_package():
     pytest.importorskip("transformers")
     # Enough pairs for a second batch.

@@ -58,6 +58,7 @@ def test_the_files_and_our_blacklist_are_the_golden_ones(data, golden):
     assert sums == golden["sha256"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("corpus", "variant", "period"),
     [
@@ -96,6 +97,7 @@ def test_lowercased_bleu(golden, sides):
     assert rounded(values, BLEUS) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", ["tarres", "tarres_both_sides_lowercased_first"])
 def test_tarres(golden, sides, variant):
     lowercase = variant != "tarres"
@@ -130,6 +132,7 @@ def test_tarres(golden, sides, variant):
     assert plain.values == {"rbleu": values["rbleu_all"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "corpus", ["phoenix_signjoey_test_gloss", "stmc_dev_gloss", "stmc_test_gloss"]
 )

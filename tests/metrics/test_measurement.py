@@ -18,6 +18,7 @@ def mean_of(values):
     return Measurement({"mean": mean_metric(values)}, "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "metric"), [("bleu4", BLEU()), ("chrf", CHRF())])
 def test_intervals_are_as_wide_as_sacrebleus(sides, name, metric, monkeypatch):
     monkeypatch.delenv("SACREBLEU_SEED", raising=False)
@@ -39,6 +40,7 @@ def test_a_system_does_not_differ_from_itself(sides):
     assert set(system.compare(system, 100).p_values.values()) == {1.0}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize(("z", "p"), [(1.0, 0.3173), (1.96, 0.05), (6.0, 0.0)])
 def test_p_values_agree_with_a_paired_z_test(sign, z, p):

@@ -16,6 +16,7 @@ def reduced(line):
     return " ".join(content_words(line))
 
 
+@pytest.mark.slow
 @given(SENTENCES)
 def test_several_references_score_as_in_sacrebleu(sentences):
     guessed, wanted, further = zip(*sentences, strict=True)
@@ -35,6 +36,7 @@ def test_an_output_that_equals_any_reference_is_perfect():
     assert measured.signature.endswith("|most-refs:3")
 
 
+@pytest.mark.slow
 @given(SENTENCES)
 def test_the_oracle_keeps_the_wording_that_sacrebleu_scores_highest(sentences):
     guessed, wanted, paraphrases = zip(*sentences, strict=True)

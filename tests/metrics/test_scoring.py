@@ -18,6 +18,7 @@ corpora = st.lists(st.tuples(lines, lines), min_size=1, max_size=5)
 glosses = st.lists(st.sampled_from("ABC"), max_size=5)
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(corpora)
 def test_bleu_and_chrf_equal_sacrebleus(pairs):

@@ -35,6 +35,7 @@ def test_twins_found_from_landmarks_are_the_listed_ones(data, dictionary):
     assert len(found & listed) >= 0.85 * len(found | listed) > 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distort", [False, True])
 def test_spans_are_ordered_and_joins_are_smooth_and_seeded(dictionary, distort):
     jumps = []
@@ -50,6 +51,7 @@ def test_spans_are_ordered_and_joins_are_smooth_and_seeded(dictionary, distort):
     assert np.nanmedian(jumps) < 0.02
 
 
+@pytest.mark.slow
 def test_a_saved_dictionary_loads_the_same(dictionary, tmp_path):
     dictionary.save(tmp_path / "signs.safetensors")
     loaded = Dictionary.load(tmp_path / "signs.safetensors")

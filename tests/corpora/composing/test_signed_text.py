@@ -13,6 +13,7 @@ SIGNS = {word.upper() for word in [*PEOPLE, *VERBS, *COLOURS, *THINGS, "today"]}
 LEXICON = Lexicon(SIGNS, load_rules("en"))
 
 
+@pytest.mark.slow
 def test_every_sentence_is_accounted_for():
     text = "I like cats. I like zebras, but you see dogs. I like zebras. The cat. If we see. "
     coverage = Coverage()
@@ -32,6 +33,7 @@ def test_every_sentence_is_accounted_for():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_held_out_lines_share_nothing_with_other_splits(seed):
     pick = random.Random(seed).choice

@@ -60,6 +60,7 @@ def misfits(corpus):
     return [warning for warning in corpus_warnings(corpus) if "stride" in warning]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["npy", "lmdb"])
 def test_each_video_is_cut_at_its_own_rate(files, prepare, kind):
     source = how2sign(files, *((video, 1, 3) for video in ("-a", "b", "c", "d", "gone")))
@@ -125,6 +126,7 @@ def test_two_videos_of_one_lmdb_are_not_the_same_footage(files, prepare, tmp_pat
         assert any("very footage" in warning for warning in corpus_warnings(split)) == leaks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["npy", "lmdb"])
 def test_own_data_finds_features_by_the_name_of_an_absent_video(files, prepare, tmp_path, kind):
     source = files(

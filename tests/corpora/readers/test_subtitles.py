@@ -191,6 +191,7 @@ SCROLLED = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
@@ -271,6 +272,7 @@ def test_cues_cut_an_array_only_at_a_stated_rate(files, prepare):
     assert (clip.end, clip.fps, clip.landmark_order) == (2, 30, order)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cues", "sentences"),
     [

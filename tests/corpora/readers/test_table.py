@@ -186,6 +186,7 @@ def test_a_stated_order_makes_flat_rows_landmarks(files, prepare):
     assert (stated.media, stated.landmark_order) == (source / "a.npy", "pose,left,right")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cell", "glosses"),
     [

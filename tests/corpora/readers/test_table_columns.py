@@ -32,6 +32,7 @@ def test_the_reported_tables(data, prepare, name):
     assert spans(corpus) == SPANS and not corpus.info.notes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("headings", "first", "second"),
     [
@@ -200,6 +201,7 @@ def test_a_dictionary_is_held_to_the_same(files, caplog):
         read("gloss,media,Anfang,Ende\nWE,a.mp4,1,2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "columns",
     [
