@@ -12,8 +12,9 @@ from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import MOST_ROWS, Features, Floats, FrontEndSettings, Timebase
 from signtext.features.front_ends import FrontEnd, front_end
 from signtext.features.probing import duration, picture_size, reading_notes
-from signtext.formats.arrays import open_array, open_dense
+from signtext.formats.arrays import open_dense
 from signtext.formats.media import Frame, LiveSource, media_kind
+from signtext.formats.poses.arrays import array_shape
 from signtext.formats.poses.mediapipe import arrangements
 from signtext.formats.transcripts import read_timings
 from signtext.translation.segmentation import split_at_pauses
@@ -66,7 +67,7 @@ def check_kind(model: Description, source: Source) -> None:
     wanted = f"the model {model.name} reads {reads.kind} features"
     array = _is_array(source)
     if not holds_rows(model, source):
-        shape = open_array(source.path).shape if array else ()
+        shape = array_shape(source.path) if array else ()
         if len(shape) == 2 and not arrangements(shape[1:]):
             found = f"it holds dense features ({shape[0]} x {shape[1]})"
             raise InputError(source.path, f"{found}, and {wanted}; give the video instead")

@@ -58,24 +58,11 @@ def open_landmark_array(path: Path, order: str | None = None) -> Keypoints:
     return _of_content(path, content, order)
 
 
-@lru_cache(16)
-def _of_content(path: Path, content: bytes, order: str | None) -> Keypoints:
-    """An input is opened several times. Its content is the key, since file times may be coarse."""
-    array = None
-    with suppress(Exception):  # `_open` then says what is wrong.
-        array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
-    return _of_array(
-        path, _open(path) if array is None or array.dtype.kind != "f" else array, order
-    )
-
-
-def _of_array(path: Path, array: NDArray[Any], order: str | None) -> Keypoints:
-    if array.shape[:1] == (1,) and not _is_frame(array.shape[1:]) and _is_frame(array.shape[2:]):
-        # It was saved as a batch of one clip.
-        array = array[0]
-    if array.ndim == 1 and arrangements(array.shape):
-        raise InputError(path, "it is one frame; give a folder that holds only its clip's frames")
-    return _keypoints(_Frames(path, array.shape, array.__getitem__), order)
+def array_shape(path: Path) -> tuple[int, ...]:
+    """Of any .npy. A small one is parsed only once, for this and for its landmarks."""
+    content = small_content(path)
+    array = None if content is None else _parsed(content)
+    return (open_array(path) if array is None else array).shape
 
 
 def open_frame_arrays(folder: Path, order: str | None = None) -> Keypoints:
@@ -119,6 +106,32 @@ def holds_landmarks(path: Path) -> bool:
         frames = _Frames(path, array.shape, array.__getitem__)
         return bool(possible and fitting(frames.sample(_SAMPLES[0]), possible))
     return False
+
+
+@lru_cache(16)
+def _parsed(content: bytes) -> NDArray[Any] | None:
+    """None unless it is floats; opening the file in the usual way then says what is wrong."""
+    with suppress(Exception):
+        array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+        if array.dtype.kind == "f":
+            return array
+    return None
+
+
+@lru_cache(16)
+def _of_content(path: Path, content: bytes, order: str | None) -> Keypoints:
+    """An input is opened several times. Its content is the key, since file times may be coarse."""
+    array = _parsed(content)
+    return _of_array(path, _open(path) if array is None else array, order)
+
+
+def _of_array(path: Path, array: NDArray[Any], order: str | None) -> Keypoints:
+    if array.shape[:1] == (1,) and not _is_frame(array.shape[1:]) and _is_frame(array.shape[2:]):
+        # It was saved as a batch of one clip.
+        array = array[0]
+    if array.ndim == 1 and arrangements(array.shape):
+        raise InputError(path, "it is one frame; give a folder that holds only its clip's frames")
+    return _keypoints(_Frames(path, array.shape, array.__getitem__), order)
 
 
 def _is_frame(shape: tuple[int, ...]) -> bool:
