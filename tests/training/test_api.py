@@ -82,8 +82,10 @@ def test_a_failed_export_leaves_a_model_without_graphs(
             raise RuntimeError("unsupported operator")
 
     monkeypatch.setattr(run, "save_graphs", broken)
+    state = torch.get_rng_state()
     with caplog.at_level(logging.WARNING):
         train(recipe_file, few, tmp_path, settings=SHORT, device="cpu")
+    assert torch.equal(torch.get_rng_state(), state)
     assert "no ONNX graphs" in caplog.text and not (tmp_path / "graphs").exists()
     assert signtext.load(tmp_path).translate(few.splits["dev"][0].features)
 

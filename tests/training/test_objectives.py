@@ -99,3 +99,20 @@ def test_however_a_batch_is_cut_its_shares_sum_to_its_loss(head, sides):
     parts = [[each for each, s in zip(batch, sides, strict=True) if s == side] for side in {*sides}]
     summed = sum(batch_loss(network, part, TrainingSettings(), batch) for part in parts)
     torch.testing.assert_close(summed, batch_loss(network, batch, TrainingSettings()))
+
+
+def test_xavier_weights_begin_near_the_loss_of_an_even_guess():
+    torch.manual_seed(0)
+    rng, words = np.random.default_rng(0), 2000
+    texts = [np.append(rng.integers(4, words, 12), END) for _ in range(4)]
+    batch = [Example("", text[::-1].copy(), {TOKENS: text}) for text in texts]
+    settings = NetworkSettings(width=256, feed_forward=256, encoder_layers=1)
+    network = Network(settings, Sizes(tokens=words)).eval()
+    by_default = batch_loss(network, batch, TrainingSettings()).item()
+    network.initialise_by_xavier()
+    by_xavier = batch_loss(network, batch, TrainingSettings()).item()
+    assert abs(by_xavier - np.log(words)) < 0.5 < 2 < by_default - np.log(words)
+    # Glorot and Bengio's variance is 2 / (inputs + outputs), here for keys and values alike.
+    attention = network.decoder.layers[0].source_attention
+    for layer in (attention.query, attention.key_value):
+        assert layer.weight.var().item() == pytest.approx(1 / 256, rel=0.03)

@@ -11,7 +11,7 @@ from torch.nn import functional
 from signtext.models.batching import mask_of, pad, padded_length, steps_of
 from signtext.models.cpu_kernels import in_working_precision
 from signtext.models.heads import GlossHead, RowEmbedding, RowProjection
-from signtext.models.layers import ConvolutionBlock, Dropout, pad_rows
+from signtext.models.layers import Attention, ConvolutionBlock, Dropout, pad_rows
 from signtext.models.pretrained import PretrainedDecoder
 from signtext.models.recurrent import RecurrentDecoder
 from signtext.models.settings import ENCODERS, NetworkSettings, Sizes
@@ -57,6 +57,24 @@ class Network(nn.Module):
         """Unit encoder states of training inputs: for a head taught by spans, one a gloss."""
         kept = settings.familiar_states(sizes.glosses)
         self.register_buffer("familiar", torch.zeros(kept, self.width) if kept else None)
+
+    @torch.no_grad()
+    def initialise_by_xavier(self) -> None:
+        """Draw the linear layers and embeddings anew, except the pretrained ones.
+
+        By default a token's embedding outweighs what the layers add to it, so the tied output layer
+        begins by predicting its own input, and the first steps are spent on unlearning that.
+        """
+        decoder = None if self.settings.pretrained else self.decoder
+        parts = nn.ModuleList(filter(None, [self.rows, self.convolutions, self.encoder, decoder]))
+        # Keys and values are two layers in one matrix.
+        fused = {each.key_value for each in parts.modules() if isinstance(each, Attention)}
+        for module in parts.modules():
+            if isinstance(module, nn.Linear | nn.Embedding):
+                for matrix in module.weight.chunk(2 if module in fused else 1):
+                    nn.init.xavier_uniform_(matrix)
+            if isinstance(module, nn.Linear) and module.bias is not None:
+                module.bias.zero_()
 
     @property
     def device(self) -> torch.device:

@@ -21,7 +21,8 @@ def curves(folder: Path | None, first_step: int) -> Iterator[Record]:
     from tensorboard.compat.proto.event_pb2 import Event, SessionLog
     from tensorboard.summary.writer.record_writer import RecordWriter
 
-    # torch's SummaryWriter writes on a thread, where a full disk ends in a traceback.
+    # TensorBoard's RecordWriter is used directly. torch's SummaryWriter wraps it in a thread,
+    # which prints a traceback when the disk is full, even if the caller catches the error.
     path = folder / f"events.out.tfevents.{time.time_ns()}"
     with writing(path):
         folder.mkdir(exist_ok=True)

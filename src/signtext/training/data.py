@@ -165,7 +165,7 @@ def reader_for(
             from signtext.features.backbones import frames_front_end
 
             return ClipReader(reads, store, frames_front_end(backbone.settings))
-    return ClipReader(reads, store, reads and front_end_for(reads, backbone))
+    return ClipReader(reads, store, front_end_for(reads, backbone) if reads else None)
 
 
 def needs_of(recipe: Recipe, reader: ClipReader) -> Needs:

@@ -47,6 +47,8 @@ class TrainingSettings(Settings):
     """If set, a batch is this many sentences instead, as the papers count it."""
     optimizer: Literal["adamw", "muon"] = "adamw"
     """Muon moves the hidden matrices that start untrained, and AdamW the rest."""
+    xavier: bool = False
+    """Start linear layers and embeddings from Xavier's initialisation, as JoeyNMT does."""
     learning_rate: PositiveFloat = 1e-3
     pretrained_share: NonNegativeFloat = 1.0
     """Of that rate, for a backbone's and a pretrained decoder's weights."""

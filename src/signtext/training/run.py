@@ -37,6 +37,7 @@ from signtext.training.fine_tuning import fine_tuning_data
 from signtext.training.recipe import Recipe
 from signtext.training.stage_run import StageRun, as_begun
 from signtext.translation.model import Model, load_model
+from signtext.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 
@@ -56,12 +57,14 @@ class Run:
     _shared: tuple[Recipe, TrainingData] | None = field(default=None, init=False)
     """Data that the next seed can use as it is, and its recipe with the seed set to 0."""
 
-    def train(self, recipe: Recipe, folders: Mapping[int, Path], device: str) -> str:
-        """Train a model for each seed in its folder. Gives the device that this process used."""
+    def train(
+        self, recipe: Recipe, folders: Mapping[int, Path], device: str, loaded: Path
+    ) -> Translator:
+        """Train a model for each seed in its folder. Then load the folder `loaded`."""
         with distributed.joined(choose_device(device)) as own, keeping_random_state(own):
             for seed, output in folders.items():
                 self._train_seed(recipe.model_copy(update={"seed": seed}), output, own)
-        return str(own)
+            return Translator(loaded, str(own))
 
     def _train_seed(self, recipe: Recipe, output: Path, device: torch.device) -> None:
         state = output / _STATE_FOLDER

@@ -164,7 +164,9 @@ class StageRun:
 
     @torch.no_grad()
     def _begin(self, network: Network, examples: Examples) -> None:
-        """Give a new network its published weights, if any, and the statistics of its rows."""
+        """Give a new network its first weights and the statistics of its rows."""
+        if self._stage.training.xavier:
+            network.initialise_by_xavier()
         for objective in self._objectives:
             objective.begin(network, self._own.vocabulary)
         if isinstance(network.rows, RowProjection) and network.rows.standardises:

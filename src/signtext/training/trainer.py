@@ -80,11 +80,10 @@ def train(
             on_dev(DevReport(seed=seed, **scoring.model_dump()))
 
     run = Run(main, others, start, None if store is None else Path(store), overwrite, report)
-    used = run.train(chosen, folders, device)
     if len(folders) > 1 and chosen.backbone_settings and chosen.backbone.trained_stages:
         output = folders[chosen.seed]
-        log.info("Seeds with backbones of their own make no ensemble; %s is loaded", output)
-    return Translator(output, used)
+        log.info("Seeds with backbones of their own make no ensemble; %s will be loaded", output)
+    return run.train(chosen, folders, device, loaded=output)
 
 
 def _several(given: Any) -> Iterable[Any]:
