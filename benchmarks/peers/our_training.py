@@ -46,6 +46,8 @@ def timed_training(task, stage, schedule, device):
     keep_freed_memory()  # The `train` command does this too.
     torch.manual_seed(_SEED)
     network = Network(stage.network, task.vocabulary.sizes(task.reader.reads)).to(device)
+    if stage.training.xavier:
+        network.initialise_by_xavier()
     clock = StepClock(**schedule, device=device)
 
     @torch.no_grad()

@@ -138,7 +138,7 @@ def score_of(
 
 def reader_of(model: Model, store: FeatureStore) -> ClipReader:
     reads = model.description.front_end
-    return ClipReader(reads, store, reads and front_end_for(reads, model.backbone))
+    return ClipReader(reads, store, front_end_for(reads, model.backbone) if reads else None)
 
 
 def read_clips(

@@ -377,6 +377,8 @@ def _adopt(base: Description, values: dict[str, Any]) -> None:
     given = {*values, *values.get("cascade", {})}
     given |= {f"backbone.{key}" for key in values.get("backbone", {})} - {"backbone.trained_stages"}
     taken = {"input", "rate", "network", "subwords", "truecaser", "cascade_glosses"}
+    taken |= (drawn := {"training.xavier", "cascade.training.xavier"})
+    given |= drawn & dotted(values).keys()
     if fixed := {key for key in given if key in taken or key.startswith("backbone.")}:
         raise SigntextError(f"{min(fixed)} cannot be set: --from takes it from {base.name}")
     values["input"] = base.front_end.kind if base.front_end else "glosses"
