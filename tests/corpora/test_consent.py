@@ -124,10 +124,9 @@ def test_consent_that_cannot_be_saved_holds_for_this_run(shared, private, monkey
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("written", ["../Videos/private.mp4", "{private}"])
-def test_a_table_is_no_consent_for_files_outside_its_folder(tmp_path, private, written):
-    (table := tmp_path / "Downloads/t.csv").parent.mkdir()
-    table.write_text(f"file,text\n{written.format(private=private)},Hi.\n")
+def test_a_table_is_no_consent_for_a_path_that_climbs_far(tmp_path, private):
+    (table := tmp_path / "Downloads/shared/t.csv").parent.mkdir(parents=True)
+    table.write_text("file,text\n../../Videos/private.mp4,Hi.\n")
     command = ["prepare", "table", str(table), "--output", str(output := tmp_path / "corpus")]
     refusal = str(CliRunner().invoke(app, command).exception)
     assert REFUSED in refusal and not output.exists()
@@ -136,6 +135,15 @@ def test_a_table_is_no_consent_for_files_outside_its_folder(tmp_path, private, w
         assert CliRunner().invoke(app, command + options).exit_code == 0
     assert read_corpus(output).splits["train"][0].media == private
     assert prepare("table", table, output=tmp_path / "other", media=private.parent).splits["train"]
+
+
+@pytest.mark.parametrize("written", ["../Videos/private.mp4", "{private}"])
+def test_a_table_may_name_a_full_path_or_a_neighbouring_folder(tmp_path, private, written, caplog):
+    (table := tmp_path / "labels/t.csv").parent.mkdir()
+    table.write_text(f"file,text\n{written.format(private=private)},Hi.\n")
+    prepare("table", table, output=tmp_path / "corpus")
+    assert read_corpus(tmp_path / "corpus").splits["train"][0].media == private
+    assert f"will be read: 1 ({private.parent})" in caplog.text
 
 
 def test_a_link_in_the_source_is_followed_and_named(tmp_path, private, caplog):

@@ -119,16 +119,24 @@ def _validated(kind: str, reader: Reader, given: Mapping[str, Any]) -> Options:
 def _require_reach(
     output: Path, pointed: list[Path], allowed: list[Path], clips: list[Clip]
 ) -> None:
-    """The user pointed at these folders, but a table or an ELAN file may be someone else's."""
+    """A table or an ELAN file names its media, and may be someone else's.
+
+    People keep their own beside it, or give full paths, which a stranger would have to guess. A
+    path that climbs any higher is how a stranger would reach private files, so it needs consent.
+    """
     files = files_named(clips)
     inside = consent.within([*map(folder_of, pointed), *allowed, output])
-    far = {file for file in files if not (inside(file) or inside(file.resolve()))}
+    nearby = consent.within([folder_of(pointed[0]).absolute() / ".."])
+    outside = (file for file in files if not (inside(file) or inside(file.resolve())))
+    far = {file for file in outside if ".." in file.parts and not nearby(file)}
     consent.require(output, {file.parent.resolve() / file.name for file in far}, pointed[0])
     output.mkdir(parents=True, exist_ok=True)
     consent.allow(output, [*filter(Path.is_dir, pointed), *allowed])
-    # People gather their own videos with links, so those are followed, but never in silence.
+    # People gather their own videos with links, so those are followed too. None is silent.
     linked = {os.path.dirname(path) for path in consent.targets(files - far) if not inside(path)}  # noqa: PTH120
-    for note in counted("other folders that links lead to, which will be read", sorted(linked)):
+    for note in counted(
+        "other folders that paths or links lead to, which will be read", sorted(linked)
+    ):
         log.warning("note: %s", note)
 
 
