@@ -14,6 +14,7 @@ class Player extends EventTarget {
   #stopAt = 0;
   #playing = false;
   #frame = 0;
+  #firstFrame = 0;
 
   constructor() {
     super();
@@ -38,11 +39,7 @@ class Player extends EventTarget {
     else this.#video.removeAttribute("src");
     this.#video.onloadedmetadata = () => {
       this.#showPicture(this.#video.videoWidth > 0);
-      if (origin <= 0) return this.#setOrigin(0);
-      // Chromium keeps a file's timestamps and Firefox counts from zero. The first frame tells which.
-      this.#video.requestVideoFrameCallback((_, { mediaTime }) => {
-        if (this.#origin === null) this.#setOrigin(mediaTime > origin / 2 ? origin : 0);
-      });
+      if (origin <= 0) this.#setOrigin(0);
     };
     // The server reads more formats than a browser plays.
     this.#video.onerror = async () => {
@@ -50,6 +47,11 @@ class Player extends EventTarget {
       else showProblem(`${file.name} was moved, renamed or changed; reload the page to watch it again`);
     };
     this.#video.load();
+    // Chromium keeps a file's timestamps and Firefox counts from zero. The first frame tells which.
+    this.#video.cancelVideoFrameCallback(this.#firstFrame);
+    this.#firstFrame = this.#video.requestVideoFrameCallback((_, { mediaTime }) => {
+      if (origin > 0) this.#setOrigin(mediaTime > origin / 2 ? origin : 0);
+    });
     this.#showPicture(hasPicture);
   }
 
