@@ -3,6 +3,9 @@
 The first third of a side's steps is not timed. Every side's dev loss, a token and without
 smoothing, is taken after the same number of steps. Sides that batch by length then go on, since a
 few such batches are no fair sample. Neither peer has mixed precision on a CPU.
+
+So early a loss depends on the initial weights, so we begin from Xavier's, as the peers do. That is
+not our default: from torch's own initial weights, our loss is higher at this point.
 """
 
 from statistics import fmean
@@ -38,6 +41,7 @@ TRAINING = TrainingSettings(
     schedule="constant",
     weight_decay=0,
     averaging=0,
+    xavier=True,
     steps=10**9,
     dev_every=10**9,
 )
