@@ -68,13 +68,10 @@ def test_the_detector_rests_while_both_hands_are_followed(picture, monkeypatch):
 
 
 @pytest.mark.parametrize("light", [1, 0.25], ids=["bright", "dim"])
-def test_the_detector_rests_on_a_still_picture_and_wakes_for_a_hand(picture, monkeypatch, light):
-    picture = (picture * light).astype(np.uint8)
+def test_the_detector_rests_on_a_still_picture_and_wakes_for_a_hand(data, monkeypatch, light):
+    empty, *_, picture = read_pictures(Source(data / "wlasl/videos/69530.mp4", end=1.2), 12.5)
+    empty, picture = ((each * light).astype(np.uint8) for each in (empty, picture))
     expected = HandTracker().start(picture)()
-    empty = picture.copy()
-    for hand in expected:
-        corners = hand[:, :2].min(0).astype(int) - 40, hand[:, :2].max(0).astype(int) + 40
-        cv2.rectangle(empty, *map(tuple, corners), picture[0, 0].tolist(), cv2.FILLED)
     runs, find_palms = [], trackers.find_palms
     monkeypatch.setattr(trackers, "find_palms", lambda *a: runs.append(1) or find_palms(*a))
     track = HandTracker()
