@@ -87,7 +87,7 @@ def test_rows_come_as_frames_do_and_before_a_damaged_ending(probe):
 
 @pytest.mark.parametrize("short", [False, True])
 def test_frozen_rows_are_the_backbones_own(footage, i3d, monkeypatch, short):
-    monkeypatch.setattr(backbones, "gains_from_bfloat16", lambda device: short)
+    monkeypatch.setattr("signtext.system.devices.gains_from_bfloat16", lambda device: short)
     frames = frames_front_end(i3d.settings).read_whole(replace(footage, end=0.6), 25).values
     rows = backbone_front_end(i3d).read_whole(replace(footage, end=0.6), 25).values
     with torch.no_grad():
