@@ -9,6 +9,7 @@ import pytest
 from signtext.server import translating
 
 
+@pytest.mark.slow
 def test_a_translation_is_what_python_gives(serve, translator, data, tmp_path):
     raw = np.load(min((data / "wlasl").glob("**/*.npz")))["hands"][:300]
     np.save(path := tmp_path / "a.npy", np.where(raw == -32768, np.nan, raw / 1024))

@@ -26,6 +26,7 @@ def process(scratch, tmp_path):
         p.kill()
 
 
+@pytest.mark.slow
 def test_fifty_uploads_at_once_then_a_stop(process, client_of, npy, scratch, stored):
     address = urlsplit(process.stdout.readline().decode())
     assert address.hostname == "127.0.0.1"
