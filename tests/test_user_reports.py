@@ -41,7 +41,9 @@ def test_evaluate_counts_the_clips_that_it_leaves_out(tmp_path, caplog):
 
 
 @pytest.mark.slow
-def test_memory_does_not_grow_with_the_inputs_length(tmp_path):
+def test_memory_does_not_grow_with_the_inputs_length(tmp_path, monkeypatch):
+    # It does grow until one batch of sentences is full.
+    monkeypatch.setattr("signtext.translation.translator.SENTENCES_AT_ONCE", 2)
     sentence = front_end("hands").read_whole(Source(EXAMPLE), 12.5).values
     block = np.concatenate([sentence, np.full_like(sentence, np.nan)])
     translator = signtext.load("asl", "cpu")
@@ -56,7 +58,7 @@ def test_memory_does_not_grow_with_the_inputs_length(tmp_path):
             tracemalloc.stop()
 
     peak(1)
-    short, long = peak(2), peak(12)
+    short, long = peak(4), peak(14)
     assert long - short < 10 * block.nbytes / 3
 
 
