@@ -273,14 +273,14 @@ def media_and_features(
     if path is None or path.suffix.lower() != ".npy":
         return path, None
     try:
-        shape = open_array(path).shape
+        shape = (array := open_array(path)).shape
     except InputError:  # `check` says what is wrong with it.
         return None, path
     possible = arrangements(shape[1:]) if landmark_order else ()
     if landmark_order and possible and not named(landmark_order, possible):
         problem = f"--landmark-order {landmark_order} does not name the parts of {in_words(shape)}"
         raise InputError(path, f"{problem}; name each once, as in {','.join(possible[0].order)}")
-    if possible or holds_landmarks(path):
+    if possible or holds_landmarks(path, array):
         # Flat rows of landmarks serve as dense features too.
         return path, path if len(shape) == 2 else None
     return None, path

@@ -44,7 +44,8 @@ def open_array(path: Path) -> NDArray[Any]:
     """Any .npy of numbers, memory-mapped and read-only."""
     check_regular(path)
     with parsing(path, "is not a whole .npy array of numbers ({}); write it with numpy.save"):
-        array = np.lib.format.open_memmap(path, mode="r")
+        # Given a Path, numpy would resolve every link in it, which takes as long as the rest.
+        array = np.lib.format.open_memmap(str(path), mode="r")
     if array.dtype.kind not in "fiu":
         raise InputError(path, f"holds {array.dtype} values, not real numbers")
     return array

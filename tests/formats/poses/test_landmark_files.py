@@ -116,7 +116,7 @@ def test_hands_are_found_wherever_they_lie(
         }
         array = joined(parts, order.split(), visibility)
     path = saved(tmp_path, array.reshape(-1, *shape))
-    assert holds_landmarks(path)
+    assert holds_landmarks(path, np.load(path))
     np.testing.assert_array_equal(read(path), hands)
 
 
@@ -169,7 +169,7 @@ def test_features_of_the_same_widths_are_not_landmarks(tmp_path, asl, width):
     noise = np.random.default_rng(width).normal(size=(50, width))
     for features in (noise, noise.clip(0), noise.cumsum(1), abs(noise) % 1, noise[:1] + noise / 99):
         path = saved(tmp_path, features)
-        assert not holds_landmarks(path)
+        assert not holds_landmarks(path, np.load(path))
         with pytest.raises(InputError, match="holds dense features"):
             asl.translate(path)
 
@@ -179,7 +179,8 @@ def test_real_features_are_not_landmarks(tmp_path, data):
     features = np.tile(np.load(data / "formats/i3d/01April_2010_Thursday_heute-6698.npy"), 2)
     for width in (63, 126, 225, 258, 1662):
         for start in range(0, 300, 50):
-            assert not holds_landmarks(saved(tmp_path, features[:, start : start + width]))
+            path = saved(tmp_path, features[:, start : start + width])
+            assert not holds_landmarks(path, np.load(path))
 
 
 def test_hands_without_their_places_are_refused(tmp_path, hands):

@@ -96,10 +96,9 @@ def open_frame_arrays(folder: Path, order: str | None = None) -> Keypoints:
     return replace(_keypoints(frames, order), unused=unused)
 
 
-def holds_landmarks(path: Path) -> bool:
+def holds_landmarks(path: Path, array: NDArray[Any]) -> bool:
     """Features can be as wide as landmarks, so rows x width is judged by its geometry."""
     with suppress(InputError):
-        array = open_array(path)
         if array.ndim != 2 or not len(array):
             return landmark_layout(array.shape) is not None
         possible = arrangements(array.shape[1:])
