@@ -42,7 +42,8 @@ def test_evaluate_counts_the_clips_that_it_leaves_out(tmp_path, caplog):
 
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_inputs_length(tmp_path, monkeypatch):
-    # It does grow until one batch of sentences is full.
+    # It does grow up to a full batch of sentences, and a file that is too large to read whole.
+    monkeypatch.setattr("signtext.formats.poses.arrays.small_content", lambda path: None)
     monkeypatch.setattr("signtext.translation.translator.SENTENCES_AT_ONCE", 2)
     sentence = front_end("hands").read_whole(Source(EXAMPLE), 12.5).values
     block = np.concatenate([sentence, np.full_like(sentence, np.nan)])
