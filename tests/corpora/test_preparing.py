@@ -6,7 +6,7 @@ from dataclasses import fields
 import pytest
 
 from signtext.cli.prepare import prepare as command
-from signtext.core.options import OptionError
+from signtext.core.errors import OptionError
 from signtext.corpora.manifest import read_corpus
 from signtext.corpora.preparing import UnreadFilesError, prepare
 from signtext.corpora.reading import Options

@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from signtext.core.clip import Layout
 from signtext.core.errors import InputError
 from signtext.core.features import FrontEndSettings
+from signtext.decoding.spotting import SPOTTERS
 from signtext.engines.engine import GRAPHS, INT8_GRAPHS
 from signtext.formats.limits import MAX_NUMBER, MB, check_regular, check_size, first_fault
 from signtext.formats.media import MAX_RATE
@@ -156,13 +157,14 @@ class Description(Settings):
 
     @property
     def recognises(self) -> bool:
-        return self.stages[0].network.gloss_head != "none"
+        return self.stages[0].network.recognises
 
     @property
     def taught_by_spans(self) -> bool:
         """Whether it is a recogniser that finds each sign first and names it after."""
         network = self.stages[0].network
-        return network.gloss_head == "spans" and not network.decoder_layers
+        spotter = SPOTTERS.get(network.gloss_head)
+        return bool(spotter and spotter.knows_spans and not network.decoder_layers)
 
     @property
     def writes(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from signtext.core.options import OptionError
+from signtext.core.errors import OptionError
 
 AllowOutside = Annotated[
     list[Path] | None,

@@ -76,8 +76,8 @@ def extract(
     from signtext.features.exporting import export_all, export_rate
     from signtext.features.front_ends import FRONT_ENDS
     from signtext.features.store import Extraction
+    from signtext.system.atomic import held
     from signtext.system.cluster import workers_at
-    from signtext.system.locks import held
 
     if (kind := FRONT_ENDS.meant(features)) not in FRONT_ENDS:
         raise typer.BadParameter(FRONT_ENDS.unknown(kind), param_hint="--features")
@@ -188,7 +188,7 @@ def _fill_store(
     """A line that says how it went, and whether no clip failed."""
     from signtext.corpora.manifest import read_corpus
     from signtext.features.store import FeatureStore
-    from signtext.system.locks import held
+    from signtext.system.atomic import held
 
     clips = [clip for split in read_corpus(corpus, allow_outside).splits.values() for clip in split]
     sources = [(clip.id, source) for clip in clips if (source := clip.source())]

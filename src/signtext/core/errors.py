@@ -1,5 +1,6 @@
 """Failures that the user can mend. Anything else that is raised is a fault of ours."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 
@@ -36,3 +37,21 @@ def first_line(error: BaseException) -> str:
 def in_brief(error: BaseException) -> str:
     """A library's own words, on one short line."""
     return " ".join(str(error)[:200].split()) or type(error).__name__
+
+
+class OptionError(SigntextError):
+    """The command line reports it as wrong usage, with exit status 2."""
+
+    def __init__(self, option: str, problem: str) -> None:
+        super().__init__(option, problem)
+        self.option, self.problem = option, problem
+
+    def __str__(self) -> str:
+        return f"{self.option}: {self.problem}"
+
+
+def one_of(option: str, value: object, choices: Collection[str]) -> str:
+    """The choice that was meant, in whatever letter case it was typed."""
+    if (choice := str(value).lower()) not in choices:
+        raise OptionError(option, f"{value!r} is not known; choose from {', '.join(choices)}")
+    return choice

@@ -12,8 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from signtext.core.accounting import counted
 from signtext.core.clip import SPLITS, Clip
-from signtext.core.errors import InputError, SigntextError
-from signtext.core.options import OptionError, one_of
+from signtext.core.errors import InputError, OptionError, SigntextError, one_of
 from signtext.corpora import consent
 from signtext.corpora.checks.extents import stride_warnings
 from signtext.corpora.checks.footage import leak_warnings

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, with_config
 
 from signtext.core.clip import Clip
-from signtext.core.errors import InputError
-from signtext.core.options import OptionError
+from signtext.core.errors import InputError, OptionError
 from signtext.corpora.manifest import CorpusInfo
 from signtext.formats.lines import clean_text
 from signtext.text.languages import signed_code, written_code

@@ -16,7 +16,7 @@ INT8_GRAPHS = ("encode", "step")
 
 def graphs_of(network: NetworkSettings) -> list[str]:
     """Those that a network has."""
-    head = ["familiarity"] if network.gloss_head == "none" else ["signing", "glosses"]
+    head = ["signing", "glosses"] if network.recognises else ["familiarity"]
     return ["encode", *head, *["start", "step"] * bool(network.decoder_layers)]
 
 

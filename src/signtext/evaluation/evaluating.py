@@ -9,8 +9,7 @@ from typing import cast, get_args
 from signtext.bundle.description import TruecaserName
 from signtext.bundle.loading import ENGINES
 from signtext.core.clip import SPLITS, Clip
-from signtext.core.errors import SigntextError
-from signtext.core.options import OptionError, one_of
+from signtext.core.errors import OptionError, SigntextError, one_of
 from signtext.corpora.checks.screening import score_warnings, seen_in_training
 from signtext.corpora.manifest import Corpus, read_corpus
 from signtext.evaluation.baseline import against_baseline, baseline_notes, require_common_side

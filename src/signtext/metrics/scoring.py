@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, cast, get_args
 
 import numpy as np
 
-from signtext.core.errors import InputError, SigntextError
-from signtext.core.options import OptionError, one_of
+from signtext.core.errors import InputError, OptionError, SigntextError, one_of
 from signtext.formats.lines import clean_text, read_lines, read_paired_lines
 from signtext.metrics.caveats import case_caveat, dropped_caveat, period_caveat, unclear_caveat
 from signtext.metrics.measurement import (

@@ -11,8 +11,7 @@ from pydantic_core import from_json
 
 from signtext.core.errors import InputError
 from signtext.formats.lines import read_text
-from signtext.system.atomic import sweep, write_text
-from signtext.system.locks import held
+from signtext.system.atomic import held, sweep, write_text
 from signtext.system.replacing import Origin, check_output
 
 PARAPHRASES_FILE = "paraphrases.jsonl"

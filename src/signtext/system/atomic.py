@@ -1,4 +1,4 @@
-"""Writes that leave either the old content or the whole new content."""
+"""Writes that leave the old content or the whole new one, and one run at a time on an output."""
 
 import errno
 import os
@@ -11,6 +11,8 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from signtext.core.errors import InputError
 
 _PARTIAL = ".partial-"
 # Host, process and a random part. A user's own file may begin alike, and must never be swept.
@@ -111,3 +113,27 @@ def _remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+LOCK_FILE = ".signtext-lock"
+
+
+@contextmanager
+def held(
+    output: Path,
+    problem: str = "another run is writing here; wait for it to end, or stop it",
+    lock: Path | None = None,
+) -> Iterator[None]:
+    """Refuses `output` if another run holds it. `lock` is by default a hidden file in it."""
+    from filelock import FileLock, Timeout  # It is slow to import, and most runs take no lock.
+
+    lock = lock or output / LOCK_FILE
+    try:
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        holding = FileLock(lock).acquire(blocking=False)
+    except Timeout:
+        raise InputError(output, problem) from None
+    except OSError as error:
+        raise InputError(output, f"cannot be written: {error.strerror}") from None
+    with holding:
+        yield

@@ -25,9 +25,8 @@ from signtext.corpora.manifest import Corpus
 from signtext.evaluation.calibration import calibrate
 from signtext.features.store import FeatureStore
 from signtext.models.network import Network
-from signtext.system.atomic import scratch_path, sweep, write_text
+from signtext.system.atomic import held, scratch_path, sweep, write_text
 from signtext.system.devices import choose_device, keeping_random_state
-from signtext.system.locks import held
 from signtext.system.replacing import Ledger
 from signtext.text.rules import RULES_FILE
 from signtext.training import distributed

@@ -15,8 +15,7 @@ from signtext.core.segment import Segment
 from signtext.formats.hashing import content_hash
 from signtext.formats.media import media_kind
 from signtext.formats.transcripts import render, render_alignment
-from signtext.system.atomic import sweep
-from signtext.system.locks import held
+from signtext.system.atomic import held, sweep
 from signtext.system.replacing import Ledger, Origin
 from signtext.system.workers import HERE, Work, Workers
 from signtext.text.guard import CHANGED

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal, Self
 
@@ -20,6 +20,14 @@ from signtext.models.backbones.swin import Swin
 from signtext.models.backbones.trunk import Trunk
 
 log = logging.getLogger(__name__)
+
+_TRUNKS: dict[str, Callable[[BackboneSettings], Trunk]] = {
+    "alexnet": lambda _: AlexNet(),
+    "i3d": I3D,
+    "i3d-wlasl": I3D,
+    "swin": lambda _: Swin(),
+}
+"""Any other name is looked up in timm's registry."""
 
 _KEYS_SHOWN = 3
 
@@ -216,11 +224,7 @@ def _seeded_trunk(settings: BackboneSettings) -> Trunk:
 
 
 def _trunk(settings: BackboneSettings) -> Trunk:
-    if settings.from_timm:
-        return TimmModel(settings)
-    if settings.kind == "i3d":
-        return I3D(settings)
-    return Swin() if settings.kind == "swin" else AlexNet()
+    return _TRUNKS.get(settings.name, TimmModel)(settings)
 
 
 def _chunk_sizes(rows: int, most: int) -> list[int]:

@@ -46,10 +46,6 @@ class BackboneSettings(Settings):
         """One for each whole window, and one for a clip that is shorter than a window."""
         return max(min(frames, 1), (frames - self.window) // self.stride + 1)
 
-    def delay(self, fps: float) -> float:
-        """Seconds from a window's first frame, which times its row, to the middle that it shows."""
-        return (self.window - 1) / 2 / fps
-
     def frames_of(self, rows: int) -> int:
         """How many frames that many consecutive windows cover."""
         return (rows - 1) * self.stride + self.window
