@@ -50,7 +50,7 @@ def load(
     raw: bool = False,
     engine: str = "auto",
 ) -> "Translator":
-    """Load a built-in model by its name, a model folder, a folder of them, or a Hugging Face repo.
+    """Load a built-in model by its name, a model folder, a folder of seeds or a Hugging Face repo.
 
     `raw` keeps the text in its corpus's own form, which is the one to score. `engine` is "onnx",
     "onnx-int8" or "torch"; "auto" takes ONNX Runtime on a CPU, if the model has graphs.

@@ -63,15 +63,23 @@ TruecaserName = Literal["learnt", "truecase"]
 
 class DevScoring(Settings):
     stage: str
+    """The name of the network that is being trained, since a cascade has two."""
     step: int
+    """The number of optimiser steps so far."""
     seconds: float
+    """The time for which this network has been trained."""
     train_loss: float
+    """The mean training loss since the previous scoring."""
     metric: str
+    """The name of the metric that chooses the checkpoint, such as "bleu4" or "wer"."""
     dev_score: float
+    """That metric's value on the dev clips."""
     dev_loss: float | None = None
+    """The loss per token on dev clips, for a network that writes text."""
     swapped_loss: float | None = None
     """The dev loss when each text is given another clip of like length."""
     uses_input: bool | None = None
+    """Whether `dev_loss` is clearly below `swapped_loss`, which shows that the input is used."""
 
     @property
     def merit(self) -> float:

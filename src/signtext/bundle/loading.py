@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Stored:
-    """A model folder's content, before any engine has taken it up."""
+    """The content of a model folder, before it is loaded into an engine."""
 
     folder: Path
     description: Description
@@ -59,7 +59,7 @@ class Stored:
         return cls(folder, description, vocabulary, tensors)
 
     def weights(self, part: int | str) -> dict[str, np.ndarray]:
-        """Of a stage, by its number, or of the backbone."""
+        """The weights of a stage, given by its number, or of the backbone."""
         prefix = f"{part}."
         named = self.tensors.items()
         return {name.removeprefix(prefix): each for name, each in named if name.startswith(prefix)}
@@ -68,7 +68,7 @@ class Stored:
         return self.vocabulary.sizes(None if stage else self.description.front_end)
 
     def graphs(self, stage: int, int8: bool = False) -> dict[str, Path]:
-        """Empty unless the stage has all of its graphs."""
+        """The paths of a stage's ONNX graphs by name, or nothing if any of them is missing."""
         network = self.description.stages[stage].network
         endings = dict.fromkeys(INT8_GRAPHS if int8 else (), ".int8")
         paths = {

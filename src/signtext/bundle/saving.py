@@ -41,7 +41,7 @@ def save_parts(
     backbone: "Backbone | None",
     rules: Path | None,
 ) -> None:
-    """Everything but the description, the card and the graphs."""
+    """Write everything but the description, the card and the graphs."""
     parts: dict[object, nn.Module] = dict(enumerate(networks))
     if backbone:
         parts[BACKBONE] = backbone
@@ -66,7 +66,7 @@ def _stored(tensor: Tensor) -> Tensor:
 
 
 def save_graphs(stored: Stored) -> None:
-    """Of each of its networks that can have them."""
+    """Export ONNX graphs for each of the model's networks that can have them."""
     for index, stage in enumerate(stored.description.stages):
         if stage.network.exportable:
             for name, content in export_graphs(stored.network(index)):
@@ -79,7 +79,7 @@ def save_description(folder: Path, description: Description, card: str) -> None:
 
 
 def move_model(source: Path, target: Path) -> None:
-    """The description goes first and comes last: a folder that has one is whole."""
+    """Remove the old description first and add the new one last, so a folder with one is whole."""
     for name in MODEL_FILES:
         (target / name).unlink(missing_ok=True)
     for name in reversed(MODEL_FILES):

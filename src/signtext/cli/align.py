@@ -30,9 +30,14 @@ def align(
     ],
     format: Annotated[
         Format | None,
-        typer.Option(case_sensitive=False, help="By default --output's suffix, or json."),
+        typer.Option(
+            case_sensitive=False,
+            help="The output format. By default, it follows the suffix of --output, or is json.",
+        ),
     ] = None,
-    output: Annotated[Path | None, typer.Option(help="A file, in place of stdout.")] = None,
+    output: Annotated[
+        Path | None, typer.Option(help="Write to this file in place of stdout.")
+    ] = None,
     fps: Fps = None,
     crop: CropBox = None,
     landmark_order: LandmarkOrder = None,
@@ -42,7 +47,7 @@ def align(
     device: Device = "auto",
     engine: Engine = "auto",
 ) -> None:
-    """Give each of an input's known glosses its time span."""
+    """Find when each of the given glosses is signed in an input (forced alignment)."""
     if not glosses.split():
         raise typer.BadParameter("give at least one gloss", param_hint="--glosses")
     target = None if str(output) == "-" else output

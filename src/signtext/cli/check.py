@@ -13,7 +13,8 @@ AllowOutside = Annotated[
     list[Path] | None,
     typer.Option(
         metavar="DIR",
-        help="Let the corpus read files there, outside its folder. Remembered; may be repeated.",
+        help="Let the corpus read files in this folder, outside its own. The consent is "
+        "remembered. May be repeated.",
     ),
 ]
 

@@ -17,28 +17,43 @@ def compose(
     text: Annotated[list[Path], Argument(help="Plain text files in the written language.")],
     output: Annotated[Path, Option(help="The corpus folder to write.")],
     train_text: Annotated[
-        list[Path] | None, Option(help="More text, for training only. May be repeated.")
+        list[Path] | None,
+        Option(metavar="FILE", help="More text, for training only. May be repeated."),
     ] = None,
     rules: Annotated[
         str | None,
         Option(
-            help="A built-in language's code, or a rules file. Needed unless the text is plainly "
-            "English."
+            help="The rules that map words to signs: a built-in language's code, or a rules file. "
+            "It is needed unless the text is plainly English."
         ),
     ] = None,
     twins: Annotated[
-        Path | None, Option(help="A table of gloss and twin: two names of one sign, for scoring.")
+        Path | None,
+        Option(
+            help="A table with the columns gloss and twin, which are two names of one sign. It is "
+            "used only for scoring."
+        ),
     ] = None,
     sign_language: Annotated[
-        str | None, Option(help="Its ISO 639 code, such as ase. A terminal is asked for it.")
+        str | None,
+        Option(
+            help="The sign language's ISO 639 code, such as ase. In a terminal, you are asked for "
+            "it if you leave it out."
+        ),
     ] = None,
     terms: Annotated[str, Option(help="The data's credits and licences.")] = "not stated",
-    seed: Annotated[int, Option(min=0, help="Decides what is held out.")] = 0,
-    held_out: Annotated[int, Option(min=0, help="The most sentences in dev, and in test.")] = 400,
+    seed: Annotated[
+        int, Option(min=0, help="The seed that chooses the clips and sentences for dev and test.")
+    ] = 0,
+    held_out: Annotated[
+        int, Option(min=0, help="The most sentences to hold out for each of dev and test.")
+    ] = 400,
     overwrite: Annotated[
         bool,
         Option(
-            "--overwrite", help="Set aside an older corpus's lines that differ from the new ones."
+            "--overwrite",
+            help="Where lines of an older corpus differ from the new ones, move them to "
+            "set-aside.jsonl and go on.",
         ),
     ] = False,
 ) -> None:

@@ -19,55 +19,91 @@ class Split(StrEnum):
 
 def evaluate(
     model: Annotated[
-        str, typer.Argument(help="A built-in model, a model folder, one of seeds, or USER/REPO.")
+        str,
+        typer.Argument(
+            help="A built-in model, a model folder, a folder from `train --seeds`, or USER/REPO."
+        ),
     ],
     corpus: Annotated[Path, typer.Argument(help="A folder from prepare or compose.")],
-    split: Annotated[Split, typer.Option(help="Keep test for a finished recipe.")] = Split.dev,
-    protocol: Annotated[str | None, typer.Option(help="By default, the corpus's own.")] = None,
+    split: Annotated[
+        Split, typer.Option(help="The split to score. Keep test for a finished recipe.")
+    ] = Split.dev,
+    protocol: Annotated[
+        str | None,
+        typer.Option(
+            help="The scoring protocol, as for `score`. By default, it is the corpus's own."
+        ),
+    ] = None,
     tokenize: Tokenize = None,
     resamples: Annotated[
-        int, typer.Option(min=0, max=100_000, help="For 95% intervals; 0 gives none.")
+        int,
+        typer.Option(
+            min=0,
+            max=100_000,
+            help="The number of bootstrap resamples for 95% intervals; 0 gives no intervals.",
+        ),
     ] = 1000,
     report: Annotated[Path | None, typer.Option(help="Write an HTML page here.")] = None,
     output: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Write the outputs, references and ids, a line a clip."),
+        typer.Option(
+            metavar="DIR",
+            help="Write the outputs, references and ids to this folder, one line for each clip.",
+        ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     baseline: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME|DIR", help="Test the difference from this model or these seeds."
+            metavar="NAME|DIR",
+            help="Test whether the scores differ significantly from those of this model or folder "
+            "of seeds.",
         ),
     ] = None,
     beams: Annotated[
-        str | None, typer.Option(metavar="WIDTHS", help="A row for each, as in 1,2,3,5,10 or 1-10.")
+        str | None,
+        typer.Option(
+            metavar="WIDTHS",
+            help="Add a row of scores for each of these beam widths, as in 1,2,3,5,10 or 1-10.",
+        ),
     ] = None,
     truecaser: Annotated[
         Literal["learnt", "truecase"] | None,
-        typer.Option(help="What restores capitals. Without it: the model's own."),
+        typer.Option(
+            help="The truecaser that restores capitals. By default, it is the model's own."
+        ),
     ] = None,
     oracle: Annotated[
         list[str] | None,
         typer.Option(
             metavar="REPHRASER",
-            help="Add the best of each output and 3 paraphrases, chosen by its reference: "
-            "synonyms, model, model:NAME_OR_DIR or api:MODEL. May be repeated.",
+            help="Add oracle scores, for which the reference picks the best of each output and 3 "
+            "paraphrases of it. The rephraser is synonyms, model, model:NAME_OR_DIR or "
+            "api:MODEL. May be repeated.",
         ),
     ] = None,
     rephrased_references: Annotated[
         str | None,
         typer.Option(
-            metavar="REPHRASER|FILE", help="Add scores that accept these paraphrases too."
+            metavar="REPHRASER|FILE",
+            help="Add scores that also accept paraphrases of the references, from this rephraser "
+            "or file.",
         ),
     ] = None,
     filtered: Annotated[
         bool,
-        typer.Option("--filter/--no-filter", help="Drop paraphrases that copy or change the text."),
+        typer.Option(
+            "--filter/--no-filter",
+            help="Drop paraphrases that copy the text or change its meaning.",
+        ),
     ] = True,
     keep_paraphrases: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Where they are kept for later runs: CORPUS/rephrased."),
+        typer.Option(
+            metavar="DIR",
+            help="The folder that keeps paraphrases for later runs. By default, it is "
+            "CORPUS/rephrased.",
+        ),
     ] = None,
     store: Store = None,
     device: Device = "auto",

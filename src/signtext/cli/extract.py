@@ -27,16 +27,25 @@ def extract(
     ],
     features: Annotated[
         str,
-        typer.Option(metavar="NAME", help="hands, holistic, cnn, i3d, swin, or a package's own."),
+        typer.Option(
+            metavar="NAME",
+            help="The front end: hands, holistic, cnn, i3d, swin, or one from a plug-in.",
+        ),
     ] = "hands",
     output: Annotated[
         Path | None,
-        typer.Option(help="A folder. By default CORPUS/features, or beside each video."),
+        typer.Option(
+            help="The folder to write to. By default, it is CORPUS/features, or each video's own "
+            "folder."
+        ),
     ] = None,
     rate: Annotated[
         float | None,
         typer.Option(
-            min=0.1, max=1000, help="Frames read a second: 12.5, or 25 for a backbone or a .npy."
+            min=0.1,
+            max=1000,
+            help="The frames to read per second. By default, 12.5, or 25 for a backbone or when "
+            "writing a .npy.",
         ),
     ] = None,
     fps: Fps = None,
@@ -45,31 +54,50 @@ def extract(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="For cnn, alexnet or a timm model: resnet18.a1_in1k. For i3d, i3d or i3d-wlasl.",
+            help="The backbone network. cnn takes alexnet or a timm model (by default, "
+            "resnet18.a1_in1k), and i3d takes i3d or i3d-wlasl.",
         ),
     ] = None,
     weights: Annotated[
         str | None,
         typer.Option(
-            metavar="FILE|imagenet|untrained", help="For cnn, imagenet; i3d and swin need it."
+            metavar="FILE|imagenet|untrained",
+            help="The backbone's weights. cnn takes imagenet by default; i3d and swin have no "
+            "default.",
         ),
     ] = None,
-    window: Annotated[int | None, typer.Option(help="Frames to a row of i3d or swin: 16.")] = None,
+    window: Annotated[
+        int | None,
+        typer.Option(
+            help="The number of frames from which i3d or swin makes each row. By default, 16."
+        ),
+    ] = None,
     stride: Annotated[
-        int | None, typer.Option(help="Frames from one row to the next: 1, or 2 for swin.")
+        int | None,
+        typer.Option(
+            help="The number of frames from one row to the next. By default, 1, or 2 for swin."
+        ),
     ] = None,
     size: Annotated[
-        int | None, typer.Option(help="A frame's side in pixels: 224, or 227 for alexnet.")
+        int | None,
+        typer.Option(
+            help="The side of a backbone's square input, in pixels. By default, 224, or 227 for "
+            "alexnet."
+        ),
     ] = None,
     device: Device = "auto",
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Redo files that are still as signtext wrote them.")
+        bool,
+        typer.Option(
+            "--overwrite",
+            help="Extract again and replace the files that signtext wrote and nobody edited.",
+        ),
     ] = False,
     ray: Ray = None,
     ray_workers: RayWorkers = None,
     allow_outside: AllowOutside = None,
 ) -> None:
-    """Extract features: a corpus's into a feature store, a video's into a .npy or .pose file."""
+    """Extract features from a corpus into its feature store, or from videos into files."""
     check_ray(ray, ray_workers)
 
     from signtext.core.features import DEFAULT_FPS

@@ -6,10 +6,11 @@ import typer
 def models(
     name: Annotated[
         str | None,
-        typer.Argument(help="Print this model's card: a built-in name, a folder or USER/REPO."),
+        typer.Argument(help="A model whose card to print: a built-in name, a folder or USER/REPO."),
     ] = None,
     signs: Annotated[
-        bool, typer.Option("--signs", help="Print the signs that it knows instead.")
+        bool,
+        typer.Option("--signs", help="Print the signs that the model knows, in place of its card."),
     ] = False,
 ) -> None:
     """List the built-in models, with what each can and cannot do."""

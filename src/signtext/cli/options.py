@@ -12,10 +12,10 @@ from signtext.core.clip import Crop
 CropBox = Annotated[
     str | None,
     typer.Option(
-        metavar="LEFT,TOP,WIDTH,HEIGHT", help="The signer's part of the frame, in pixels."
+        metavar="LEFT,TOP,WIDTH,HEIGHT", help="Read only this part of the frame, in pixels."
     ),
 ]
-Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1 or mps.")]
+Device = Annotated[str, typer.Option(help="The device to run on: auto, cpu, cuda, cuda:1 or mps.")]
 Engine = Annotated[
     str,
     typer.Option(
@@ -28,16 +28,16 @@ Fps = Annotated[
     typer.Option(
         min=0.1,
         max=1000,
-        help="Of landmarks, features or frames. Overrides a .pose file's own; "
-        "25 where none is recorded.",
+        help="The frame rate of landmarks, features or a folder of frames. It overrides a "
+        ".pose file's own rate. Where no rate is recorded, 25 is assumed.",
     ),
 ]
 LandmarkOrder = Annotated[
     str | None,
     typer.Option(
         metavar="PARTS",
-        help="The parts of a MediaPipe .npy in order, as in pose,face,left,right. "
-        "By default, inferred.",
+        help="The order of the parts in a MediaPipe .npy, as in pose,face,left,right. By "
+        "default, it is inferred.",
     ),
 ]
 Model = Annotated[
@@ -48,13 +48,24 @@ Model = Annotated[
 ]
 Ray = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="Run on a Ray cluster: its head's HOST:PORT, or auto."),
+    typer.Option(
+        metavar="ADDRESS",
+        help="Run on the Ray cluster whose head node is at HOST:PORT, or give auto to find it.",
+    ),
 ]
 RayWorkers = Annotated[
-    int | None, typer.Option(metavar="N", min=1, help="By default one a core, or one a GPU.")
+    int | None,
+    typer.Option(
+        metavar="N",
+        min=1,
+        help="The number of Ray workers. By default, there is one for each core or GPU.",
+    ),
 ]
 Store = Annotated[
-    Path | None, typer.Option(help="Where extracted landmarks are kept: CORPUS/features.")
+    Path | None,
+    typer.Option(
+        help="The folder that caches extracted features. By default, it is CORPUS/features."
+    ),
 ]
 
 

@@ -25,27 +25,45 @@ def prepare(
     ] = None,
     split: Annotated[
         Literal["train", "dev", "test"] | None,
-        typer.Option(help="SOURCE is this one split; the folder's other splits stay."),
+        typer.Option(help="Read SOURCE as this one split, and keep the corpus's other splits."),
     ] = None,
-    seed: Annotated[int, typer.Option(help="Chooses the split, where none is given.")] = 0,
+    seed: Annotated[
+        int,
+        typer.Option(
+            help="The seed that divides clips into train, dev and test, if the source does not."
+        ),
+    ] = 0,
     fps: Annotated[
         float | None,
         typer.Option(
-            help="Rate of frames, landmarks or feature rows, and of a table's frame numbers. "
-            "With --features: of the frames that they were made from, by default each video's own."
+            help="The rate of frames, landmarks or feature rows, and of a table's frame numbers. "
+            "With --features, it is the rate of the frames that they were made from, by "
+            "default each video's own."
         ),
     ] = None,
     features: Annotated[
         Path | None,
         typer.Option(
-            metavar="PATH", help="Features of videos or of sentences: a folder of .npy, or an LMDB."
+            metavar="PATH",
+            help="Precomputed features of whole videos or of sentences: a folder of .npy files, "
+            "or an LMDB.",
         ),
     ] = None,
     window: Annotated[
-        int | None, typer.Option(min=1, max=10_000, help="Frames in a row of features: 16.")
+        int | None,
+        typer.Option(
+            min=1,
+            max=10_000,
+            help="The number of frames that each row of features was made from. By default, 16.",
+        ),
     ] = None,
     stride: Annotated[
-        int | None, typer.Option(min=1, max=10_000, help="Frames from one row to the next: 1.")
+        int | None,
+        typer.Option(
+            min=1,
+            max=10_000,
+            help="The number of frames from one row of features to the next. By default, 1.",
+        ),
     ] = None,
     layout: Annotated[
         str | None,
@@ -117,19 +135,24 @@ def prepare(
     name: Annotated[str | None, typer.Option(help="The corpus's name.")] = None,
     sign_language: Annotated[
         str | None,
-        typer.Option(metavar="CODE", help="ISO 639-3, such as ase."),
+        typer.Option(metavar="CODE", help="The sign language's ISO 639-3 code, such as ase."),
     ] = None,
     written_language: Annotated[
         str | None,
-        typer.Option(metavar="CODE", help="ISO 639, such as en."),
+        typer.Option(metavar="CODE", help="The written language's ISO 639 code, such as en."),
     ] = None,
     terms: Annotated[
-        str | None, typer.Option(help="Its licence and credit, which models trained on it carry.")
+        str | None,
+        typer.Option(
+            help="The corpus's licence and credit, which every model that is trained on it carries."
+        ),
     ] = None,
     overwrite: Annotated[
         bool,
         typer.Option(
-            "--overwrite", help="Set aside an older corpus's lines that differ from the new ones."
+            "--overwrite",
+            help="Where lines of an older corpus differ from the new ones, move them to "
+            "set-aside.jsonl and go on.",
         ),
     ] = False,
     allow_outside: AllowOutside = None,

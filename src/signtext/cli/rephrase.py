@@ -14,10 +14,13 @@ log = logging.getLogger(__name__)
 def rephrase(
     source: Annotated[
         Path,
-        Argument(metavar="FILE|CORPUS", help="One sentence a line, or a corpus's train split."),
+        Argument(
+            metavar="FILE|CORPUS",
+            help="A file with one sentence on each line, or a corpus, whose train split is read.",
+        ),
     ],
     backend: Annotated[
-        str, Option(help="synonyms, model, model:NAME_OR_DIR, api or api:MODEL.")
+        str, Option(help="The rephraser: synonyms, model, model:NAME_OR_DIR, api or api:MODEL.")
     ] = "synonyms",
     output: Annotated[
         Path | None,
@@ -27,9 +30,16 @@ def rephrase(
     ] = None,
     count: Annotated[int, Option(min=1, max=20, help="The most paraphrases of a sentence.")] = 3,
     filtered: Annotated[
-        bool, Option("--filter/--no-filter", help="Drop copies and changes of meaning.")
+        bool,
+        Option(
+            "--filter/--no-filter",
+            help="Drop paraphrases that copy the text or change its meaning.",
+        ),
     ] = True,
-    seed: Annotated[int, Option(min=0, help="Decides synonyms and a local model's samples.")] = 1,
+    seed: Annotated[
+        int,
+        Option(min=0, help="The seed for choosing synonyms and for sampling from a local model."),
+    ] = 1,
     language: Annotated[
         str | None,
         Option(

@@ -11,25 +11,39 @@ Tokenize = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="What BLEU and ROUGE-L count: 13a, zh, char, intl, none, ja-mecab or ko-mecab.  "
-        "[default: zh for Chinese, char for other scripts without spaces, or else the protocol's]",
+        help="The tokeniser for BLEU and ROUGE-L: 13a, zh, char, intl, none, ja-mecab or "
+        "ko-mecab. By default, it is zh for Chinese, char for other scripts without "
+        "spaces, and otherwise the protocol's.",
     ),
 ]
 
 
 def score(
     context: typer.Context,
-    hypotheses: Annotated[Path, typer.Argument(metavar="HYP", help="One sentence a line.")],
-    references: Annotated[Path, typer.Argument(metavar="REF", help="In the same order.")],
+    hypotheses: Annotated[
+        Path,
+        typer.Argument(metavar="HYP", help="The system's outputs, with one sentence on each line."),
+    ],
+    references: Annotated[
+        Path, typer.Argument(metavar="REF", help="The references, in the same order.")
+    ],
     protocol: Annotated[
-        str, typer.Option(metavar="NAME", help="sacrebleu, camgoz2018, signjoey or tarres2023.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="The scoring protocol: sacrebleu, camgoz2018, signjoey or tarres2023.",
+        ),
     ] = "sacrebleu",
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     glosses: Annotated[
-        bool, typer.Option("--glosses", help="The lines are glosses: give their WER.")
+        bool,
+        typer.Option(
+            "--glosses", help="Read the lines as glosses, and give their word error rate (WER)."
+        ),
     ] = False,
     only: Annotated[
-        str | None, typer.Option(metavar="NAMES", help="Just these text metrics, as in bleu4,chrf.")
+        str | None,
+        typer.Option(metavar="NAMES", help="Compute only these text metrics, as in bleu4,chrf."),
     ] = None,
     lowercase: Annotated[bool, typer.Option("--lowercase", help="Lowercase both sides.")] = False,
     tokenize: Tokenize = None,
@@ -38,10 +52,19 @@ def score(
         typer.Option(help='Add or remove the " ." that ends PHOENIX lines, on both sides.'),
     ] = "keep",
     resamples: Annotated[
-        int, typer.Option(min=0, max=100_000, help="Bootstrap samples; 0 gives no intervals.")
+        int,
+        typer.Option(
+            min=0,
+            max=100_000,
+            help="The number of bootstrap resamples for 95% intervals; 0 gives no intervals.",
+        ),
     ] = 1000,
     baseline: Annotated[
-        Path | None, typer.Option(help="Another system's lines: test the difference from it.")
+        Path | None,
+        typer.Option(
+            help="Test whether the scores differ significantly from those of another system's "
+            "outputs."
+        ),
     ] = None,
     bertscore: Annotated[
         bool, typer.Option("--bertscore", help='Add BERTScore (the "bertscore" extra).')
@@ -49,11 +72,16 @@ def score(
     bertscore_model: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME|DIR", help="Its encoder.  [default: bert-base-multilingual-cased]"
+            metavar="NAME|DIR",
+            help="BERTScore's encoder. By default, it is bert-base-multilingual-cased.",
         ),
     ] = None,
     bertscore_layer: Annotated[
-        int | None, typer.Option(help="Its layer.  [default: the authors' choice, or the last]")
+        int | None,
+        typer.Option(
+            help="The encoder layer that BERTScore uses. By default, it is the one that its "
+            "authors chose, or else the last."
+        ),
     ] = None,
 ) -> None:
     """Score a system's sentences or glosses against references, as a paper did."""

@@ -15,25 +15,38 @@ _LIMITS = Limits()
 def serve(
     model: Model = DEFAULT_MODEL,
     host: Annotated[
-        str, typer.Option(help="Beyond loopback, a token is needed: SIGNTEXT_TOKEN or a new one.")
+        str,
+        typer.Option(
+            help="The address to listen on. Any but a loopback address needs a token, which is "
+            "taken from SIGNTEXT_TOKEN or else generated."
+        ),
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port to listen on; 0 takes any free port.")
+    ] = 8000,
     corrections: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="The corpus of saved corrections: in your data folder."),
+        typer.Option(
+            metavar="DIR",
+            help="The corpus folder in which corrections are saved. By default, it is in your "
+            "data folder.",
+        ),
     ] = None,
     max_megabytes: Annotated[
-        float, typer.Option(min=0.01, help="The largest upload.")
+        float, typer.Option(min=0.01, help="The size of the largest upload that is accepted.")
     ] = _LIMITS.megabytes,
     max_minutes: Annotated[
-        float, typer.Option(min=0.01, help="The longest recording.")
+        float, typer.Option(min=0.01, help="The length of the longest recording that is accepted.")
     ] = _LIMITS.minutes,
     max_jobs: Annotated[
-        int, typer.Option(min=1, help="Uploads in hand at once; more are told to retry.")
+        int,
+        typer.Option(
+            min=1, help="The most uploads to accept at once. Further clients are told to retry."
+        ),
     ] = _LIMITS.jobs,
     allow_origin: Annotated[
         list[str] | None,
-        typer.Option(metavar="URL", help="A site whose pages may call the API. Repeatable."),
+        typer.Option(metavar="URL", help="A site whose pages may call the API. May be repeated."),
     ] = None,
     device: Device = "auto",
 ) -> None:

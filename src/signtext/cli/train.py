@@ -15,24 +15,40 @@ def train(
     ] = None,
     base: Annotated[
         str | None,
-        typer.Option("--from", metavar="NAME|DIR", help="Fine-tune this model; needs no recipe."),
+        typer.Option(
+            "--from", metavar="NAME|DIR", help="Fine-tune this model. No recipe is then needed."
+        ),
     ] = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the recipe."),
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Change a setting of the recipe, as in training.steps=500. May be repeated.",
+        ),
     ] = None,
     seeds: Annotated[
         int | None,
-        typer.Option(min=1, max=100, help="Train so many models, in OUTPUT/seed-N."),
+        typer.Option(
+            min=1, max=100, help="Train this many models with different seeds, in OUTPUT/seed-N."
+        ),
     ] = None,
     calibrate_on: Annotated[
         list[Path] | None,
-        typer.Option(help="Another corpus whose dev clips also help to set when it is sure."),
+        typer.Option(
+            metavar="CORPUS",
+            help="Another corpus whose dev clips also calibrate the model's confidence. May be "
+            "repeated.",
+        ),
     ] = None,
     store: Store = None,
     device: Device = "auto",
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace what another run left in the folder.")
+        bool,
+        typer.Option(
+            "--overwrite",
+            help="Train from the start if the folder holds a run with other settings or data.",
+        ),
     ] = False,
     allow_outside: AllowOutside = None,
 ) -> None:

@@ -51,12 +51,19 @@ def translate(
     model: Model = DEFAULT_MODEL,
     format: Annotated[
         Format | None,
-        typer.Option(case_sensitive=False, help="By default --output's suffix, or txt."),
+        typer.Option(
+            case_sensitive=False,
+            help="The output format. By default, it follows the suffix of --output, or is txt.",
+        ),
     ] = None,
     output: Annotated[
         str | None,
         typer.Option(
-            "--output", "-o", metavar="PATH", help="A file, or a folder for a file an input."
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="Write to this file in place of stdout. If it is a folder, each input gets its "
+            "own file there.",
         ),
     ] = None,
     fps: Fps = None,
@@ -66,34 +73,54 @@ def translate(
         bool, typer.Option("--guess", help="Show the best guess in place of [unclear].")
     ] = False,
     raw: Annotated[
-        bool, typer.Option("--raw", help="The model's own text, sure or not, for scoring.")
+        bool,
+        typer.Option(
+            "--raw",
+            help="Give the model's own text for scoring, whether or not it is sure, without "
+            "restoring capitals or punctuation.",
+        ),
     ] = False,
     segments: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Subtitles or an ELAN file, timed in place of pauses."),
+        typer.Option(
+            metavar="FILE",
+            help="Cut the input at the times in this subtitle or ELAN file, and not at the "
+            "signer's pauses.",
+        ),
     ] = None,
     tier: Annotated[
         str | None, typer.Option(help="The ELAN tier that --segments takes its timings from.")
     ] = None,
     glosses: Annotated[
         str | None,
-        typer.Option(metavar="FILE|-", help="Translate typed glosses: one line in, one line out."),
+        typer.Option(
+            metavar="FILE|-",
+            help="Translate typed glosses from this file, or - for stdin. Each line is one "
+            "sentence.",
+        ),
     ] = None,
     camera: Annotated[
         int | None,
-        typer.Option(metavar="N", min=0, help="Translate live from a camera, until Ctrl-C."),
+        typer.Option(
+            metavar="N",
+            min=0,
+            help="Translate live from the camera with this number, until Ctrl-C.",
+        ),
     ] = None,
     attention: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="Draw attention maps, as .png or .svg; numbered if many."
+            metavar="FILE",
+            help="Draw an attention map in this .png or .svg file. Several maps go in numbered "
+            "files.",
         ),
     ] = None,
     overwrite: Annotated[
         bool,
         typer.Option(
             "--overwrite",
-            help="Replace the file that you name; in a folder, only unedited files of signtext's.",
+            help="Replace the output file that you name. In an output folder, replace only files "
+            "that signtext wrote and nobody edited.",
         ),
     ] = False,
     device: Device = "auto",

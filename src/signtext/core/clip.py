@@ -18,7 +18,7 @@ class Layout:
     """How dense features lie over their video: a row for each window of frames."""
 
     fps: float
-    """Of the frames that the windows slid over."""
+    """The rate of the frames that the windows slid over."""
     window: int = 1
     stride: int = 1
     offset: int = 0
@@ -54,24 +54,33 @@ class Clip:
     """One sentence of a corpus. Every time is in seconds from the start of its file."""
 
     id: str
+    """The name by which reports and messages refer to the clip."""
     media: Path | None = None
     """A video, a folder of frames, or landmarks."""
     start: float | None = None
+    """Where the sentence begins; None is the start of the file."""
     end: float | None = None
+    """Where the sentence ends; None is the end of the file."""
     text: str | None = None
+    """The written translation."""
     glosses: tuple[str, ...] | None = None
+    """The labels of its signs, in the order in which they are made."""
     gloss_spans: tuple[Span, ...] | None = None
+    """The start and end of each gloss, where those are known."""
     features: Path | None = None
     """A .npy of dense features, rows x width, or an LMDB's data file."""
     signer: str | None = None
+    """The name or id of the person who signs."""
     crop: Crop | None = None
+    """The part of the frame to read: left, top, width and height in pixels."""
     fps: float | None = None
+    """The frame rate of an input without timestamps. It overrides a .pose file's own."""
     dictionary: Path | None = None
-    """On a composed training line: where its signs are drawn from each time it is used."""
+    """For a composed training clip, the dictionary from which its signs are drawn on each use."""
     layout: Layout | None = None
-    """Of its features. Without one, they have a row for each frame, at `fps`."""
+    """How its features lie in time. Without one, they have a row for each frame, at `fps`."""
     landmark_order: str | None = field(default=None, repr=False)
-    """Of its media, where that is an array whose geometry does not show it."""
+    """The order of the parts in an array of landmarks, where that cannot be inferred."""
 
     def source(self, dense: bool = False) -> Source | None:
         """The clip's part of its media or, for a model that reads them, of its dense features."""

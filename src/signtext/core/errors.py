@@ -5,7 +5,10 @@ from pathlib import Path
 
 
 class SigntextError(Exception):
-    """One line that gives the cause and what to do about it."""
+    """The base of all errors that a user can mend, such as a bad file or option.
+
+    Its message is one line that gives the cause and what to do about it.
+    """
 
 
 class InputError(SigntextError):

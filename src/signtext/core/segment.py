@@ -10,27 +10,37 @@ class Gloss:
     """One recognised sign."""
 
     gloss: str
+    """The sign's label, such as FAMILY."""
     start: float
+    """When the sign begins, in seconds from the start of the input."""
     end: float
+    """When the sign ends, in seconds from the start of the input."""
     confidence: float
+    """The recogniser's probability for this sign. It is not calibrated."""
 
 
 @dataclass(frozen=True, slots=True)
 class Segment:
-    """One stretch of signing. `text` is the model's best guess even where `sure` is false."""
+    """One stretch of signing and its translation."""
 
     start: float
+    """When the signing begins, in seconds from the start of the input; 0 for typed glosses."""
     end: float
+    """When the signing ends, in seconds from the start of the input; 0 for typed glosses."""
     text: str
+    """The model's best guess, even where `sure` is false."""
     confidence: float
+    """The estimated chance that the guess is right, from 0 to 1."""
     sure: bool
+    """Whether the confidence passes the model's threshold and no check raises a doubt."""
     glosses: tuple[Gloss, ...] = ()
+    """The signs that were recognised, in order. It is empty for a model without a recogniser."""
     alternatives: tuple[str, ...] = ()
     """The next best guesses, likeliest first."""
     doubt: str | None = None
-    """Why it is not sure, in words for the signer."""
+    """Why the model is not sure, in words for the signer; None if it is sure."""
 
     @property
     def shown(self) -> str:
-        """The text for a reader, who cannot tell a fluent wrong guess from a right one."""
+        """The text to show to a reader: `text` if the model is sure, and otherwise `[unclear]`."""
         return self.text if self.sure else UNCLEAR

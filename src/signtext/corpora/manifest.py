@@ -47,15 +47,18 @@ class CorpusInfo:
     sign_language: str = "und"
     written_language: str = "und"
     terms: str = "not stated"
+    """The licence and credit, which every model that is trained on the corpus carries."""
     protocol: str = "sacrebleu"
     """The scoring protocol that `evaluate` uses unless it is told another."""
     composed: bool = False
+    """Whether its sentences are synthetic, joined from a dictionary's clips by `compose`."""
     notes: tuple[str, ...] = ()
+    """What was assumed or left out when the corpus was made."""
     twins: tuple[tuple[str, str], ...] = ()
     """Pairs of glosses that are one sign. For scoring only."""
     format_version: int = FORMAT_VERSION
     seed: int | None = None
-    """Of a split that `prepare` drew. None where the splits were given."""
+    """The seed with which `prepare` drew the splits, or None if they were given."""
 
     @property
     def summary(self) -> str:
@@ -139,7 +142,11 @@ _LINE: TypeAdapter[Any] = TypeAdapter(_Line)
 def read_corpus(
     folder: str | Path, allow_outside: Iterable[str | Path] | str | Path = ()
 ) -> Corpus:
-    """Its files may lie outside its folder only where this user agreed, now or before."""
+    """Read a corpus folder.
+
+    Its manifest may name files outside the folder only where this user has agreed to that, either
+    earlier or now through `allow_outside`.
+    """
     info = read_info(Path(folder))
     folder = Path(folder).resolve()
     splits = {split: [line.clip for line in read_lines(folder, split)] for split in SPLITS}

@@ -95,11 +95,13 @@ class Reader:
     """A kind of corpus: how it is read, and which options of `prepare` apply to it."""
 
     read: Callable[[Path, Path, Options], Reading]
-    """From the source, the output folder and the options. Writes nothing."""
+    """Takes the source, the output folder and the options. It must write nothing."""
     options: tuple[str, ...]
     """The options that it heeds, besides those that every kind takes."""
     official_splits: bool = False
+    """Whether the source has published splits, which `prepare` then keeps as they are."""
     preview: bool = False
+    """Whether `prepare` also writes preview.html, which shows pictures beside their sentences."""
 
 
 def sentence_text(text: str) -> str | None:

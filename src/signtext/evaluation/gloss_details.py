@@ -45,7 +45,11 @@ def details_reached(
     references: Sequence[str],
     language: str | None = "de",
 ) -> dict[str, Reach]:
-    """For "numbers", "days", "places" and "all"; empty for a language without word lists."""
+    """Count how many of the numbers, days and places in the glosses reach the translations.
+
+    The keys are "numbers", "days", "places" and "all". The result is empty for a language without
+    word lists.
+    """
     lists = word_lists(language)
     if lists is None:
         return {}

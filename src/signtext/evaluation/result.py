@@ -51,28 +51,33 @@ class Evaluation:
     split: str
     protocol: str
     sentences: Sequence[Sentence]
+    """One record for each clip that was scored."""
     scores: Mapping[str, Scores]
     """Named rows in the order to show them, such as "text" and "text, inputs swapped"."""
     notes: Sequence[str] = ()
     """What a reader must know to judge the scores, such as that the sentences are composed."""
     twins: Twins = ()
+    """Pairs of glosses that were scored as one sign."""
     left_out: Mapping[str, str] = field(default_factory=dict)
-    """Why each clip that was not scored was not, by id."""
+    """For the id of each clip that was not scored, the reason."""
     history: Sequence[Mapping[str, Any]] = ()
-    """A row a dev scoring: stage, step, seconds, train_loss, dev_score and metric."""
+    """Each dev scoring of the training run: stage, step, seconds, train_loss, dev_score and
+    metric."""
     written_language: str | None = None
     """A language tag such as "en" or "de"."""
     details: Mapping[str, Mapping[str, Reach]] = field(default_factory=dict)
     """The signed numbers, days and places that reach the text, by row and then by kind."""
     baseline: Baseline | None = None
+    """The comparison with another model, if one was asked for."""
     tokenizer: str | None = None
-    """The one that the text was scored with. None follows the script of the references."""
+    """The tokeniser that the text was scored with. None follows the script of the references."""
     warnings: Sequence[str] = ()
     """What undermines the scores, the gravest first. The report shows these above the notes."""
     typed_glosses: bool = False
     """Whether the model was given the corpus's glosses, and so saw no signing."""
 
     def as_json(self) -> dict[str, object]:
+        """Return the object that `signtext evaluate --json` prints."""
         values = {key: getattr(self, key) for key in ("model", "corpus", "split", "notes")}
         values["scores"] = {name: scores.as_json() for name, scores in self.scores.items()}
         values["left_out"] = self.left_out

@@ -30,41 +30,42 @@ FRONT_ENDS = Parts(
 
 @dataclass(frozen=True, slots=True)
 class FrontEnd:
-    """How media becomes rows. Only the first four fields are needed."""
+    """Turns media into the rows that a network reads. Only the first four fields are required."""
 
     name: str
     read: Callable[[Source, float], Iterator[Features]]
-    """Raw rows at a rate, in consecutive chunks. This is the costly step, which the store keeps."""
+    """Reads a source at a rate, as consecutive chunks of raw rows. This costly step is cached."""
     prepare: Callable[[Floats], Floats]
-    """One sentence's raw rows -> rows x width, with no NaN."""
+    """Turns one sentence's raw rows into an array of rows x width, with no NaN."""
     rate: float
-    """Frames read a second, unless a recipe says otherwise."""
+    """The frames to read per second, unless a recipe says otherwise."""
     parts: int = 1
-    """How many alike things, such as hands, stand side by side in a prepared row."""
+    """The number of equal parts, such as hands, that stand side by side in a prepared row."""
     hands: Callable[[Floats], Floats] | None = None
-    """Raw rows -> (rows, 2, 21, 3), by which pauses are found. Without it, input is read whole."""
+    """Gives the hand landmarks of raw rows, as (rows, 2, 21, 3), by which pauses are found. Without
+    it, an input is read as one sentence."""
     fingerprint: str = ""
     """A digest of the settings and weights that its rows depend on, if there are any."""
     stride: int = 1
     """Frames from one row to the next, so rows come at the rate divided by this."""
     window: int = 1
-    """Frames that a row, or the row of a backbone that is being trained, is made from."""
+    """The number of frames from which each row is made."""
     network_stride: int = 1
-    """Where its rows are frames: how many of them the network's own backbone takes to a row."""
+    """The stride of a backbone that is trained inside the network, which is then fed frames."""
     stored: bool = True
     """Whether the store keeps its rows, or reads them again each time."""
     side_by_side: bool = True
-    """Whether to read several sources at once. Not if one keeps every core busy."""
+    """Whether to read several sources in parallel. Turn it off if one keeps every core busy."""
     reads_media: bool = True
     """False if it reads only the features that another tool made."""
     takes_rows: bool = False
-    """Whether a .npy is taken for its finished rows, which `features.dense` then reads."""
+    """Whether a .npy input is taken to hold this front end's finished rows."""
     tracks_landmarks: bool = False
     """Whether it runs the landmark networks, which fill the processor and cannot use a GPU."""
     y_in_widths: bool = False
     """Whether `hands` measures y in widths of the picture, as it does x, and not in heights."""
     nothing_seen: str = "nobody was found"
-    """What to say of a clip whose raw rows are all NaN."""
+    """The message for a clip whose raw rows are all NaN."""
     write_pose: Callable[[Path, Features, tuple[int, int]], None] | None = None
     """Saves raw rows of a picture of this size as a .pose. Without it, `extract` saves a .npy."""
     with_backbone: "Callable[[Backbone], FrontEnd] | None" = None

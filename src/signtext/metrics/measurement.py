@@ -53,13 +53,15 @@ class Scores:
     """One system's scores, from 0 to 100. Two are comparable where their signatures agree."""
 
     values: dict[str, float]
+    """The score of each metric, under a name such as "bleu4"."""
     intervals: dict[str, tuple[float, float]]
     """95% bootstrap intervals; empty unless resamples were asked for."""
     signature: str
+    """A line that records how the scores were computed."""
     counts: dict[str, int] = field(default_factory=dict)
     """The totals behind the values: lines, and WER's edits and reference glosses."""
     spread: dict[str, Spread] = field(default_factory=dict)
-    """Empty unless the values are means of several seeds."""
+    """How each score varies over seeds. It is empty unless the values are means of several."""
 
     def as_json(self) -> dict[str, object]:
         intervals = {name: list(interval) for name, interval in self.intervals.items()}
@@ -100,7 +102,7 @@ class Comparison:
     system: Scores
     baseline: Scores
     p_values: dict[str, float]
-    """How often chance alone would part the two this far, in either direction."""
+    """The two-sided p-value of each metric's difference, from a paired bootstrap test."""
 
     def as_json(self) -> dict[str, object]:
         baseline = self.baseline.as_json()

@@ -143,7 +143,7 @@ def score_text(
     lowercase: bool = False,
     tokenize: str | None = None,
 ) -> Scores:
-    """The protocol's scores or, more cheaply, `only` the named ones.
+    """Score sentences by a protocol's metrics or, which is faster, by `only` the named ones.
 
     Unless `tokenize` names a tokeniser, it follows the script of the references.
     """
@@ -160,7 +160,7 @@ def score_glosses(
     twins: Twins = (),
     resamples: int = 0,
 ) -> Scores:
-    """WER and its parts. The two glosses of a pair in `twins` match each other, and no further."""
+    """Give the word error rate and its parts. The two glosses of a pair in `twins` match."""
     return measure_glosses(hypotheses, references, protocol, twins).scores(resamples)
 
 

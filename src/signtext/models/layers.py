@@ -128,7 +128,7 @@ def sentence_numbers(tokens: Tensor) -> Tensor:
 
 
 def position_codes(mask: Tensor, width: int, dtype: torch.dtype) -> Tensor:
-    """Of each step's place in its own sentence."""
+    """The positional encoding of each step's place in its own sentence."""
     steps = torch.arange(mask.shape[1], device=mask.device)
     codes = sinusoids(steps[:, None], width).to(dtype)
     if mask.dtype == torch.bool:

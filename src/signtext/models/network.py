@@ -35,7 +35,7 @@ class Network(nn.Module):
         super().__init__()
         self.settings, self.sizes, self.width = settings, sizes, settings.width
         self.backbone: Backbone | None = None
-        """Only while it learns with the rest. A finished one is the model's front end."""
+        """Set only while it is trained with the rest. Afterwards it is the model's front end."""
         self.rows = _row_embedding(settings, sizes)
         self.token_dropout = Dropout(settings.token_dropout, whole_steps=True)
         self.dropout = Dropout(settings.dropout)
@@ -127,7 +127,7 @@ class Network(nn.Module):
     def log_probabilities(
         self, targets: Sequence[np.ndarray], memory: Tensor, mask: Tensor
     ) -> Tensor:
-        """Of each whole target."""
+        """The log-probability of each whole target."""
         logits, tokens = self.predict(targets, memory, mask)
         each = functional.cross_entropy(
             logits.flatten(0, 1), tokens.flatten(), ignore_index=PAD, reduction="none"

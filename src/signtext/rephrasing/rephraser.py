@@ -24,7 +24,9 @@ class Rephraser:
 
     backend: Backend
     count: int = 3
+    """The most paraphrases of one text."""
     filtered: bool = True
+    """Whether copies and changes of meaning are dropped."""
     device: str = "auto"
 
     @classmethod
@@ -41,7 +43,7 @@ class Rephraser:
         api_url: str | None = None,
         api_timeout: float = 60,
     ) -> Self:
-        """`spec` is synonyms, model, model:NAME_OR_DIR, api or api:MODEL.
+        """Make a rephraser from its `spec`: synonyms, model, model:NAME_OR_DIR, api or api:MODEL.
 
         `language` is the texts' ISO 639 code; "und" is taken for English.
         """

@@ -40,6 +40,8 @@ class _OtherName(Sense):
 
 
 class Lexicon:
+    """Maps written sentences to a dictionary's glosses, by the rules of the written language."""
+
     def __init__(self, glosses: Iterable[str], rules: Rules) -> None:
         self.glosses = frozenset(glosses)
         self.rules = rules

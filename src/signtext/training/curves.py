@@ -14,7 +14,7 @@ Record = Callable[[int, Mapping[str, float | None]], None]
 
 @contextmanager
 def curves(folder: Path | None, first_step: int) -> Iterator[Record]:
-    """What an earlier run recorded from `first_step` on is hidden. No folder, no record."""
+    """Record curves in `folder`, if given. An earlier run's points from `first_step` are hidden."""
     if folder is None or find_spec("tensorboard") is None:
         yield lambda step, values: None
         return

@@ -53,7 +53,8 @@ class StageData:
 
     @property
     def learning_backbone(self) -> "Backbone | None":
-        """One that is part of the network. A frozen one is only part of the front end."""
+        """The backbone, if it is trained with the network. A frozen one is part of the front
+        end."""
         return self.backbone if self.backbone and self.backbone.learns else None
 
     @property
@@ -76,16 +77,16 @@ class TrainingData:
     reader: ClipReader
     backbone: "Backbone | None"
     dictionaries: Mapping[Path, Dictionary]
-    """Those that composed clips are drawn from."""
+    """The dictionaries that composed clips are drawn from."""
     vocabulary: Vocabulary
     rules: Path | None
     """The rules that composed the corpus, for a model that translates glosses."""
     paraphrases: dict[str, tuple[str, ...]]
-    """Of the training texts."""
+    """The paraphrases of each training text."""
     base: Model | None = None
     """The model to start from."""
     base_digest: str = ""
-    """Of that model's weights."""
+    """A digest of that model's weights."""
 
     def base_network(self, stage: int) -> Network | None:
         if self.base is None:
@@ -158,7 +159,7 @@ def training_data(
 def reader_for(
     recipe: Recipe, reads: FrontEndSettings | None, store: FeatureStore, backbone: "Backbone | None"
 ) -> ClipReader:
-    """It gives frames to a backbone that the recipe trains, and otherwise the model's own rows."""
+    """The clip reader: it gives frames if the recipe trains a backbone, and otherwise rows."""
     if backbone:
         backbone.train_last(recipe.backbone.trained_stages)
         if backbone.learns:
@@ -188,7 +189,7 @@ def dictionaries_of(clips: Iterable[Clip]) -> dict[Path, Dictionary]:
 
 
 def paraphrases_of(recipe: Recipe, clips: list[Clip]) -> dict[str, tuple[str, ...]]:
-    """Those of the training texts alone, whatever else the file holds."""
+    """The paraphrases of the training texts alone, whatever else the file holds."""
     if recipe.paraphrases is None:
         return {}
     found = read_paraphrases(recipe.paraphrases)

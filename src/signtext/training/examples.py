@@ -135,7 +135,7 @@ def feeding(examples: Examples, after: Position, device: torch.device) -> Iterat
     with ExitStack() as stack:
         pools = (examples[index] for index in count(after[0]))
         if examples.composes and usable_cores() > 1:
-            # Composing holds Python's lock, and takes as long as a CPU's learning from it.
+            # Composing holds the GIL and is as slow as a CPU training step, so it gets processes.
             workers = 1 if on_cpu else min(_COMPOSERS_FOR_ACCELERATOR, usable_cores() - 1)
             stack.enter_context(spare_threads(workers))
             loader = DataLoader(
@@ -160,7 +160,7 @@ def _batches(pools: Iterable[list[list[Example]]], after: Position) -> Generator
 
 
 def _sent(batches: Iterable[Fed], device: torch.device) -> Generator[Fed, None, None]:
-    """Tokens are too small to gain, and frames too large to hold."""
+    """Move rows to the GPU in advance. Tokens are too small to gain by it, and frames too large."""
     for batch, position in batches:
         if batch[0].source.ndim == 2:
             batch = [replace(e, source=torch.as_tensor(e.source, device=device)) for e in batch]

@@ -80,7 +80,7 @@ class Learner:
 
     @torch.no_grad()
     def _blame(self, batch: Sequence[Example]) -> str:
-        """The clips whose loss is no number on their own or, if none's is, the batch."""
+        """Name the clips whose own loss is not finite or, if there are none, the batch."""
         alone = (batch_loss(self.network, [each], self.settings) for each in batch)
         spoilt = [each for each, loss in zip(batch, alone, strict=True) if not loss.isfinite()]
         ids = ", ".join(example.id for example in (spoilt or batch)[:_CLIPS_NAMED])

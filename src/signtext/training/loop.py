@@ -49,9 +49,9 @@ class Loop:
         score_dev: DevScorer | None,
         report: Report | None = None,
     ) -> Network:
-        """Train on from `progress`, which is kept up to date. Gives the best averaged weights.
+        """Train on from `progress`, which is kept up to date, and return the best EMA weights.
 
-        With no dev clips to score, those are the last.
+        With no dev clips to score, the last weights are returned.
         """
         if progress.finished:
             return self._best

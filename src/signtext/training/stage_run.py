@@ -126,7 +126,8 @@ class StageRun:
     def train(
         self, device: torch.device, report: Report, recogniser: Network | None = None
     ) -> Network:
-        """With a recogniser, its glosses take the place of the true ones."""
+        """Train the network. Given a recogniser, it learns from recognised glosses, not true
+        ones."""
         if recogniser and not self._progress.finished:
             self._own = self._as_recognised(recogniser)
         stage, own, base = self._stage, self._own, self._data.base_network(self._index)
@@ -199,7 +200,7 @@ class StageRun:
 
 
 def _input_use(losses: Sequence[SwapLosses]) -> dict[str, Any]:
-    """The dev loss a token with each clip's own input and with another's, and which is better."""
+    """The dev loss per token with each clip's own input and another's, and which is better."""
     if not losses:
         return {}
     own, swapped, tokens = np.transpose(losses)

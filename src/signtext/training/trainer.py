@@ -26,6 +26,7 @@ class DevReport(DevScoring):
     """A dev scoring as `on_dev` gets it. `model_dump()` gives its fields as a dict."""
 
     seed: int
+    """The seed of the model that is being trained."""
 
 
 def train(
@@ -87,7 +88,7 @@ def train(
 
 
 def _several(given: Any) -> Iterable[Any]:
-    """One path is not read as its letters."""
+    """Wrap a single path in a collection, so that a string is not iterated by its letters."""
     return [given] if isinstance(given, str | Path | Corpus) else given
 
 

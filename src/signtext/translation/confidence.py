@@ -80,14 +80,14 @@ OUT_OF_FRAME = "the hands were often out of frame; move the camera back"
 AT_REST = "hands were seen, but made no sign"
 
 _DARK_BELOW = 64
-"""For the brightest hundredth of a picture, of 255, so that a black backdrop is not darkness."""
+"""A level out of 255. The brightest 1% of pixels is judged, so a black backdrop is not dark."""
 _CUT_OFF_POINTS = 0.25
 _CUT_OFF_ROWS = 0.5
 _SAMPLES = 3
 
 
 class Diagnosis:
-    """Pass it as `on_rows` while `media` is translated; then ask it to `explain`."""
+    """An `on_rows` callback that watches an input, and can then explain why nothing was sure."""
 
     def __init__(
         self, kind: str, media: Media, fps: float | None = None, crop: Crop | None = None
@@ -107,7 +107,7 @@ class Diagnosis:
             self._cut_off += int(self._is_cut_off(hands).sum())
 
     def explain(self, segments: Sequence[Segment]) -> str | None:
-        """One sentence; None if any segment is sure."""
+        """Say in one sentence why nothing was sure. Return None if any segment is sure."""
         if any(segment.sure for segment in segments):
             return None
         causes = [TOO_DARK] if self._is_dark() else []

@@ -80,7 +80,7 @@ def check_kind(model: Description, source: Source) -> None:
 
 
 def tell_what_is_assumed(model: Description, source: Source) -> None:
-    """Of an input that `check_kind` has passed."""
+    """Log what is assumed about an input that has passed `check_kind`."""
     notes = []
     if isinstance(source, LiveSource):
         if source.fps and hasattr(source.frames, "latest"):

@@ -49,7 +49,7 @@ OnRows = Callable[[Features], None]
 
 
 class Translator:
-    """A loaded model. `signtext.load` makes one."""
+    """A loaded model, which translates signing or typed glosses. `signtext.load` makes one."""
 
     def __init__(
         self, model: str | Path, device: str = "auto", raw: bool = False, engine: str = "auto"
@@ -83,14 +83,21 @@ class Translator:
         landmark_order: str | None = None,
         alternatives: bool = True,
     ) -> list[Segment]:
-        """Every segment of an input; none if nobody signs. The arguments are those of `stream`."""
+        """Translate an input, and return all of its segments.
+
+        The list is empty if nobody signs. The arguments are those of `stream`.
+        """
         source = source_of(media, fps, crop, landmark_order)
         return list(self._stream(source, self.sentences(source, segments, on_rows), alternatives))
 
     def translate_many(
         self, inputs: Iterable[Media], *, fps: float | None = None, alternatives: bool = True
     ) -> list[list[Segment]]:
-        """Each input's segments, just as `translate` gives them, but faster for many short ones."""
+        """Translate several inputs, and return a list of segments for each.
+
+        The segments are those that `translate` gives. Many short inputs are faster this way,
+        because their sentences are batched together.
+        """
         found: list[list[Segment]] = []
         owners: deque[list[Segment]] = deque()
 
@@ -117,13 +124,21 @@ class Translator:
         landmark_order: str | None = None,
         alternatives: bool = True,
     ) -> Iterator[Segment]:
-        """Each segment as soon as it ends.
+        """Translate an input, and yield each segment as soon as it ends.
 
-        `media` is a file or folder, a Camera, or an iterable of RGB arrays or of (seconds, array)
-        pairs. `fps` is for inputs without timestamps. `segments` takes the place of pauses.
-        `crop` is the part of the picture to read: left, top, width and height in pixels.
-        `landmark_order` names the parts of an array of landmarks, as in "pose,face,left,right".
-        Without `alternatives`, a recogniser saves the searches that give its next best guesses.
+        Args:
+            media: A file, a folder of frames or a `Camera`. It may also be an iterable of RGB
+                arrays, or of (seconds, array) pairs.
+            fps: The frame rate of an input that has no timestamps.
+            segments: Where to cut the input, in place of the signer's pauses: a subtitle or ELAN
+                file, or (start, end) pairs in seconds.
+            on_rows: Called with each chunk of features as it is read. An exception from it ends
+                the translation.
+            crop: The part of the picture to read: left, top, width and height in pixels.
+            landmark_order: The order of the parts in an array of landmarks, as in
+                "pose,face,left,right".
+            alternatives: If false, a model with a recogniser skips the searches for its next best
+                guesses, which is faster.
         """
         source = source_of(media, fps, crop, landmark_order)
         return self._stream(source, self.sentences(source, segments, on_rows), alternatives)
@@ -131,7 +146,7 @@ class Translator:
     def sentences(
         self, source: Source, segments: Timings | None = None, on_rows: OnRows | None = None
     ) -> Iterator[Sentence]:
-        """The first half of translating: an input's rows, cut at pauses or at given times."""
+        """The first half of translating: read an input's rows, and cut them into sentences."""
         check_kind(self.description, source)
         tell_what_is_assumed(self.description, source)
         if isinstance(source, LiveSource):
@@ -145,14 +160,14 @@ class Translator:
     def read(
         self, sentences: Sequence[Sentence], alternatives: bool = True
     ) -> list[Segment | None]:
-        """The second half: each sentence's segment, or None if it holds no sign."""
+        """The second half: translate each sentence into a segment, or None if it holds no sign."""
         readings = self.model.read([sentence.rows for sentence in sentences], alternatives)
         return [*map(self._timed_segment, sentences, readings)]
 
     def raw_rows(self, source: Source) -> Iterator[Features]:
         """What the front end reads in an input of the right kind, in consecutive chunks."""
         if holds_rows(self.description, source):
-            # A stated rate is of the rows themselves. Else they lie as they did in training.
+            # A stated `fps` is the rate of the rows. Without one, the training layout is assumed.
             if (layout := self.description.layout) and not source.fps:
                 source = replace(source, layout=replace(layout, key=None))
             return front_end(self.reads.kind).read(source, row_rate(self.description))
@@ -161,16 +176,24 @@ class Translator:
     def diagnosis(
         self, media: Media, *, fps: float | None = None, crop: Crop | None = None
     ) -> Diagnosis:
-        """Pass it as `on_rows`; afterwards `.explain(segments)` says why nothing was sure."""
+        """Make a callback that can explain why nothing in `media` was sure.
+
+        Pass it to `translate` or `stream` as `on_rows`. Afterwards, its `explain(segments)` gives
+        the cause, such as a dark picture, or None if any segment is sure.
+        """
         return Diagnosis(self.reads.kind, media, fps, crop)
 
     def stream_rows(self, chunks: Iterable[Features], name: str = "input") -> Iterator[Segment]:
-        """The segments in a front end's raw rows."""
+        """Translate raw rows that a front end has already read."""
         for sentence in self._at_pauses(chunks, name):
             yield from filter(None, self.read([sentence]))
 
     def translate_glosses(self, sentences: Iterable[Sequence[str] | str]) -> list[Segment]:
-        """One segment, without times, for each sentence of typed glosses. A string is one."""
+        """Translate typed glosses, and return one segment without times for each sentence.
+
+        A sentence is a list of glosses, or a string of them with spaces between. A bare string in
+        place of `sentences` is one sentence.
+        """
         self._check_reads_glosses()
         lines = [sentences] if isinstance(sentences, str) else sentences
         inputs = [self._typed(line) for line in lines]
@@ -188,7 +211,11 @@ class Translator:
         crop: Crop | None = None,
         landmark_order: str | None = None,
     ) -> Segment:
-        """The whole input as one segment, in which each of these glosses has its time span."""
+        """Find when each of the given glosses is signed (forced alignment).
+
+        The whole input is returned as one segment, whose `glosses` have the times. The other
+        arguments are those of `stream`.
+        """
         ids = gloss_ids(self.model, self._typed(glosses))
         source = source_of(media, fps, crop, landmark_order)
         return aligned(self.model, self._one_sentence(source), ids, str(source.path))
@@ -202,7 +229,11 @@ class Translator:
         crop: Crop | None = None,
         landmark_order: str | None = None,
     ) -> "AttentionMap | None":
-        """Of a whole input as one sentence, or of glosses. None if the decoder wrote no word."""
+        """Return the decoder's attention over an input, or over typed `glosses`.
+
+        The whole input is read as one sentence. The map has `words`, `weights`, and either
+        `glosses` or `times`. It is None if the decoder wrote no word.
+        """
         check_attention(self.description)
         if media is None:
             self._check_reads_glosses()
@@ -301,7 +332,7 @@ class Translator:
 
 
 def in_batches(source: Source, sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
-    """One at a time where pictures make the next one slow to come, and otherwise many."""
+    """Batch the sentences of a file of rows. Those of a video come slowly, so they go singly."""
     slow = isinstance(source, LiveSource) or holds_pictures(source.path)
     return _in_batches(sentences, 1 if slow else SENTENCES_AT_ONCE)
 

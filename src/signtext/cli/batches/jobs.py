@@ -32,7 +32,7 @@ _STALE = ", but was not finished from this input with this model and these optio
 
 
 class Jobs:
-    """The model is loaded, and named, only once an input needs it."""
+    """Runs one command's inputs. The model is loaded and announced only once an input needs it."""
 
     def __init__(self, model: str | Path, device: str, options: Options) -> None:
         self._model, self._options, self._named = model, options, False
@@ -50,7 +50,7 @@ class Jobs:
     def files(
         self, inputs: Sequence[Path], target: Path | None = None, workers: Workers = HERE
     ) -> None:
-        """To stdout, or a single input to a file."""
+        """Translate the inputs to stdout, or a single input to the file `target`."""
         if not self.outputs.may_write(target):
             return
         headed, shown = len(inputs) > 1 and self._options.format == "txt", None
@@ -66,7 +66,7 @@ class Jobs:
             self._finish(task, transcript)
 
     def batch(self, inputs: Sequence[Path], folder: Path, workers: Workers = HERE) -> None:
-        """A file an input, skipping those made from the same content, model and options."""
+        """Write a file for each input, unless it exists for this content, model and options."""
         targets = [folder / name for name in output_names(inputs, self._options.format)]
         with held(folder):
             ledger = Ledger(folder)
@@ -81,7 +81,7 @@ class Jobs:
                 self.outputs.fail(transcript.damage)
 
     def glosses(self, batches: Iterable[Sequence[str]], name: str, target: Path | None) -> None:
-        """One line out for each line in."""
+        """Translate typed glosses, with one line of output for each line of input."""
         if self.outputs.may_write(target):
             self.outputs.deliver(self._gloss_lines(batches, name), target)
 
@@ -110,7 +110,7 @@ class Jobs:
         )
 
     def live(self, camera: Media, target: Path | None) -> None:
-        """On stdout, each line comes as soon as it is known."""
+        """Translate from a camera. On stdout, each line comes as soon as it is known."""
         task = Task(Path(str(camera)), target)
         show = None if target else lambda _, piece: self.outputs.show(piece)
         try:
@@ -146,7 +146,7 @@ class Jobs:
     def _transcripts(
         self, tasks: Iterable[Task], workers: Workers, show: Show | None = None
     ) -> Iterator[tuple[Task, Transcript]]:
-        """Of the inputs that can be read; the others are reported."""
+        """Yield the transcripts of the inputs that can be read, and report the others."""
         work = Work(
             partial(_load_on_worker, self._model, self._options, self._transcriber.settings),
             gains_from_gpu=not tracks_landmarks(self.description),

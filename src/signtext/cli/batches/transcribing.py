@@ -1,4 +1,4 @@
-"""Inputs' transcripts. This writes no file, so it runs alike here and on a cluster's worker."""
+"""Making transcripts. This writes no file, so it runs the same here and on a cluster's worker."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -60,7 +60,8 @@ class Task:
     target: Path | None = None
     """The file that its transcript is for; None for stdout."""
     made_from: str | None = None
-    """What a batch's ledger will know that file by."""
+    """The fingerprint of the input, model and options that a batch's ledger records for the
+    file."""
 
 
 Show = Callable[[Task, str], None]
@@ -74,7 +75,7 @@ class Transcript:
     damage: InputError | None = None
     """Why the input could not be read to its end."""
     maps: list["AttentionMap | None"] = field(default_factory=list)
-    """One a segment, where they were asked for."""
+    """An attention map for each segment, if maps were asked for."""
     shown: bool = False
     """Whether its text was shown while it was made."""
 
@@ -123,7 +124,7 @@ class Transcriber:
     def transcribe_all(
         self, tasks: Iterable[Task], show: Show | None = None
     ) -> Iterator[tuple[Task, Transcript | InputError]]:
-        """In order. Short files of landmarks or features go through the model together."""
+        """Transcribe the tasks in order. Short files of landmarks or features are batched."""
         waiting: list[_Waiting] = []
         for task in tasks:
             try:
@@ -147,7 +148,7 @@ class Transcriber:
         seconds: float = 0.0,
         show: Show | None = None,
     ) -> Transcript:
-        """One input, as it is read. What was read before any damage is still given."""
+        """Transcribe one input as it is read. What was read before any damage is still given."""
         diagnosis, transcript = self._diagnosis(media), Transcript()
         bar = progress_bar() if seconds >= _BAR_FROM_SECONDS else None
         counter = bar.add_task("Seconds read", total=round(seconds)) if bar else None
@@ -182,7 +183,7 @@ class Transcriber:
     def _together(
         self, waiting: list[_Waiting], show: Show | None
     ) -> Iterator[tuple[Task, Transcript]]:
-        """Empties the list."""
+        """Translate the waiting inputs together, and empty their list."""
         held, waiting[:] = waiting[:], []
         if held:
             segments = iter(self._read([each for one in held for each in one.sentences]))

@@ -35,7 +35,7 @@ def render(
     guess: bool = False,
     saved_in: Path | None = None,
 ) -> str:
-    """One input's transcript. What is not sure is `[unclear]` unless `guess`.
+    """Render segments as txt, json, srt, vtt or eaf. Unsure text is `[unclear]` unless `guess`.
 
     Only JSON's `segments` always hold the guesses, each beside its `sure`.
 

@@ -59,7 +59,7 @@ _TimedFrames = Generator[tuple[float, _Frame], None, None]
 
 
 def read_pictures(source: Source, rate: float) -> Generator[Picture, None, None]:
-    """The picture nearest to each tick of `rate`; the same array where a frame serves twice.
+    """Yield `rate` pictures a second, each the nearest frame. A repeated frame is one array.
 
     A file that is cut short yields what it holds, and then raises InputError.
     """

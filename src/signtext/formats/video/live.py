@@ -26,7 +26,10 @@ _BACKLOG = 6
 
 
 class Camera:
-    """(seconds, RGB array) pairs until `stop()`. The camera is on only while they are read."""
+    """A live input for `Translator.stream`, which yields (seconds, RGB array) pairs until `stop`.
+
+    The camera is on only while its frames are being read.
+    """
 
     def __init__(self, index: int = 0) -> None:
         self.index = int(index)
@@ -38,7 +41,7 @@ class Camera:
         return f"camera {self.index}"
 
     def stop(self) -> None:
-        """End the stream as a file ends, from any thread or a signal handler."""
+        """End the stream as if a file had ended. Any thread or a signal handler may call this."""
         self._stopped.set()
 
     def __iter__(self) -> Iterator[tuple[float, Picture]]:

@@ -12,15 +12,16 @@ from torch.nn import functional
 from signtext.models.backbones.trunk import Trunk
 from signtext.system.plugins import require
 
-# torchvision's writes out every score and passes over them several times, which is most of its
-# time.
-
 _Axes = tuple[int, ...]
 _TIME_AND_SPACE = (1, 2, 3)
 
 
 class BoxAttention(nn.Module):
-    """Takes the place of torchvision's ShiftedWindowAttention3d, with its weights and keys."""
+    """Takes the place of torchvision's ShiftedWindowAttention3d, with its weights and keys.
+
+    torchvision's writes out every attention score and passes over them several times, which takes
+    most of its time.
+    """
 
     def __init__(self, original: Any) -> None:
         super().__init__()

@@ -128,6 +128,7 @@ def rules_path(language_or_path: str | Path) -> Path:
 
 
 def load_rules(language_or_path: str | Path) -> Rules:
+    """Load the rules that map words to signs, from a file or for a built-in language ("en")."""
     path = rules_path(language_or_path)
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))

@@ -41,7 +41,7 @@ class Example:
     source: np.ndarray | Tensor
     """Tokens, rows or frames. Rows may have been sent ahead to a GPU."""
     targets: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """Under the names that their objectives give them."""
+    """The targets, under the names that their objectives give them."""
     packed: bool = False
     """Whether its source and its tokens each hold several sentences, end to end."""
 
@@ -86,7 +86,7 @@ class Objective(ABC):
 
     settings: TrainingSettings
     weight: float = 1.0
-    """Of its loss, beside the other objectives'."""
+    """The weight of its loss in the sum over all objectives."""
 
     stage_name: ClassVar[str]
     """What logs and checkpoints call a network whose last objective this is."""
@@ -98,14 +98,15 @@ class Objective(ABC):
 
     @abstractmethod
     def needs(self, needs: Needs) -> Needs:
-        """With what it needs of a clip. A clip that lacks it is left out, and counted."""
+        """Add what this objective needs of a clip. A clip that lacks it is left out and counted."""
 
     @abstractmethod
     def targets(self, labels: Labels, vocabulary: Vocabulary) -> dict[str, np.ndarray]: ...
 
     @abstractmethod
     def loss(self, network: Network, part: Encoded, share: Share) -> Tensor:
-        """Of a part of a batch. However the batch is cut, its parts' losses sum to its own."""
+        """The loss of a part of a batch. However it is cut, the parts' losses sum to the
+        batch's."""
 
     def check(self, corpus: Corpus, clips: Sequence[Clip]) -> None:
         """Refuse training clips that call for another objective."""
@@ -125,7 +126,7 @@ class Objective(ABC):
         return
 
     def remember(self, network: Network, examples: "Examples") -> None:
-        """After training, fill `network.familiar`, by which unfamiliar input is told."""
+        """After training, fill `network.familiar`, which is used to detect unfamiliar input."""
         return
 
     def fine_tune_head(self, network: Network, examples: "Examples") -> bool:
