@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from signtext.core.errors import MissingExtraError, SigntextError
+from signtext.core.errors import SigntextError
 from signtext.core.segment import Gloss, Segment
 
 if TYPE_CHECKING:
@@ -63,18 +63,8 @@ def load(
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'signtext' has no attribute {name!r}")
-    try:
-        return getattr(import_module(f"signtext.{_HOMES[name]}"), name)
-    except ModuleNotFoundError as error:
-        if error.name not in ("torch", "onnx"):
-            raise
-    return _needs_training
+    return getattr(import_module(f"signtext.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
     return __all__
-
-
-def _needs_training(*arguments: object, **options: object) -> None:
-    """Stands in for `train`, so that `from signtext import *` and `help` work without torch."""
-    raise MissingExtraError("training", "train")

@@ -59,10 +59,24 @@ def test_a_folder_of_seeds_is_exported_whole_and_nothing_is_replaced(tmp_path):
 def test_the_built_in_models_need_no_torch_and_training_names_its_extra(tmp_path):
     assert without_torch("translate", EXAMPLE).stdout == "I love my family.\n"
     assert "LOVE" in without_torch("align", "asl", EXAMPLE, "--glosses", "LOVE").stdout
-    code = "from signtext import *\ntry: train('ctc', 'a')\nexcept SigntextError as e: print(e)"
+    call = f"train('ctc', {str(STORED / 'corpus-1')!r}, {str(tmp_path / 'out')!r})"
+    code = f"from signtext import *\ntry: {call}\nexcept SigntextError as e: print(e)"
     assert 'pip install ".[train]"' in without_torch(code=code).stdout
     export = without_torch("export", "asl", "--output", tmp_path / "new", status=1)
     assert 'pip install ".[train]"' in export.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "extra"),
+    [
+        ("rephrase {text} --language en --output {out}", "rephrase"),
+        ("score {text} {text} --bertscore", "bertscore"),
+    ],
+)
+def test_other_work_that_needs_torch_names_its_extra(command, extra, tmp_path):
+    (text := tmp_path / "a.txt").write_text("A cat sat down.\n")
+    arguments = command.format(text=text, out=tmp_path / "out.jsonl").split()
+    assert f'pip install ".[{extra}]"' in without_torch(*arguments, status=1).stderr
 
 
 def test_a_link_to_a_private_file_is_not_copied(tmp_path):

@@ -207,3 +207,11 @@ def test_a_description_that_does_not_fit_the_weights_is_refused(cause, tmp_path)
     (folder / "model.json").write_text(json.dumps(described))
     with pytest.raises(SigntextError, match=cause):
         signtext.load(folder, engine="onnx")
+
+
+def test_a_graph_is_never_read_in_the_runtimes_other_format(tmp_path):
+    folder = shutil.copytree(find_model("dgs-weather"), tmp_path / "model")
+    path = folder / "graphs" / "0.encode.onnx"
+    # A harmless doc_string, whose last four bytes are that format's mark.
+    path.write_bytes(b"\x32\x06abORTM" + path.read_bytes())
+    assert signtext.load(folder).translate_glosses("SONNE")[0].text

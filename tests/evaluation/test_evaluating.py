@@ -189,7 +189,7 @@ def test_a_sweep_on_test_warns(model, corpus):
         *(["--beams", typed] for typed in ["", "0", "101", "5-2", "wide", "1.5"]),
         ["--oracle", "thesaurus"],
         ["--rephrased-references", "lost.jsonl"],
-        ["--baseline", "asl", "--resamples", "0"],
+        ["--resamples", "0", "--baseline", "asl"],
     ],
 )
 def test_wrong_usage_names_the_option(model, corpus, options):

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+from signtext.decoding.beam import forced_decoding
+from signtext.engines.torch_engine import TorchEngine
 from signtext.models.network import Network, Sizes
 from signtext.models.settings import NetworkSettings
 
@@ -54,9 +56,10 @@ def test_the_network_is_the_papers(attention):
     memory, mask = network.read([source, np.arange(4, 12)])
     tokens = target.expand(2, -1)
     torch.testing.assert_close(decoder(tokens, memory, mask)[0], torch.stack(logits))
+    engine = TorchEngine(network)
+    encoded, written = engine.encode([source, np.arange(4, 12)]), np.array([6, 8, 5, 3])
+    _, attention = forced_decoding(engine, encoded, [written, written], attend=True)
     if attend:
-        torch.testing.assert_close(
-            decoder.attention(tokens, memory, mask)[0, :, :5], torch.stack(maps)
-        )
+        np.testing.assert_allclose(attention[0, :, :5], torch.stack(maps), atol=1e-6)
     else:
-        assert decoder.attention(tokens, memory, mask) is None
+        assert attention is None

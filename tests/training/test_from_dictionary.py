@@ -56,7 +56,7 @@ def test_corrections_teach_asl_a_new_sign_and_keep_its_terms(cli, asl, signs, tm
         Clip("new", tmp_path / "new.npy", text="Quokka."),
         Clip("miscounted", EXAMPLE, text="Two.", glosses=("WOMBAT", "NUMBAT")),
     ]
-    write_corpus(tmp_path / "lessons", CorpusInfo("lessons"), {"train": clips})
+    write_corpus(tmp_path / "lessons", CorpusInfo("lessons", "ase", "en"), {"train": clips})
     options = ["--corpus", tmp_path / "lessons", "--set", "cascade.training.steps=5"]
     result = cli("train", "--from", "asl", *options, "--output", tmp_path / "mine")
     assert "1 of 2 train clips are left out" in result.stderr

@@ -7,13 +7,12 @@ from itertools import product
 
 import numpy as np
 import pytest
-import torch
-from signtext.models.search import Hypothesis
 
 import signtext
 from signtext.bundle.description import Calibration
 from signtext.core.clip import Clip
 from signtext.corpora.manifest import CorpusInfo, read_corpus, write_corpus
+from signtext.decoding.beam import Hypothesis
 from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
 from signtext.translation import model as stage
@@ -76,7 +75,7 @@ def as_first_stored(folder, tmp_path):
 
 def read(folder, monkeypatch, glosses, *texts):
     """What the model makes of these signs, had its decoder offered these texts."""
-    model = load_model(folder, torch.device("cpu"))
+    model = load_model(folder, "cpu")
     encode = model.vocabulary.writing.subwords.encode
     beam = [Hypothesis(tuple(encode(text)[:-1].tolist()), -0.01, -0.01) for text in texts]
     beam = [replace(each, score=-0.1 * at) for at, each in enumerate(beam)]

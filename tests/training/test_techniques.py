@@ -13,7 +13,7 @@ from signtext import SigntextError
 from signtext.bundle.description import read_description
 from signtext.core.clip import Layout
 from signtext.corpora.manifest import read_corpus, write_corpus
-from signtext.decoding.beam import as_source
+from signtext.decoding.beam import as_source, forced_decoding
 from signtext.evaluation.evaluating import evaluate
 from signtext.features.store import FeatureStore
 from signtext.training import stage_run
@@ -189,7 +189,7 @@ def test_a_gloss_model_learns_both_directions_and_a_fine_tuned_one_keeps_them(co
     writing = stage.vocabulary.writing
     text = as_source(writing.subwords.encode("fog rain today."))
     back = [writing.encode_glosses(glosses) for glosses in (["FOG", "RAIN"], ["FOG", "SUN"])]
-    right, wrong = stage.network.log_probabilities(back, *stage.network.read([text, text]))
-    assert right.exp() > 0.4 and wrong.exp() < 0.1
+    right, wrong = np.exp(forced_decoding(stage.engine, stage.engine.encode([text, text]), back)[0])
+    assert right > 0.4 and wrong < 0.1
     with pytest.raises(SigntextError, match="needs a network taught"):
         load_recipe("gloss-to-text", ["training.backwards=0"])

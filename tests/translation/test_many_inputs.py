@@ -2,12 +2,14 @@
 
 import csv
 import json
+import shutil
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import signtext
+from signtext.bundle.finding import find_model
 from signtext.cli import app
 
 
@@ -45,3 +47,11 @@ def test_the_command_keeps_the_inputs_order_past_a_damaged_one(clips, tmp_path):
     assert [[each["text"] for each in line["segments"]] for line in lines] == [
         [each.text for each in segments] for segments in alone
     ]
+
+
+def test_a_damaged_model_ends_a_batch_at_once(clips, tmp_path):
+    folder = shutil.copytree(find_model("asl"), tmp_path / "model")
+    (folder / "weights.safetensors").write_bytes(b"cut")
+    result = CliRunner().invoke(app, ["translate", *map(str, clips), "--model", str(folder)])
+    assert isinstance(result.exception, signtext.SigntextError)
+    assert "is a damaged model" in str(result.exception)

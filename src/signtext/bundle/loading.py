@@ -106,7 +106,7 @@ def _on_onnx(stored: Stored, stage: int, device: str, int8: bool = False) -> Eng
     if not network.exportable:
         raise InputError(stored.folder, "has a pretrained decoder or its own encoder; use torch")
     if not graphs:
-        raise InputError(stored.folder, f"has no ONNX graphs; {_export_command(stored)} adds them")
+        raise InputError(stored.folder, f"lacks ONNX graphs; {_export_command(stored)} adds them")
     from signtext.engines.onnx_engine import OnnxEngine
 
     with _blaming(stored.folder):
@@ -115,9 +115,11 @@ def _on_onnx(stored: Stored, stage: int, device: str, int8: bool = False) -> Eng
 
 def _on_torch(stored: Stored, stage: int, device: str) -> Engine:
     if not find_spec("torch"):
+        if not _means_cpu(device):
+            raise MissingExtraError(f"any device but cpu or auto, such as {device!r},", "train")
         name, network = stored.description.name, stored.description.stages[stage].network
         if network.exportable and not stored.graphs(stage):
-            problem = MissingExtraError(f"the model {name} has no ONNX graphs, so it", "train")
+            problem = MissingExtraError(f"the model {name} lacks ONNX graphs, so it", "train")
             command = _export_command(stored)
             raise SigntextError(f"{problem}. With that, {command} makes a copy that needs no torch")
         extra = "pretrained" if network.pretrained else "train"

@@ -45,7 +45,7 @@ class Source:
     fps: float | None = None
     """The rate of an input that has no timestamps. It overrides the one that a .pose states."""
     layout: Layout | None = field(default=None, kw_only=True)
-    landmark_order: str | None = field(default=None, kw_only=True, repr=False)
+    landmark_order: str | None = field(default=None, kw_only=True)
     """The parts of an array of MediaPipe's landmarks, such as "pose,face,left,right"."""
 
 
@@ -79,7 +79,7 @@ class Clip:
     """For a composed training clip, the dictionary from which its signs are drawn on each use."""
     layout: Layout | None = None
     """How its features lie in time. Without one, they have a row for each frame, at `fps`."""
-    landmark_order: str | None = field(default=None, repr=False)
+    landmark_order: str | None = None
     """The order of the parts in an array of landmarks, where that cannot be inferred."""
 
     def source(self, dense: bool = False) -> Source | None:

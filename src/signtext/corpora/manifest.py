@@ -284,7 +284,9 @@ def as_lines(folder: Path, split: str, clips: Iterable[Clip]) -> list[Line]:
         line = encode(known | {"layout": layout(clip.layout)} if clip.layout else known)
         if fault := _fault(clip, seen) or _unreadable(line):
             raise SigntextError(f"{split} clip {clip.id!r:.200}: {fault}")
-        paths = {name: read_back(known[name]) for name in _PATH_FIELDS if name in known}
+        paths: dict[str, Any] = {
+            name: read_back(known[name]) for name in _PATH_FIELDS if name in known
+        }
         moved = any(path != known[name] for name, path in paths.items())
         lines.append(Line(line, Clip(**known | paths) if moved else clip))
     return lines

@@ -22,7 +22,7 @@ from signtext.corpora.provenance import changing
 from signtext.corpora.readers import KINDS, LAYOUTS
 from signtext.corpora.reading import ARRAYS_FOLDER, Options, Reader, Reading, language_option
 from signtext.corpora.rewriting import rewrite
-from signtext.corpora.splits import completed_splits, earlier_sides, given_splits
+from signtext.corpora.splits import completed_splits, given_splits, previous_splits
 
 log = logging.getLogger(__name__)
 
@@ -152,7 +152,7 @@ def _write(
             splits = given_splits(entries)
         else:
             clips = [entry.clip for entry in entries]
-            sides = earlier_sides(earlier, clips, options.seed, reading.notes)
+            sides = previous_splits(earlier, clips, options.seed, reading.notes)
             splits = completed_splits(entries, options.seed, reading.notes, sides)
         given = {entry.split for entry in entries}
         if None in given or (splits["dev"] and "dev" not in given):

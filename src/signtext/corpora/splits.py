@@ -78,7 +78,7 @@ def completed_splits(
     return splits
 
 
-def earlier_sides(
+def previous_splits(
     earlier: Earlier, clips: list[Clip], seed: int, notes: list[str]
 ) -> dict[str, str]:
     """By clip id: where its footage is in a line that stays, or where this seed drew it before."""

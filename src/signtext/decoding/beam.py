@@ -65,7 +65,8 @@ def beam_search(
             break
         origins, sentences = rows * scores.shape[1] + places, None
         if len(kept) < len(alive):
-            sentences, rows = kept, rows[: len(kept)]
+            sentences = kept = _moving_fewest(kept)
+            rows = rows[: len(kept)]
             alive, longest, to_beat = alive[kept], longest[kept], to_beat[kept]
             origins, totals, tokens = origins[kept], totals[kept], tokens[kept]
         state = engine.reorder(state, sentences, origins.ravel())
@@ -84,6 +85,15 @@ def _best_continuations(scores: np.ndarray, rows: np.ndarray, beam: int) -> tupl
     chosen = likely.argsort()[:, : -beam - 1 : -1]
     which, places = np.divmod(chosen, scores.shape[1])
     return likely[rows, chosen], places, words[rows, which]
+
+
+def _moving_fewest(kept: np.ndarray) -> np.ndarray:
+    """The same rows, with the last ones in the gaps, so that most of a state stays in place."""
+    order = np.full(len(kept), -1)
+    staying = kept[kept < len(kept)]
+    order[staying] = staying
+    order[order < 0] = kept[len(staying) :]
+    return order
 
 
 def forced_decoding(

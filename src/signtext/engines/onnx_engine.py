@@ -122,6 +122,8 @@ class _Graph:
         # A search gives every step another shape, so a plan for the last one is of no use.
         options.enable_mem_pattern = False
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # It would take some bytes for its other format, which has not been checked.
+        options.add_session_config_entry("session.load_model_format", "ONNX")
         with self._lock:
             if self._session is not None:
                 return

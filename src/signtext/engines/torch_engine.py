@@ -15,7 +15,7 @@ from signtext.models.network import Network
 
 Module = TypeVar("Module", bound=nn.Module)
 
-_ACCELERATOR_BATCH_SCALE = 4
+_ACCELERATOR_BATCH_SCALE = 8
 _MAKERS: tuple[object, ...] = (torch.empty, torch.zeros, torch.ones)
 # For what a network makes and does not store: tables of positions, or a trial picture.
 _SPARE_VALUES, _SPARE_TENSORS = 50_000_000, 2000

@@ -5,18 +5,19 @@ torchmetrics 1.9 pairs the wrong sentences after it has sorted them by length.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from signtext.core.errors import SigntextError
-from signtext.system.devices import choose_device
 from signtext.system.hub import from_hub
 from signtext.system.plugins import require
 from signtext.system.workers import progress_bar
 
-if TYPE_CHECKING:
+try:
     import torch
-else:
-    torch = require("torch", "bertscore")
+
+    from signtext.system.devices import choose_device
+except ModuleNotFoundError:
+    require("torch", "bertscore")
+    raise
 
 DEFAULT_MODEL = "google-bert/bert-base-multilingual-cased"
 # The layers that the metric's authors found to agree best with people.

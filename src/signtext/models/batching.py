@@ -24,9 +24,15 @@ class DecoderState(NamedTuple, Generic[Array]):
     """What each hypothesis has for itself: (sentences, hypotheses, size)."""
 
     def reordered(self, sentences: Array | None, hypotheses: Array) -> "DecoderState[Array]":
+        """Sentences are moved in place, so this state must not be used again."""
         source, past, own = self
         if sentences is not None:
-            source, past = [each[sentences] for each in source], [each[sentences] for each in past]
+            order = sentences.tolist()
+            gaps = [row for row, kept in enumerate(order) if row != kept]
+            moved = [order[row] for row in gaps]
+            for each in (*source, *past) if gaps else ():
+                each[gaps] = each[moved]
+            source, past = ([each[: len(order)] for each in part] for part in (source, past))
         count = len(source[0])
         own = [
             each.reshape(-1, size := each.shape[2])[hypotheses].reshape(count, -1, size)

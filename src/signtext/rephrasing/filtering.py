@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from signtext.rephrasing.backend import EXTRA
 from signtext.rephrasing.english import keeps_details, wording
-from signtext.system.devices import choose_device
 from signtext.system.hub import whole_model
 from signtext.system.plugins import require
 
-if TYPE_CHECKING:
+try:
     import torch
-else:
-    torch = require("torch", EXTRA)
+
+    from signtext.system.devices import choose_device
+except ModuleNotFoundError:
+    require("torch", EXTRA)
+    raise
 
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 LEAST_SIMILARITY = 0.8

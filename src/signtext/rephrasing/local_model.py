@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from signtext.core.accounting import Unused
 from signtext.core.errors import InputError
@@ -18,14 +18,16 @@ from signtext.rephrasing.backend import (
     is_refusal,
     sentences_in,
 )
-from signtext.system.devices import choose_device, gains_from_bfloat16
 from signtext.system.hub import from_hub, whole_model
 from signtext.system.plugins import require
 
-if TYPE_CHECKING:
+try:
     import torch
-else:
-    torch = require("torch", EXTRA)
+
+    from signtext.system.devices import choose_device, gains_from_bfloat16
+except ModuleNotFoundError:
+    require("torch", EXTRA)
+    raise
 
 log = logging.getLogger(__name__)
 

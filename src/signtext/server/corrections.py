@@ -1,6 +1,5 @@
 """Lines that a user vouched for, kept with their recording as a corpus to train on."""
 
-import hashlib
 import shutil
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
@@ -17,6 +16,7 @@ from signtext.corpora import manifest
 from signtext.corpora.manifest import CorpusInfo, as_lines, files_named, write_lines
 from signtext.corpora.provenance import CORRECTIONS_FOLDER, Earlier, changing, set_aside
 from signtext.corpora.splits import sides_of_footage
+from signtext.formats.hashing import file_hashes
 from signtext.formats.limits import MAX_NUMBER
 from signtext.formats.lines import clean_text
 from signtext.system.atomic import atomic_path
@@ -87,8 +87,7 @@ class Saved:
 
 def recording_id(upload: Path) -> str:
     """The same for the same bytes, under any name."""
-    with upload.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+    return file_hashes(upload)[0].hex()[:24]
 
 
 def default_folder(model: Description) -> Path:

@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 _STEPS_IN_BATCH = 4096
 # More would push a step's scores out of the processor's cache.
-_HYPOTHESES_IN_BATCH = 256
+_HYPOTHESES_IN_BATCH = 128
 _MOST_TOKENS = 256
 _NEIGHBOURS = 3
 _ALTERNATIVES = 7

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from signtext.bundle.description import members_of, read_description
 from signtext.bundle.finding import find_model
 from signtext.core.clip import Crop, Source, Span
-from signtext.core.errors import InputError
+from signtext.core.errors import InputError, SigntextError
 from signtext.core.features import Features
 from signtext.core.segment import Segment
 from signtext.formats.hashing import content_hash
@@ -106,7 +106,13 @@ class Transcriber:
 
     @cached_property
     def translator(self) -> Translator:
-        translator = Translator(self._folder, self._device, self._options.raw, self._options.engine)
+        try:
+            translator = Translator(
+                self._folder, self._device, self._options.raw, self._options.engine
+            )
+        except InputError as error:
+            # A damaged model ends the run, where a damaged input does not.
+            raise SigntextError(str(error)) from None
         self._on_load()
         return translator
 

@@ -12,7 +12,9 @@ from pathlib import Path
 
 from signtext.core.accounting import counted
 from signtext.core.clip import Clip, Span
-from signtext.formats.media import TIE, list_files
+from signtext.core.errors import InputError
+from signtext.formats.hashing import file_hashes
+from signtext.formats.media import TIE
 
 _SAMPLE_BYTES = 4096
 
@@ -37,7 +39,7 @@ def _alike(paths: Iterable[Path], mark: Callable[[Path], Hashable]) -> list[list
     groups = defaultdict(list)
     for path in paths:
         # What is missing, empty or unreadable is like nothing else; `check` reports it.
-        with suppress(OSError):
+        with suppress(OSError, InputError):
             if found := mark(path):
                 groups[found].append(path)
     return [group for group in groups.values() if len(group) > 1]
@@ -64,11 +66,7 @@ def _sample(path: Path) -> Hashable:
 
 
 def _content(path: Path) -> Hashable:
-    digests = []
-    for each in filter(Path.is_file, list_files(path) if path.is_dir() else [path]):
-        with each.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").digest())
-    return tuple(digests)
+    return tuple(file_hashes(path))
 
 
 def span_of(clip: Clip) -> Span:
