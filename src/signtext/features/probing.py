@@ -1,7 +1,5 @@
 """What can be learnt of a source without reading it through."""
 
-from pathlib import Path
-
 from signtext.core.clip import Source
 from signtext.core.features import DEFAULT_FPS
 from signtext.features.landmarks import keypoints_fps, keypoints_size, open_keypoints
@@ -20,16 +18,15 @@ def duration(source: Source) -> float:
     return video_duration(source.path)
 
 
-def frame_rate(path: Path, fps: float | None = None) -> float:
-    """A video's own. For other media, `fps` if it is given."""
-    source = Source(path, fps=fps)
+def frame_rate(source: Source) -> float:
+    """A video's own. For other media, the source's `fps` if it has one."""
     if keypoints := open_keypoints(source):
         return keypoints_fps(keypoints, source)
-    if path.is_dir():
+    if source.path.is_dir():
         return stated_fps(source)
     from signtext.formats.video.containers import open_pictures
 
-    with open_pictures(path) as (_, stream):
+    with open_pictures(source.path) as (_, stream):
         # A browser's WebM states no average rate, or a thousand.
         return float(rate) if (rate := stream.average_rate) and rate < 1000 else DEFAULT_FPS
 

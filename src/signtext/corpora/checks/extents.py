@@ -21,7 +21,7 @@ from signtext.core.errors import InputError
 from signtext.core.features import DEFAULT_FPS, rows_between
 from signtext.features.dense import rows_of, skimmed
 from signtext.features.landmarks import keypoints_fps, open_keypoints
-from signtext.features.probing import duration
+from signtext.features.probing import duration, frame_rate, reading_notes
 from signtext.formats.arrays import Rows
 from signtext.formats.media import holds_pictures
 from signtext.formats.poses.skeleton import Keypoints
@@ -52,10 +52,15 @@ class Extent:
     seconds: float = 0.0
     rows: int = 0
     width: int = 0
+    notes: tuple[str, ...] = ()
+    """What reading its media would leave out or assume."""
 
 
-def measure(clips: list[Clip], dense: bool) -> dict[str, Extent]:
-    """By clip id, the extent of its features or its media. Each file is opened once."""
+def measure(clips: list[Clip], dense: bool, in_detail: bool = False) -> dict[str, Extent]:
+    """By clip id, the extent of its features or its media. Each file is opened once.
+
+    `in_detail` also counts the frames of media, as `rows`, and gives its notes.
+    """
     by_file: dict[tuple[object, ...], list[Clip]] = {}
     for clip in clips:
         if path := clip.features if dense else clip.media:
@@ -77,7 +82,8 @@ def measure(clips: list[Clip], dense: bool) -> dict[str, Extent]:
                             crop=first.crop,
                             fps=first.fps,
                             landmark_order=first.landmark_order,
-                        )
+                        ),
+                        in_detail,
                     )
                     extents |= {clip.id: extent(clip) for clip in sharing}
             except (InputError, OSError) as error:
@@ -130,7 +136,7 @@ def _span_problem(clip: Clip, length: float = math.inf) -> str | None:
     return f"its span is empty ({start:g} to {end:g} s)" if end <= start else None
 
 
-def _media_extent(source: Source) -> Callable[[Clip], Extent]:
+def _media_extent(source: Source, in_detail: bool) -> Callable[[Clip], Extent]:
     length = duration(source)
     if length <= 0:
         raise InputError(source.path, "is empty")
@@ -140,6 +146,8 @@ def _media_extent(source: Source) -> Callable[[Clip], Extent]:
         with closing(read_pictures(source, DEFAULT_FPS)) as pictures:
             next(pictures, None)  # Refuses a crop that leaves the frame.
     landmarks = open_keypoints(source) if source.path.suffix.lower() == ".npy" else None
+    rate = frame_rate(source) if in_detail else 0.0
+    notes = tuple(reading_notes(source)) if in_detail else ()
 
     def extent(clip: Clip) -> Extent:
         if problem := _span_problem(clip, length):
@@ -148,7 +156,8 @@ def _media_extent(source: Source) -> Callable[[Clip], Extent]:
             within = rows_between(clip.start, clip.end, keypoints_fps(landmarks, source))
             if not _shows_a_point(landmarks, range(landmarks.frames)[within]):
                 return Extent("its landmarks are empty: nobody was found in any frame")
-        return Extent(seconds=_seconds(clip, length))
+        seconds = _seconds(clip, length)
+        return Extent(seconds=seconds, rows=round(seconds * rate), notes=notes)
 
     return extent
 

@@ -1,10 +1,9 @@
 """`signtext check`: a corpus's statistics, and each problem by clip."""
 
 from dataclasses import dataclass
-from functools import cache
 
 from signtext.core.accounting import Unused
-from signtext.core.clip import Clip, Source
+from signtext.core.clip import Clip
 from signtext.core.features import DEFAULT_FPS
 from signtext.corpora.checks.counts import Statistics, clip_counts, token_counts
 from signtext.corpora.checks.extents import END_TOLERANCE, Extent, commonest_width, measure
@@ -17,7 +16,6 @@ from signtext.corpora.checks.screening import (
     words,
 )
 from signtext.corpora.manifest import Corpus
-from signtext.features.probing import frame_rate, reading_notes
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +35,9 @@ class Survey:
 
 
 def survey(corpus: Corpus) -> Survey:
-    media = {split: measure(clips, dense=False) for split, clips in corpus.splits.items()}
+    media = {
+        split: measure(clips, dense=False, in_detail=True) for split, clips in corpus.splits.items()
+    }
     dense = {split: measure(clips, dense=True) for split, clips in corpus.splits.items()}
     width = commonest_width(extent for extents in dense.values() for extent in extents.values())
     problems = []
@@ -77,16 +77,16 @@ def survey(corpus: Corpus) -> Survey:
 
 def _assumptions(corpus: Corpus, media: dict[str, dict[str, Extent]]) -> list[str]:
     """What reading the sound files leaves out or assumes, each with the files that it is for."""
-    sources = dict.fromkeys(
-        Source(clip.media, fps=clip.fps, landmark_order=clip.landmark_order)
+    noted = dict.fromkeys(
+        (note, clip.media)
         for split, clips in corpus.splits.items()
         for clip in clips
-        if clip.media and not media[split][clip.id].problem
+        if clip.media
+        for note in media[split][clip.id].notes
     )
     unused = Unused()
-    for source in sources:
-        for note in reading_notes(source):
-            unused.add(f"{note}; files", source.path.name)
+    for note, path in noted:
+        unused.add(f"{note}; files", path.name)
     return unused.notes()
 
 
@@ -109,13 +109,10 @@ def _length(
     clips: list[Clip], media: dict[str, Extent], dense: dict[str, Extent]
 ) -> tuple[float, int]:
     """Seconds and frames of the sound clips: of their media, or else of their features' rows."""
-    rate_of = cache(frame_rate)
     seconds, frames = 0.0, 0
     for clip in clips:
-        if clip.media and not (extent := media[clip.id]).problem:
-            seconds += extent.seconds
-            frames += round(extent.seconds * rate_of(clip.media, clip.fps))
-        elif clip.features and not (extent := dense[clip.id]).problem:
+        found = (extents[clip.id] for extents in (media, dense) if clip.id in extents)
+        if extent := next((each for each in found if not each.problem), None):
             seconds += extent.seconds
             frames += extent.rows
     return seconds, frames

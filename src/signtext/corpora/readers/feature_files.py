@@ -133,5 +133,5 @@ def probe(media: Path | None) -> tuple[float | None, float | None]:
     """The frame rate and the length of media that records them."""
     if media and media.is_file() and not states_no_rate(media):
         with suppress(InputError):  # `check` says what is wrong with it.
-            return frame_rate(media), round(duration(Source(media)), 3) or None
+            return frame_rate(Source(media)), round(duration(Source(media)), 3) or None
     return None, None
