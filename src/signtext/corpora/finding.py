@@ -167,7 +167,7 @@ class MediaFinder:
     ) -> None:
         self.root = options.media or folder_of(source)
         self._stated, self._accept = options.media, accept
-        self._namesakes: set[str] = set()
+        self._mentions: list[tuple[str, Path]] = []
         self._spellings = Spellings()
 
     @cached_property
@@ -199,12 +199,17 @@ class MediaFinder:
             yield from (path for path in paths if kind(path) == kind(paths[0]))
 
     def expect(self, mentions: Iterable[tuple[str, Path]]) -> None:
-        """Learn the arguments that `locate` will get, and so which names several folders use."""
+        """Learn the arguments that `locate` will get, before it is first called."""
+        self._mentions = list(mentions)
+
+    @cached_property
+    def _namesakes(self) -> set[str]:
+        """The names that several folders use. Only a path that leads nowhere needs these."""
         folders = defaultdict(set)
-        for written, named_in in mentions:
+        for written, named_in in self._mentions:
             path = _meant(written, named_in)
             folders[_key(written_stem(path))].add(path.parent)
-        self._namesakes = {stem for stem, parents in folders.items() if len(parents) > 1}
+        return {stem for stem, parents in folders.items() if len(parents) > 1}
 
     def locate(self, written: str, named_in: Path, split: str | None = None) -> Path | None:
         """A path that someone wrote in a file, perhaps on another computer or without a suffix.

@@ -6,6 +6,7 @@ import numpy as np
 import openpyxl
 import pytest
 
+from signtext.core.clip import Source
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.composing.dictionary_table import read_entries
 from signtext.corpora.manifest import read_corpus
@@ -57,7 +58,7 @@ def test_clear_headings_are_read(table, headings, first, second):
 def test_frames_take_the_rate_of_their_video_or_ask(data, table):
     folder = data / "faults/time-columns-ignored"
     text = "file,text,start_frame,end_frame\nlesson.mp4,We.,20,50"
-    rate = frame_rate(folder / "lesson.mp4")
+    rate = frame_rate(Source(folder / "lesson.mp4"))
     assert spans(table(text, media=folder)) == [(20 / rate, 50 / rate)]
     with pytest.raises(InputError, match=r"counts frames.*give --fps"):
         table(text)

@@ -137,7 +137,9 @@ def _span_problem(clip: Clip, length: float = math.inf) -> str | None:
 
 
 def _media_extent(source: Source, in_detail: bool) -> Callable[[Clip], Extent]:
-    length = duration(source)
+    landmarks = open_keypoints(source) if source.path.suffix.lower() == ".npy" else None
+    rate = keypoints_fps(landmarks, source) if landmarks else in_detail and frame_rate(source)
+    length = landmarks.frames / rate if landmarks else duration(source)
     if length <= 0:
         raise InputError(source.path, "is empty")
     if source.crop and holds_pictures(source.path):
@@ -145,15 +147,13 @@ def _media_extent(source: Source, in_detail: bool) -> Callable[[Clip], Extent]:
 
         with closing(read_pictures(source, DEFAULT_FPS)) as pictures:
             next(pictures, None)  # Refuses a crop that leaves the frame.
-    landmarks = open_keypoints(source) if source.path.suffix.lower() == ".npy" else None
-    rate = frame_rate(source) if in_detail else 0.0
     notes = tuple(reading_notes(source)) if in_detail else ()
 
     def extent(clip: Clip) -> Extent:
         if problem := _span_problem(clip, length):
             return Extent(problem)
         if landmarks is not None:
-            within = rows_between(clip.start, clip.end, keypoints_fps(landmarks, source))
+            within = rows_between(clip.start, clip.end, rate)
             if not _shows_a_point(landmarks, range(landmarks.frames)[within]):
                 return Extent("its landmarks are empty: nobody was found in any frame")
         seconds = _seconds(clip, length)
