@@ -87,6 +87,7 @@ def test_a_baseline_runs_its_own_source(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems count memory in other units")
+@pytest.mark.slow
 def test_peak_memory_is_the_childs_alone_and_a_failure_is_no_result():
     held = b"x" * (150 << 20)
     assert 50 < running.OURS.python("-c", "b'x' * (50 << 20)").megabytes < len(held) >> 20

@@ -16,6 +16,8 @@ from signtext import SigntextError
 from signtext.bundle import finding
 from signtext.bundle.finding import builtin_models, find_model
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).parents[1] / "stored"
 COMMITS = {"main": "2" * 40, "first": "1" * 40}
 ROUTE = re.compile(r"(?:/api/models)?/(\w+/\w+)/(revision|tree|resolve)/(\w+)/?(.*)")

@@ -53,11 +53,13 @@ def test_namesakes_keep_what_tells_them_apart():
 
 
 @given(st.sets(st.from_regex(r"([xX]/)?[aA](\.mp4|\.mov){1,2}", fullmatch=True), min_size=1))
+@pytest.mark.slow
 def test_no_two_inputs_share_an_output_in_any_letter_case(names):
     outputs = output_names([Path(name) for name in sorted(names)], "srt")
     assert len({str(output).casefold() for output in outputs}) == len(names)
 
 
+@pytest.mark.slow
 def test_a_frame_that_cannot_be_opened_fails_its_input_alone(cli, tmp_path):
     (frames := tmp_path / "frames").mkdir()
     (frames / "1.png").symlink_to("gone.png")
@@ -68,6 +70,7 @@ def test_a_frame_that_cannot_be_opened_fails_its_input_alone(cli, tmp_path):
     assert json.loads(result.stdout)["input"] == str(later)
 
 
+@pytest.mark.slow
 def test_a_frame_that_cannot_be_hashed_is_named(tmp_path, monkeypatch):
     def refuse(path, *_):
         raise PermissionError(13, "Permission denied", str(path))

@@ -9,6 +9,7 @@ from signtext.core.errors import InputError
 STORED = Path(__file__).parents[1] / "stored"
 
 
+@pytest.mark.slow
 def test_a_report_replaces_only_an_unedited_report_unless_told_to(tmp_path):
     notes = tmp_path / "notes.html"
 

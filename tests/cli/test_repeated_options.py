@@ -13,6 +13,7 @@ SINGLE = [
 
 
 @pytest.mark.parametrize(("command", "names"), SINGLE, ids=str)
+@pytest.mark.slow
 def test_no_option_takes_a_second_value_in_silence(command, names):
     result = CliRunner().invoke(app, [command, f"{names[0]}=a", names[-1], "b"])
     assert result.exit_code == 2 and f"{names[0]} takes one value" in result.stderr

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 SCRIPT = """
 import contextlib, gc, sys, weakref
 from signtext.cli import main
@@ -20,6 +22,7 @@ assert sum(loop() is not None for loop in loops) < 10_000
 """
 
 
+@pytest.mark.slow
 def test_imports_are_spared_from_collection_and_later_garbage_is_not():
     result = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

@@ -25,6 +25,8 @@ from signtext.corpora.preparing import prepare
 from signtext.system.replacing import LEDGER_FILE
 from signtext.translation.translator import Translator
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def translator():

@@ -82,6 +82,7 @@ def test_every_key_of_a_recipe_is_described():
     assert not set(keys(Recipe().model_dump())) - set(re.findall(r"\w+", " ".join(cells)))
 
 
+@pytest.mark.slow
 def test_the_generated_pages_are_current():
     pages = runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]()
     stale = [path.name for path, text in pages.items() if path.read_text("utf-8") != text]

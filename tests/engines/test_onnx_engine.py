@@ -92,6 +92,7 @@ LINES = ["MORGEN REGEN", "NORD WIND STARK", "SONNE", "HEUTE NACHT MINUS FUENF GR
 
 
 @pytest.mark.parametrize("engine", ["onnx", "onnx-int8"])
+@pytest.mark.slow
 def test_a_sentences_reading_is_the_same_to_the_last_bit_whatever_its_neighbours(engine):
     stage = signtext.load("dgs-weather", engine=engine).model.stages[0]
     lines = [tuple(line.split()) for line in LINES]

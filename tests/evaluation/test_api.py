@@ -37,6 +37,7 @@ def result(corpus):
     return evaluate(MODEL, str(corpus), split="dev")
 
 
+@pytest.mark.slow
 def test_names_paths_and_objects_give_what_the_command_prints(corpus, result):
     assert evaluate(signtext.load(MODEL), read_corpus(corpus)) == result
     printed = CliRunner().invoke(app, ["evaluate", MODEL, str(corpus)]).stdout
@@ -44,6 +45,7 @@ def test_names_paths_and_objects_give_what_the_command_prints(corpus, result):
     assert json.dumps(result.as_json())
 
 
+@pytest.mark.slow
 def test_int8_is_in_every_signature_however_it_was_asked_for(corpus, result):
     asked = evaluate(MODEL, corpus, engine="onnx-int8")
     assert evaluate(signtext.load(MODEL, engine="onnx-int8"), corpus) == asked

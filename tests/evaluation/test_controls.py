@@ -53,6 +53,7 @@ def test_one_clip_shows_nothing():
 
 
 @given(st.lists(st.integers(1, 9), min_size=2, max_size=30))
+@pytest.mark.slow
 def test_a_partner_is_another_clip_with_no_length_between_theirs(lengths):
     for clip, partner in enumerate(like_length_partners(lengths)):
         low, high = sorted((lengths[clip], lengths[partner]))

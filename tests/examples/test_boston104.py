@@ -2,11 +2,13 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from signtext.corpora.checks.survey import survey
 from signtext.corpora.preparing import prepare
 
 
+@pytest.mark.slow
 def test_the_official_test_set_and_statistics_from_train_alone(data, tmp_path):
     example = runpy.run_path(Path(__file__).parents[2] / "examples/boston104.py")
     example["write"](data / "boston104", tmp_path / "b", seed=0)

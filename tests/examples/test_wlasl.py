@@ -5,10 +5,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from signtext.corpora.composing.dictionary_table import read_entries
 from signtext.corpora.manifest import read_corpus
 from signtext.features.front_ends import front_end
+
+pytestmark = pytest.mark.slow
 
 SCRIPT = Path(__file__).parents[2] / "examples/wlasl.py"
 CLIPS = """id,split,gloss,subset,shard,start,frames,repeats

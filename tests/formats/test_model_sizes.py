@@ -35,6 +35,7 @@ def refused(tmp_path, capped):
     return check
 
 
+@pytest.mark.slow
 def test_in_the_description(refused):
     for size in ("width", "feed_forward", "encoder_layers", "convolutions"):
         refused(LARGER, {size: 10**8})
@@ -42,6 +43,7 @@ def test_in_the_description(refused):
     refused("damaged", {"width": 10**400})
 
 
+@pytest.mark.slow
 def test_in_a_pretrained_decoders_configuration(refused, tmp_path):
     tokeniser = Tokenizer(models.WordLevel({word: at for at, word in enumerate("abcd")}, "a"))
     tiny = {"model_type": "t5", "d_model": 8, "d_kv": 4, "d_ff": 8, "num_layers": 1}

@@ -79,6 +79,7 @@ def every_alignment(guessed, wanted):
 
 @settings(max_examples=150)
 @given(glosses, glosses)
+@pytest.mark.slow
 def test_the_alignment_is_the_cheapest_with_ties_broken_from_the_end(guessed, wanted):
     def rank(steps):
         cost = sum({"C": 0, "S": 4, "I": 3, "D": 3}[step] for step in steps)

@@ -63,6 +63,7 @@ def alarms(test, seeds, seed_sd, gain=0.0, trials=400, sentences=60, resamples=1
         ((1, 5), (0.015, 0.015)),
     ],
 )
+@pytest.mark.slow
 def test_equal_recipes_seldom_differ_significantly(seeds, seed_sd):
     # 5%, and two standard errors of 400 trials.
     assert alarms(compare_seeds, seeds, seed_sd) <= 0.072

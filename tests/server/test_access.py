@@ -37,6 +37,7 @@ def test_a_token_guards_every_api_route(serve, npy):
     assert client.send("GET", "/health").status == 200
 
 
+@pytest.mark.slow
 def test_other_sites_cannot_use_a_loopback_server(serve, fake, npy):
     client = serve()
     for headers in [

@@ -45,6 +45,7 @@ def test_the_model_is_described(serve, markup):
 
 
 @pytest.mark.parametrize("name", ["../../escaped.npy", "a\\b\0.npy", "<b>" * 200 + ".npy"])
+@pytest.mark.slow
 def test_a_file_name_is_never_a_path(serve, fake, npy, scratch, name):
     assert serve().events(npy, urlencode({"name": name}))[-1]["event"] == "done"
     [path] = fake.paths
@@ -59,6 +60,7 @@ def test_a_file_name_is_never_a_path(serve, fake, npy, scratch, name):
         ("a.npy", b"x", "is"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_file_is_named_as_its_sender_knows_it(serve, stored, name, body, cause):
     last = serve().events(body, f"name={name}")[-1]
     assert last["event"] == "error" and last["detail"].startswith(f"{name}: {cause}")

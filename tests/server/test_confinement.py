@@ -86,6 +86,7 @@ def video(seconds, **options):
 
 
 @pytest.mark.parametrize("live", ["0", "1"])
+@pytest.mark.slow
 def test_past_the_stated_limits_nothing_is_translated_or_kept(serve, fake, stored, tmp_path, live):
     client, long = serve(), video(30 * 60 + 1, live=live)
     assert "limit of 30 minutes" in client.events(long, "name=a.webm")[-1]["detail"]

@@ -41,6 +41,7 @@ def test_a_line_becomes_a_clip_with_the_spans_that_are_known(serve, npy, folder,
     assert not stored()
 
 
+@pytest.mark.slow
 def test_simultaneous_saves_through_two_servers_all_append(serve, npy, folder):
     clients = [serve(), serve()]
 

@@ -96,6 +96,7 @@ def index(wheel, monkeypatch):
         ("UV_CONFIG_FILE", '[[index]]\nurl = "http://{}/simple"\ndefault = true', "uv.toml"),
     ],
 )
+@pytest.mark.slow
 def test_a_mirror_is_used_without_pip_and_whatever_it_is_told_to_require(
     index, tmp_path, monkeypatch, variable, value, file
 ):

@@ -44,6 +44,7 @@ def german():
 
 
 @pytest.mark.parametrize("sentence", GERMAN)
+@pytest.mark.slow
 def test_german_is_cased_and_punctuated(german, sentence):
     assert german.show(corpus_form(sentence)) == sentence
 

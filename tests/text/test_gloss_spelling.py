@@ -55,6 +55,7 @@ def test_phoenix_glosses_get_the_corpus_spelling_and_keep_their_keys(phoenix):
     assert all(gloss_key(spelling) == gloss_key(gloss) for gloss, spelling in spelt.items())
 
 
+@pytest.mark.slow
 def test_an_english_corpus_has_no_spellings(data):
     glosses = {row["gloss"].upper() for row in read_table(data / "wlasl" / "clips.tsv", ["gloss"])}
     texts = (data / "how2sign" / "train_text.tsv").read_text("utf-8").splitlines()

@@ -142,6 +142,7 @@ WORDS = "I you don't can't can not no never want have to going 2 three who why d
 
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=8), st.sampled_from(".?"))
+@pytest.mark.slow
 def test_guarded_words_survive_any_sentence(lexicon, words, mark):
     sentence = " ".join(words) + mark
     signed = lexicon.sign(sentence)

@@ -106,6 +106,7 @@ def test_the_package_restores_most_of_how2sign(package, how2sign):
     assert sum(map(str.__eq__, restored, val)) > 0.6 * len(val)
 
 
+@pytest.mark.slow
 def test_each_truecaser_has_a_name_for_signatures(package):
     assert Truecaser.learn(LINES).name == "learnt"
     assert re.fullmatch(r"truecase-\d+\.\d+\.\d+", package.name)

@@ -72,6 +72,7 @@ def test_the_papers_learning_rates(recipe, rates):
     assert {step: learning_rate(settings, step) for step in rates} == pytest.approx(rates, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_a_batch_of_long_clips_in_parts_has_the_loss_of_the_whole():
     rng = np.random.default_rng(0)
     texts = [np.append(rng.integers(4, 20, length), END) for length in (2, 9, 4, 1, 6)]

@@ -28,6 +28,8 @@ from signtext.training.recipe import load_recipe
 from signtext.training.trainer import train
 from signtext.translation.attention import _by_gloss, _word_shares
 
+pytestmark = pytest.mark.slow
+
 WORDS = {"BOE": "bö", "NEBEL": "nebel", "FROST": "frost", "WIND": "wind", "KUEHL": "kühl"}
 ROWS_A_SIGN = 6
 RECIPE = """

@@ -10,6 +10,8 @@ import sacrebleu
 import signtext
 from signtext.bundle.finding import builtin_models
 
+pytestmark = pytest.mark.slow
+
 TYPED = [
     "JETZT WETTER MORGEN DONNERSTAG ZWOELF FEBRUAR",
     "jetzt Wetter morgen donnerstag zwölf februar",

@@ -12,6 +12,8 @@ import signtext
 from signtext.bundle.finding import find_model
 from signtext.cli import app
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def clips(data, tmp_path_factory):

@@ -13,6 +13,8 @@ from typer.testing import CliRunner
 
 from signtext.cli import app
 
+pytestmark = pytest.mark.slow
+
 MILLISECOND = Fraction(1, 1000)
 SPEED = {
     "libx264": {"preset": "veryfast", "crf": "18"},

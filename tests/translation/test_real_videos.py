@@ -3,8 +3,11 @@ from fractions import Fraction
 
 import av
 import numpy as np
+import pytest
 
 import signtext
+
+pytestmark = pytest.mark.slow
 
 TRAIN_AND_DEV = ("69527", "69529", "69532", "69530", "69531", "69546")
 FPS = Fraction(30000, 1001)

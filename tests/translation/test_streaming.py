@@ -19,6 +19,8 @@ from signtext.formats.video.live import live_pictures
 from signtext.translation import confidence
 from signtext.translation.inputs import check_kind, source_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def translator():

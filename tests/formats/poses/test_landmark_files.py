@@ -105,6 +105,7 @@ def test_each_saved_form_translates_as_the_plain_array_does(asl, data, name, fps
         ("left right", False, (42, 3)),
     ],
 )
+@pytest.mark.slow
 def test_hands_are_found_wherever_they_lie(
     tmp_path, hands, bodiless, order, visibility, shape, gap
 ):
@@ -165,6 +166,7 @@ def test_sides_that_no_body_shows_are_asked_for(tmp_path, bodiless):
 
 
 @pytest.mark.parametrize("width", [63, 126, 225, 258, 1662])
+@pytest.mark.slow
 def test_features_of_the_same_widths_are_not_landmarks(tmp_path, asl, width):
     noise = np.random.default_rng(width).normal(size=(50, width))
     for features in (noise, noise.clip(0), noise.cumsum(1), abs(noise) % 1, noise[:1] + noise / 99):

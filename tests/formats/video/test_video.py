@@ -100,6 +100,7 @@ def test_each_tick_gets_the_nearest_frame_of_a_variable_rate_video(
         ("no-timestamps.h264", {}),
     ],
 )
+@pytest.mark.slow
 def test_every_kind_of_file_gives_the_same_frames(tmp_path, name, how):
     path = write(tmp_path / name, **how)
     assert numbers(path) == list(range(50))
@@ -367,6 +368,7 @@ def joined(path, starts, **how):
         ("fragments.mp4", (0, 0, 0), {"options": {"movflags": "frag_keyframe+empty_moov"}}),
     ],
 )
+@pytest.mark.slow
 def test_joined_recordings_follow_each_other(tmp_path, caplog, name, starts, how):
     path = joined(tmp_path / name, starts, **how)
     assert numbers(path) == list(range(90))
