@@ -101,7 +101,7 @@ class Stored:
 
 def _on_onnx(stored: Stored, stage: int, device: str, int8: bool = False) -> Engine:
     network, graphs = stored.description.stages[stage].network, stored.graphs(stage, int8)
-    if not _means_cpu(device) and device != "auto":
+    if device != "auto" and not _means_cpu(device):
         raise SigntextError(f"the ONNX engines run on the CPU; for {device}, use the torch engine")
     if not network.exportable:
         raise InputError(stored.folder, "has a pretrained decoder or its own encoder; use torch")
