@@ -9,7 +9,7 @@ from signtext.models import cpu_kernels
 from signtext.models.cpu_kernels import Stepwise, foreach, linear
 
 
-@pytest.fixture(params=[None, "_ONEDNN_PRODUCT", "_ONEDNN_WEIGHT_GRADIENT"])
+@pytest.fixture(params=[None, "_ONEDNN_PRODUCT", "_ONEDNN_WEIGHT_GRADIENT", "_ONEDNN_PACK"])
 def through_onednn(monkeypatch, request):
     """On any processor that can, though only some gain by it; and with a private call gone."""
     if platform.machine() not in ("x86_64", "AMD64") or not torch.backends.mkldnn.is_available():
@@ -34,6 +34,22 @@ def test_a_linear_layer_has_torchs_values_and_gradients_however_its_input_lies(s
             torch.testing.assert_close(linear(x, *given[1:]), plain, atol=1e-4, rtol=1e-4)
         found = [torch.autograd.grad(y, given, outer, retain_graph=True) for y in (ours, plain)]
         torch.testing.assert_close((ours, found[0]), (plain, found[1]), atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.usefixtures("through_onednn")
+def test_a_large_layer_that_is_used_for_ever_fewer_rows_has_torchs_values_and_gradients():
+    torch.manual_seed(0)
+    layer, first = nn.Linear(768, 768), torch.randn(16, 768, requires_grad=True)
+
+    def unrolled(applied):
+        steps = [first]
+        for rows in (16, 9, 4, 1):
+            steps.append(applied(steps[-1][:rows], layer.weight, layer.bias).tanh())
+        total = sum(step.square().sum() for step in steps[1:])
+        return steps, torch.autograd.grad(total, [first, *layer.parameters()])
+
+    ours, plain = unrolled(Stepwise().linear), unrolled(functional.linear)
+    torch.testing.assert_close(ours, plain, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("method", ["lerp", "lerp_", "mul_", "add_"])

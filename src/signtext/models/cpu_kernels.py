@@ -3,8 +3,9 @@
 A torch that lacks one of those calls gets the same results from public ones, more slowly.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import torch
@@ -19,8 +20,11 @@ _ONEDNN_IS_FASTER = (
 # torch.compile uses the first of these. The public way, to_mkldnn, copies both ends.
 _ONEDNN_PRODUCT: Any = getattr(torch.ops.mkldnn, "_linear_pointwise", None)
 _ONEDNN_WEIGHT_GRADIENT: Any = getattr(torch, "mkldnn_linear_backward_weights", None)
+_ONEDNN_PACK: Any = getattr(torch.ops.mkldnn, "_reorder_linear_weight", None)
 # Below this many multiplications, the call costs more than it saves.
 _WORTH_A_CALL = 1 << 20
+# With fewer rows, a product only waits for the weights to come from memory.
+_ROWS_WORTH_PACKING = 4
 
 
 def foreach(method: str, tensors: Sequence[Tensor], *arguments: Any, **options: float) -> Any:
@@ -94,8 +98,20 @@ class _OneDnnLinear(torch.autograd.Function):
 class _Uses:
     weight: Tensor
     bias: Tensor | None
+    forwards: Callable[[Tensor], Tensor]
+    backwards: Callable[[Tensor], Tensor]
     inputs: list[Tensor] = field(default_factory=list)
     gradients: list[Tensor] = field(default_factory=list)
+
+
+def _many_times(
+    rows: int, weight: Tensor, bias: Tensor | None = None
+) -> Callable[[Tensor], Tensor]:
+    """A linear layer. oneDNN spends half of each product on laying large weights out."""
+    large = rows >= _ROWS_WORTH_PACKING and weight.numel() >= _WORTH_A_CALL // 2
+    if large and _ONEDNN_IS_FASTER and _ONEDNN_PRODUCT and _ONEDNN_PACK:
+        return partial(_product, weight=_ONEDNN_PACK(weight, rows), bias=bias)
+    return partial(linear, weight=weight, bias=bias)
 
 
 class Stepwise:
@@ -117,7 +133,8 @@ class Stepwise:
                 in_working_precision(weight),
                 None if bias is None else in_working_precision(bias),
             )
-            uses = _Uses(cast[0].detach(), None if cast[1] is None else cast[1].detach())
+            plain = cast[0].detach(), None if cast[1] is None else cast[1].detach()
+            uses = _Uses(*plain, _many_times(len(x), *plain), _many_times(len(x), plain[0].T))
             self._known[weight] = _AllUses.apply(*cast, uses), uses
         return _OneUse.apply(in_working_precision(x), *self._known[weight])
 
@@ -162,10 +179,10 @@ class _OneUse(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, all_uses: Tensor, uses: _Uses) -> Tensor:
         ctx.save_for_backward(x)
         ctx.uses = uses
-        return linear(x, uses.weight, uses.bias)
+        return uses.forwards(x)
 
     @staticmethod
     def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, None, None]:
         ctx.uses.inputs.append(ctx.saved_tensors[0])
         ctx.uses.gradients.append(outer)
-        return linear(outer, ctx.uses.weight.T), None, None
+        return ctx.uses.backwards(outer), None, None

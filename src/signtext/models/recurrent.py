@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
-from signtext.models.batching import DecoderState
+from signtext.models.batching import DecoderState, padded_length
 from signtext.models.cpu_kernels import Linear, Stepwise, in_working_precision
 from signtext.models.heads import TokenEmbedding
 from signtext.models.layers import Dropout, barred
@@ -100,6 +100,14 @@ class State:
         *cells, fed = (each.flatten(0, 1) for each in state.own)
         return cls(memory, keys, bias, cells, fed)
 
+    def of_first(self, sentences: int) -> "State":
+        if sentences >= len(self.fed):
+            return self
+        memory, keys, bias, fed, *cells = (
+            each[:sentences] for each in (self.memory, self.keys, self.bias, self.fed, *self.cells)
+        )
+        return State(memory, keys, bias, cells, fed, self.stepwise)
+
 
 class RecurrentDecoder(nn.Module):
     def __init__(self, settings: NetworkSettings, tokens: int) -> None:
@@ -123,10 +131,14 @@ class RecurrentDecoder(nn.Module):
 
     def forward(self, tokens: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
         """Teacher forcing: (batch, tokens) -> logits (batch, tokens, vocabulary)."""
-        used = int((tokens != PAD).any(0).sum())
-        steps = self._unrolled(tokens[:, :used], memory, mask)
-        vectors = self.output_dropout(torch.stack(steps, 1))
-        return self.output.logits(functional.pad(vectors, (0, 0, 0, tokens.shape[1] - used)))
+        real = tokens != PAD
+        # With the longest sentences first, those that have ended can be left out of later steps.
+        order = real.sum(1).argsort(descending=True, stable=True)
+        going = [count for count in real.sum(0).tolist() if count]
+        steps = self._unrolled(tokens[order], memory[order], mask[order], going)
+        vectors = self.output_dropout(pad_sequence(steps)[order.argsort()])
+        spare = tokens.shape[1] - len(going)
+        return self.output.logits(functional.pad(vectors, (0, 0, 0, spare)))
 
     def embed_source(self, tokens: Tensor) -> Tensor:
         return self.source_embedding(tokens)
@@ -148,11 +160,15 @@ class RecurrentDecoder(nn.Module):
         own = [each.reshape(shape) for each in (*after.cells, after.fed)]
         return self.output.logits(own[-1]), DecoderState(state.source, [], own), weights
 
-    def _unrolled(self, tokens: Tensor, memory: Tensor, mask: Tensor) -> list[Tensor]:
+    def _unrolled(
+        self, tokens: Tensor, memory: Tensor, mask: Tensor, going: list[int]
+    ) -> list[Tensor]:
+        """`going` says for each step how many sentences have not ended."""
         state, vectors = State.of(self.start(memory, mask)), []
         words = self.token_dropout(in_working_precision(self.embedding(tokens)))
-        for word in words.unbind(1):
-            state, _ = self._advance(word, state)
+        for word, count in zip(words.unbind(1), going, strict=False):
+            state = state.of_first(count := padded_length(count))
+            state, _ = self._advance(word[:count], state)
             vectors.append(state.fed)
         return vectors
 

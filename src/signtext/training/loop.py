@@ -20,6 +20,8 @@ from signtext.training.optimizers import learning_rate
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
+# A large network takes seconds to write, which must not slow its training.
+_SHARE_OF_TIME_FOR_CHECKPOINTS = 0.01
 
 DevScorer = Callable[[Network], dict[str, Any]]
 """A network -> the fields of a DevScoring that dev clips give."""
@@ -56,7 +58,8 @@ class Loop:
         if progress.finished:
             return self._best
         settings, leads = self._settings, distributed.leads()
-        began, saved = time.monotonic() - progress.seconds, time.monotonic()
+        began = time.monotonic() - progress.seconds
+        next_save = time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
         bar = progress_bar()
         bar.disable |= not leads
         with (
@@ -80,16 +83,19 @@ class Loop:
                     record(step, _dev_curves(self._score(progress, score_dev)))
                 elif step == settings.steps:
                     self._best, progress.finished = self._learner.averaged, True
-                if leads and (due or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS):
-                    rest = {} if progress.finished else self._learner.tensors()
-                    save_checkpoint(
-                        self._checkpoint, progress, {"best": self._best.state_dict(), **rest}
-                    )
-                    saved = time.monotonic()
+                if leads and (due or time.monotonic() > next_save):
+                    next_save = self._save(progress)
                 if report and leads and due and score_dev:
                     report(progress.history[-1])
                 bar.advance(task)
         return self._best
+
+    def _save(self, progress: Progress) -> float:
+        """Gives the time at which the next checkpoint is due."""
+        began, rest = time.monotonic(), {} if progress.finished else self._learner.tensors()
+        save_checkpoint(self._checkpoint, progress, {"best": self._best.state_dict(), **rest})
+        wait = (time.monotonic() - began) / _SHARE_OF_TIME_FOR_CHECKPOINTS
+        return time.monotonic() + max(wait, _SECONDS_BETWEEN_CHECKPOINTS)
 
     def _score(self, progress: Progress, score_dev: DevScorer) -> DevScoring:
         latest = DevScoring(
