@@ -130,6 +130,10 @@ def test_one_network_resumes_and_writes_the_language_that_it_is_asked_for(
         assert model.translate(clip.features)[0].text == clip.text
     [unasked] = signtext.load(tmp_path / "model").model.read([np.load(clip.features)])
     assert "give --written-language" in unasked.doubt
+    for corpus, regional in [(english, "en-US"), (unglossed, "de-CH")]:
+        corpus = replace(corpus, info=replace(corpus.info, written_language=regional))
+        scored = signtext.evaluate(tmp_path / "model", corpus, resamples=0)
+        assert [s.hypothesis for s in scored.sentences] == [c.text for c in corpus.splits["dev"]]
 
 
 def test_a_mixture_that_cannot_be_learnt_is_refused(english, typed, unglossed, tmp_path):

@@ -309,15 +309,19 @@ class Description(Settings):
         several = self.written_language == SEVERAL
         return self.written_languages if several else (self.written_language,)
 
+    def own_code(self, name: str) -> str | None:
+        """Which of its written languages this is, if any. en-US is en, unless it writes both."""
+        codes = name, written_code(name), written_code(language_code(name))
+        return next((code for code in codes if code in self.written_languages), None)
+
     def language_named(self, name: str) -> str:
         """The code of one of its written languages, from a code or a name as a user types it."""
         if not self.writes:
             raise SigntextError(
                 f"the model {self.name} writes only glosses, in no written language"
             )
-        for code in (name, written_code(name), written_code(language_code(name))):
-            if code in self.written_languages:
-                return code
+        if code := self.own_code(name):
+            return code
         known = " and ".join(self.written_languages).replace(
             "und", "a language that it does not state"
         )

@@ -98,11 +98,13 @@ def calibrate_languages(
     """
     corpora = [*learnt, *named]
     languages, found = model.description.written_languages, {}
-    for corpus in corpora if len(languages) > 1 else ():
-        if corpus.info.written_language not in languages:
+    codes = [model.description.own_code(corpus.info.written_language) for corpus in corpora]
+    coded = [*zip(corpora, codes, strict=True)]
+    for corpus, code in coded if len(languages) > 1 else ():
+        if code is None:
             log.warning("warning: %s is in no language of the model, so is unused", corpus.folder)
     for language in languages:
-        own = [c for c in corpora if len(languages) == 1 or c.info.written_language == language]
+        own = [corpus for corpus, code in coded if len(languages) == 1 or code == language]
         if signed := [corpus for corpus in own if corpus.has_signing]:
             own = signed + [corpus for corpus in own if not corpus.has_signing and corpus in named]
         if len(languages) > 1:

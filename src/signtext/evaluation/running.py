@@ -130,8 +130,7 @@ def suited_to(model: Model, corpus: Corpus, language: str | None = None) -> Mode
     """
     described = model.description
     if language is None and model.stages[-1].infers_language:
-        stated = corpus.info.written_language
-        language = stated if stated in described.written_languages else None
+        language = described.own_code(corpus.info.written_language)
     if language not in (None, "auto"):
         model = model.in_language(language)
     if len(model.stages) == 1 or corpus.has_signing:
