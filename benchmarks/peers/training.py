@@ -18,7 +18,8 @@ from benchmarks.peers.tasks import ROW_WIDTH, feature_task, gloss_task
 from benchmarks.running import in_new_process
 from signtext.models.settings import NetworkSettings
 from signtext.system.devices import gains_from_bfloat16
-from signtext.training.recipe import StageRecipe, TrainingSettings, load_recipe
+from signtext.training.recipe import load_recipe
+from signtext.training.settings import StageRecipe, TrainingSettings
 
 # The sizes and the batch of signjoey's configs/sign.yaml, which is for PHOENIX.
 SENTENCES = 32

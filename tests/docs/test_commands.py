@@ -22,7 +22,8 @@ from signtext.bundle.description import read_description
 from signtext.bundle.finding import find_model
 from signtext.cli import app
 from signtext.corpora.manifest import read_corpus
-from signtext.training.recipe import FINE_TUNE, load_recipe
+from signtext.training.inheriting import FINE_TUNE
+from signtext.training.recipe import load_recipe
 
 from .manual import PAGES, ROOT, Command, blocks, commands, text_of
 from .stand_ins import SENTENCES, StandIns

@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 import signtext
-from signtext.training.recipe import Recipe
+from signtext.training.settings import Recipe
 
 from .manual import FENCE, PAGES, ROOT, blocks, text_of
 

@@ -17,7 +17,8 @@ from signtext.training.objectives.objective import Example
 from signtext.training.objectives.spans import STEP_LABELS
 from signtext.training.objectives.translation import TOKENS, TextLoss
 from signtext.training.optimizers import learning_rate
-from signtext.training.recipe import TrainingSettings, load_recipe
+from signtext.training.recipe import load_recipe
+from signtext.training.settings import TrainingSettings
 
 
 @pytest.mark.parametrize("consistency", [0.0, 1.5])

@@ -15,7 +15,7 @@ from signtext.training.data import StageData
 from signtext.training.examples import Examples
 from signtext.training.objectives.spans import STEP_LABELS
 from signtext.training.pseudo_labels import with_pseudo_labels
-from signtext.training.recipe import StageRecipe
+from signtext.training.settings import StageRecipe
 from signtext.translation.model import Reading
 
 FPS, START, ROWS = 25, 4.0, 60

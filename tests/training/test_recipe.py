@@ -1,7 +1,8 @@
 import pytest
 
 from signtext import SigntextError
-from signtext.training.recipe import FINE_TUNING, PRESETS, load_recipe
+from signtext.training.inheriting import FINE_TUNING
+from signtext.training.recipe import PRESETS, load_recipe
 
 
 @pytest.mark.parametrize(

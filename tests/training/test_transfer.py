@@ -14,7 +14,8 @@ from signtext.bundle.loading import Stored
 from signtext.core.clip import Clip
 from signtext.corpora.manifest import CorpusInfo
 from signtext.models.network import Network
-from signtext.training.recipe import FINE_TUNE_CTC, FINE_TUNING, PRESETS, load_recipe, with_settings
+from signtext.training.inheriting import FINE_TUNE_CTC, FINE_TUNING
+from signtext.training.recipe import PRESETS, load_recipe, with_settings
 from signtext.training.trainer import trains_recogniser
 from signtext.training.transfer import PretrainedEncoder
 

@@ -14,7 +14,7 @@ from signtext.corpora.composing.distortion import varied
 from signtext.corpora.composing.joining import NOT_A_SIGN, join
 from signtext.corpora.dataset import ClipReader
 from signtext.features.hands import without_fingers
-from signtext.training.recipe import TrainingSettings
+from signtext.training.settings import TrainingSettings
 
 _DRILL_LENGTHS = (1, 1, 1, 1, 2, 3, 5, 6)
 _BORROWED_FROM_TWINS = 0.25

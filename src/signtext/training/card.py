@@ -16,7 +16,7 @@ from signtext.bundle.description import (
 from signtext.core.clip import Layout
 from signtext.teaching.folder import sureness_of
 from signtext.training.data import TrainingData
-from signtext.training.recipe import Recipe
+from signtext.training.settings import Recipe
 
 _LISTED_NAMES = re.compile(r"(?<=\d) \(.*\)$")
 

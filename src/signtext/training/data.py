@@ -32,7 +32,7 @@ from signtext.text.rules import RULES_FILE
 from signtext.training.augmentation import Augmenter
 from signtext.training.objectives import objectives_of
 from signtext.training.objectives.objective import Objective
-from signtext.training.recipe import Recipe, StageRecipe, TrainingSettings
+from signtext.training.settings import Recipe, StageRecipe, TrainingSettings
 from signtext.training.transfer import PretrainedEncoder
 from signtext.training.vocabulary import learn_vocabulary
 from signtext.translation.model import Model

@@ -18,7 +18,7 @@ from signtext.system.threads import read_ahead, usable_cores
 from signtext.training.data import StageData
 from signtext.training.objectives.objective import Example, Labels
 from signtext.training.objectives.translation import TOKENS
-from signtext.training.recipe import StageRecipe
+from signtext.training.settings import StageRecipe
 
 # Examples are sorted by length within a pool, which bounds both padding and memory.
 _POOL = 1024

@@ -27,9 +27,10 @@ from signtext.training.data import (
     paraphrases_of,
     reader_for,
 )
+from signtext.training.inheriting import FINE_TUNE, FINE_TUNE_CTC
 from signtext.training.lessons import examples_in
 from signtext.training.pseudo_labels import with_pseudo_labels
-from signtext.training.recipe import FINE_TUNE, FINE_TUNE_CTC, Recipe
+from signtext.training.settings import Recipe
 from signtext.training.transfer import PretrainedEncoder
 from signtext.training.vocabulary import grown_vocabulary, renewed_vocabulary
 from signtext.translation.model import Model

@@ -19,7 +19,7 @@ from signtext.training.checkpoints.files import Tensors
 from signtext.training.objectives import objectives_of
 from signtext.training.objectives.objective import Encoded, Example
 from signtext.training.optimizers import Optimizers
-from signtext.training.recipe import TrainingSettings
+from signtext.training.settings import TrainingSettings
 
 _CLIPS_NAMED = 5
 _STEPS_IN_PART = 4096

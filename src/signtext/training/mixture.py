@@ -22,7 +22,7 @@ from signtext.training.data import (
     with_vocabulary,
 )
 from signtext.training.objectives import objectives_of
-from signtext.training.recipe import Recipe
+from signtext.training.settings import Recipe
 from signtext.training.transfer import PretrainedEncoder
 
 log = logging.getLogger(__name__)

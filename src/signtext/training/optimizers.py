@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from signtext.models.cpu_kernels import foreach
 from signtext.models.layers import laid_over
 from signtext.models.network import Network
-from signtext.training.recipe import TrainingSettings
+from signtext.training.settings import TrainingSettings
 
 _MOMENTUM = 0.95
 _ITERATIONS, _A, _B, _C = 5, 3.4445, -4.7750, 2.0315

@@ -40,7 +40,7 @@ from signtext.training.data import TrainingData, training_data
 from signtext.training.fine_tuning import fine_tuning_data
 from signtext.training.lessons import refuse_to_erase_takes, with_examples
 from signtext.training.mixture import mixed_data
-from signtext.training.recipe import Recipe
+from signtext.training.settings import Recipe
 from signtext.training.stage_run import StageRun, as_begun
 from signtext.training.transfer import PretrainedEncoder
 from signtext.translation.model import Model, load_model

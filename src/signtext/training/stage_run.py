@@ -43,7 +43,7 @@ from signtext.training.loop import Loop, Report
 from signtext.training.objectives import objectives_of
 from signtext.training.objectives.objective import SwapLosses
 from signtext.training.pseudo_labels import as_recognised
-from signtext.training.recipe import Recipe, TrainingSettings
+from signtext.training.settings import Recipe, TrainingSettings
 from signtext.translation.model import Reading, Stage
 
 log = logging.getLogger(__name__)

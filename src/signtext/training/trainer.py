@@ -19,14 +19,9 @@ from signtext.core.errors import InputError, MissingExtraError, SigntextError
 from signtext.corpora.checks.screening import FEWEST_DEV_CLIPS
 from signtext.corpora.manifest import CORRECTIONS, Corpus, read_corpus
 from signtext.formats.limits import MAX_NUMBER
-from signtext.training.recipe import (
-    FINE_TUNE,
-    FINE_TUNE_CTC,
-    Overrides,
-    Recipe,
-    load_recipe,
-    with_settings,
-)
+from signtext.training.inheriting import FINE_TUNE, FINE_TUNE_CTC
+from signtext.training.recipe import Overrides, load_recipe, with_settings
+from signtext.training.settings import Recipe
 from signtext.translation.translator import Translator
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from signtext.text.lexicon import Lexicon, load_rules
 from signtext.text.subwords import PretrainedSubwords, Subwords, decoder_family
 from signtext.text.truecasing import PackageTruecaser, Truecaser
 from signtext.text.words import spellings, spelt
-from signtext.training.recipe import Recipe
+from signtext.training.settings import Recipe
 
 
 def learn_vocabulary(

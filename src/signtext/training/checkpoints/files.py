@@ -18,7 +18,7 @@ from signtext.bundle.description import DevScoring
 from signtext.core.errors import InputError
 from signtext.system.atomic import write_bytes
 from signtext.training.checkpoints.fingerprints import Fingerprint
-from signtext.training.recipe import Origin
+from signtext.training.settings import Origin
 
 _FORMAT_VERSION = "2"
 

@@ -22,7 +22,7 @@ from signtext.models.encoders import ENCODERS
 from signtext.models.network import build_encoder
 from signtext.models.settings import NetworkSettings, Sizes
 from signtext.training.data import TrainingData
-from signtext.training.recipe import Recipe
+from signtext.training.settings import Recipe
 
 VERSION = 2
 _NANOSECONDS_TO_WRITE_A_FRAME = 2 * 10**9

@@ -16,7 +16,7 @@ from signtext.core.clip import Clip
 from signtext.formats.hashing import content_hash
 from signtext.training.checkpoints.fingerprints import stamps
 from signtext.training.data import TrainingData
-from signtext.training.recipe import Origin, Recipe
+from signtext.training.settings import Origin, Recipe
 
 _STAGE_SECTIONS = ("network.", "training.", "search.")
 

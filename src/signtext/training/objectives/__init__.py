@@ -5,7 +5,7 @@ from signtext.training.objectives.ctc import Ctc
 from signtext.training.objectives.objective import Objective
 from signtext.training.objectives.spans import Spans
 from signtext.training.objectives.translation import Translation
-from signtext.training.recipe import TrainingSettings
+from signtext.training.settings import TrainingSettings
 
 GLOSS_OBJECTIVES: dict[str, type[Objective]] = {"ctc": Ctc, "spans": Spans}
 """By the recipe's `network.gloss_head`, as their decoders are in `decoding.spotting.SPOTTERS`."""

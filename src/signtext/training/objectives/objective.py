@@ -18,7 +18,7 @@ from signtext.models.batching import pad, padded_length
 from signtext.models.layers import sentence_numbers
 from signtext.models.network import Network
 from signtext.text.subwords import PAD
-from signtext.training.recipe import TrainingSettings
+from signtext.training.settings import TrainingSettings
 
 if TYPE_CHECKING:
     from signtext.training.examples import Examples
