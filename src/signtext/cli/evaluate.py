@@ -21,7 +21,7 @@ def evaluate(
     model: Annotated[
         str,
         typer.Argument(
-            help="A built-in model, a model folder, a folder from `train --seeds`, or USER/REPO."
+            help="A built-in model, a model folder, a folder from train --seeds, or USER/REPO."
         ),
     ],
     corpus: Annotated[Path, typer.Argument(help="A folder from prepare or compose.")],

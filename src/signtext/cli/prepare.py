@@ -67,7 +67,9 @@ def prepare(
     ] = None,
     layout: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help=f"Cut features as a release did: {', '.join(LAYOUTS)}."),
+        typer.Option(
+            metavar="NAME", help=f"Cut features as a published loader does: {', '.join(LAYOUTS)}."
+        ),
     ] = None,
     crop: CropBox = None,
     landmark_order: LandmarkOrder = None,

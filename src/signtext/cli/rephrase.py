@@ -25,7 +25,8 @@ def rephrase(
     output: Annotated[
         Path | None,
         Option(
-            help="The file to write or resume. Without it: stdout, or CORPUS/paraphrases.jsonl."
+            help="The file to write or resume. By default, it is CORPUS/paraphrases.jsonl for a "
+            "corpus, and stdout for a file."
         ),
     ] = None,
     count: Annotated[int, Option(min=1, max=20, help="The most paraphrases of a sentence.")] = 3,
@@ -43,14 +44,17 @@ def rephrase(
     language: Annotated[
         str | None,
         Option(
-            help="The text's ISO 639 code. Without it: the corpus's, or en if it reads as English."
+            help="The text's ISO 639 code. By default, it is the corpus's, or en if the text "
+            "reads as English."
         ),
     ] = None,
     wordnet: Annotated[
-        Path | None, Option(help="WordNet's folder. Without it: WNSEARCHDIR or /usr/share/wordnet.")
+        Path | None,
+        Option(help="WordNet's folder. By default, it is WNSEARCHDIR or /usr/share/wordnet."),
     ] = None,
     api_url: Annotated[
-        str | None, Option(help="Where the text is sent. Without it: OPENAI_BASE_URL.")
+        str | None,
+        Option(help="The API that the text is sent to. By default, it is OPENAI_BASE_URL."),
     ] = None,
     api_timeout: Annotated[float, Option(min=0.1, help="Seconds to wait for one reply.")] = 60,
     device: Device = "auto",

@@ -11,8 +11,8 @@ Tokenize = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="The tokeniser for BLEU and ROUGE-L: 13a, zh, char, intl, none, ja-mecab or "
-        "ko-mecab. By default, it is zh for Chinese, char for other scripts without "
+        help="The tokeniser for BLEU and ROUGE-L: 13a, space, whitespace, zh, char, intl, none, "
+        "ja-mecab or ko-mecab. By default, it is zh for Chinese, char for other scripts without "
         "spaces, and otherwise the protocol's.",
     ),
 ]

@@ -20,8 +20,8 @@ def train(
         typer.Option(
             "--from",
             metavar="NAME|DIR",
-            help="Start from this model: with a recipe, from its encoder, in any language; with "
-            "none, fine-tune all of it.",
+            help="Fine-tune this model. With a recipe that describes a network, take only its "
+            "encoder, which may be of any language.",
         ),
     ] = None,
     settings: Annotated[

@@ -44,7 +44,8 @@ def translate(
         list[Path] | None,
         typer.Argument(
             metavar="INPUT...",
-            help="Videos, folders of videos or of frames, or landmarks (.pose, .npy, OpenPose).",
+            help="Videos, folders of videos or of frames, dense features, or landmarks (.pose, "
+            ".npy, .parquet, .pkl or OpenPose).",
             readable=False,
         ),
     ] = None,

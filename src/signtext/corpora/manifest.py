@@ -167,7 +167,7 @@ def read_corpus(
 def write_corpus(folder: Path, info: CorpusInfo, splits: Mapping[str, Sequence[Clip]]) -> None:
     """Write exactly these clips, in place of an earlier corpus in `folder` and of nothing else.
 
-    The caller vouches for their files, so this user's commands may read them.
+    This also gives your consent for the corpus to read the clips' files, wherever they lie.
     """
     if unknown := set(splits) - set(SPLITS):
         raise ValueError(f"not splits: {sorted(unknown)}")

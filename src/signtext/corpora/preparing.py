@@ -55,11 +55,11 @@ def prepare(
 ) -> Corpus:
     """Turn a published corpus, or your own recordings, into the corpus folder `output`.
 
-    `kind` is subtitles, elan, table, a published corpus such as how2sign, or a
-    plug-in's. The options are those of `signtext prepare`, with underscores; one that may be
-    repeated takes a list. What was assumed or left out is logged as a warning, and kept in
-    `info.notes`. If some files cannot be read, the others are written and `UnreadFilesError` is
-    raised.
+    `kind` is subtitles, elan, table, a published corpus such as how2sign, or a plug-in's. The
+    options are those of `signtext prepare`, with underscores; one that may be repeated takes a
+    list. What was assumed or left out is logged as a warning, and kept in `info.notes`. If some
+    files cannot be read, the others are written and `signtext.corpora.preparing.UnreadFilesError`
+    is raised.
     """
     if (kind := KINDS.meant(kind)) not in KINDS:
         raise OptionError("kind", KINDS.unknown(kind))

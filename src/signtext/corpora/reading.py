@@ -71,7 +71,7 @@ class Entry:
     clip: Clip
     split: str | None = None
     recording: str | None = None
-    """Clips of one recording stay on one side of a split that we make."""
+    """When `prepare` draws the splits, clips of one recording stay in the same one."""
     video: str | None = None
     """The path or name of its video, found or not, which its features are named after."""
 

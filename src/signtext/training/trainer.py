@@ -62,8 +62,8 @@ def train(
         corpus: A folder from `prepare` or `compose`, or the corpus itself; or a list of those.
         output: The model folder to make.
         settings: Changes to the recipe by dotted key, such as `{"training.steps": 500}`.
-        base: A model to start from. With a recipe, the new model gets its front end and encoder.
-            With none, the whole model is fine-tuned.
+        base: A model to start from. With a recipe that describes a network, the new model gets
+            its front end and encoder. Otherwise the whole model is fine-tuned.
         weights: For each of several corpora, how many of the training sentences it gives, relative
             to the others. By default, they go by the square roots of the corpora's sizes.
         seeds: Train this many models in `output`/seed-N, and load their ensemble.
