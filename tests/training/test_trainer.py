@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from itertools import chain, repeat
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from signtext.corpora.manifest import read_corpus, write_corpus
 from signtext.evaluation.evaluating import IGNORES_INPUT, evaluate
 from signtext.training import learner
 from signtext.training.recipe import load_recipe
+from signtext.training.stage_run import StageRun
 from signtext.training.trainer import train
 
 pytestmark = pytest.mark.slow
@@ -136,6 +138,18 @@ def test_a_model_that_cannot_use_its_input_stops_early_says_so_and_is_never_sure
     assert model.description.history[-1].step < 1000
     assert model.description.calibration is None
     assert IGNORES_INPUT in evaluate(model, corpus).notes
+
+
+def test_a_score_that_stands_still_is_a_gain_only_while_the_loss_falls(
+    recipe_file, corpus, tmp_path, monkeypatch
+):
+    losses = chain([3.0, 2.0, 1.0], repeat(1.5))
+    perfect = {"metric": "bleu4", "dev_score": 100.0, "swapped_loss": 9.0}
+    monkeypatch.setattr(StageRun, "_score_dev", lambda *_: perfect | {"dev_loss": next(losses)})
+    settings = ["training.steps=40", "training.dev_every=2", "training.patience=2"]
+    train(load_recipe(recipe_file, settings), corpus, tmp_path / "model")
+    history = signtext.load(tmp_path / "model").model.description.history
+    assert [scoring.step for scoring in history] == [2, 4, 6, 8, 10]
 
 
 def test_unusable_clips_are_counted(trained, corpus, tmp_path):

@@ -115,12 +115,17 @@ class Loop:
         best = max(reversed(progress.history), key=lambda scoring: scoring.merit)
         if best is latest:
             self._best.load_state_dict(self._learner.averaged.state_dict())
-        waited = (latest.step - best.step) // self._settings.dev_every
+        waited = (latest.step - max(progress.history, key=_gain).step) // self._settings.dev_every
         progress.finished = waited >= self._settings.patience or latest.step >= self._settings.steps
         if progress.finished and latest.step < self._settings.steps:
             stop = "%s: no better in %d dev scorings (training.patience); keeping step %d"
             log.info(stop, self._name, waited, best.step)
         return latest
+
+
+def _gain(scoring: DevScoring) -> tuple[float, float]:
+    """An equal score is a gain only with a lower loss, or a perfect model would never stop."""
+    return scoring.merit, -(scoring.train_loss if scoring.dev_loss is None else scoring.dev_loss)
 
 
 def _dev_curves(scoring: DevScoring) -> dict[str, float | None]:
