@@ -6,6 +6,7 @@ import pkgutil
 import re
 from collections.abc import Iterator
 from enum import Enum
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
@@ -59,6 +60,13 @@ API = {
         "signtext.features.chunks": "in_chunks timed",
         "signtext.formats.video": "read_pictures",
     },
+    "Inputs": {"signtext.core.clip": "Source", "signtext.core.features": "Features"},
+}
+# The type aliases that those signatures use, by module.
+ALIASES = {
+    "signtext.translation.inputs": "Media Footage Timings",
+    "signtext.formats.media": "Frame",
+    "signtext.core.clip": "Crop",
 }
 
 
@@ -80,6 +88,18 @@ def api_page() -> Iterator[str]:
                     yield from _class(public, re.findall(r"\w+", methods))
                 else:
                     yield from _function(_parsed(public), name)
+    yield "### Type aliases"
+    aliases = [row for module, names in ALIASES.items() for row in _aliases(module, names.split())]
+    yield _table(("Name", "Type", "Meaning"), aliases)
+
+
+def _aliases(module: str, names: list[str]) -> Iterator[tuple[str, str, str]]:
+    body = ast.parse(inspect.getsource(pkgutil.resolve_name(module))).body
+    for pair in pairwise(body):
+        match pair:
+            case ast.Assign([ast.Name(name)], value), ast.Expr(ast.Constant(str(meaning))):
+                if name in names:
+                    yield f"`{name}`", f"`{_code(value)}`", meaning
 
 
 def _parsed(public: Any) -> Any:
@@ -192,7 +212,9 @@ def _placeholder(annotation: Any) -> str:
 
 
 def _help(parameter: Any) -> str:
-    return re.sub(r"(?<![\w-])--[a-z][\w-]*", r"`\g<0>`", parameter.help or "")
+    """Options become code, unless they are in code already."""
+    pattern = r"`([^`]*)`|(?<![\w-])(--[a-z][\w-]*)"
+    return re.sub(pattern, r"`\1\2`", parameter.help or "")
 
 
 def _default(parameter: Any) -> str:

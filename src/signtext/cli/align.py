@@ -21,7 +21,9 @@ class Format(StrEnum):
 
 
 def align(
-    model: Annotated[str, typer.Argument(help="A built-in model or a model folder.")],
+    model: Annotated[
+        str, typer.Argument(help="A built-in model, a model folder, or USER/REPO on Hugging Face.")
+    ],
     input: Annotated[
         Path, typer.Argument(help="A video, frames, landmarks or features.", readable=False)
     ],

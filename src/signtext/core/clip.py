@@ -39,12 +39,17 @@ class Source:
     """A file or folder to read, or a part of one."""
 
     path: Path
+    """A video, a folder of frames, landmarks or features."""
     start: float | None = None
+    """Where to begin reading, in seconds."""
     end: float | None = None
+    """Where to stop, in seconds."""
     crop: Crop | None = None
+    """The part of the picture to read."""
     fps: float | None = None
     """The rate of an input that has no timestamps. It overrides the one that a .pose states."""
     layout: Layout | None = field(default=None, kw_only=True)
+    """For dense features, the window of frames that each row stands for."""
     landmark_order: str | None = field(default=None, kw_only=True)
     """The parts of an array of MediaPipe's landmarks, such as "pose,face,left,right"."""
 

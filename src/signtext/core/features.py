@@ -52,8 +52,11 @@ class Features:
     """Row i of `values` stands at `start + i / rate` seconds. A missing point is NaN."""
 
     values: Floats
+    """A float32 array, with time as its first axis."""
     rate: float
+    """Rows a second."""
     start: float = 0.0
+    """The time of the first row."""
 
     @property
     def end(self) -> float:

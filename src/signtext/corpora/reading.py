@@ -95,7 +95,8 @@ class Reader:
     """A kind of corpus: how it is read, and which options of `prepare` apply to it."""
 
     read: Callable[[Path, Path, Options], Reading]
-    """Takes the source, the output folder and the options. It must write nothing."""
+    """Takes the source, the output folder, and the options of `prepare` as attributes of the same
+    names. It must write nothing."""
     options: tuple[str, ...]
     """The options that it heeds, besides those that every kind takes."""
     official_splits: bool = False

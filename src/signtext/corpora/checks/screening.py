@@ -136,9 +136,9 @@ def corpus_warnings(corpus: Corpus, typed: bool = False, split: str | None = Non
     signed = 0 if typed else sum(map(_is_signed, train))
     if len(train) < ENOUGH_SENTENCES or 0 < signed < ENOUGH_SENTENCES:
         count = (
-            f" video: {signed:,} training clips with media or features"
+            f" video: {signed:,} training clip{'s' * (signed != 1)} with media or features"
             if signed
-            else f": {len(train):,} training sentences"
+            else f": {len(train):,} training sentence{'s' * (len(train) != 1)}"
         )
         warnings.append(
             f"too little data to learn translation from{count}. Under {ENOUGH_SENTENCES:,}, "
