@@ -52,8 +52,8 @@ SHARED = {"s2g-g2t": ("g2t", "translator"), "s2g2t": ("s2g-g2t", "recogniser")}
 def small(batch, steps):
     """The paper's network at a size and a rate that a processor trains in minutes."""
     network = within("network", width=192, encoder_layers=2, decoder_layers=2)
-    # Muon's rate was chosen with signtext's own embeddings, initial weights and loss.
-    network |= within("network", scale_embeddings=True, output_dropout=True)
+    # Muon's rate was chosen with signtext's own decoder, initial weights and loss.
+    network |= within("network", attention_tanh=True, scale_embeddings=True, output_dropout=True)
     return (
         network
         | {"search.length_penalty": 1}

@@ -26,14 +26,15 @@ def through(layers, x, states):
     return x
 
 
-@pytest.mark.parametrize("attention", ["none", "luong", "bahdanau"])
+@pytest.mark.parametrize(
+    ("attention", "tanh"), [("none", True), ("luong", True), ("luong", False), ("bahdanau", True)]
+)
 @torch.no_grad()
-def test_the_network_is_the_papers(attention):
+def test_the_network_is_the_papers(attention, tanh):
     torch.manual_seed(0)
     parts = {"encoder": "gru", "decoder": "gru", "encoder_layers": 3, "decoder_layers": 3}
-    network = Network(
-        NetworkSettings(width=8, attention=attention, **parts), Sizes(tokens=12)
-    ).eval()
+    settings = NetworkSettings(width=8, attention=attention, attention_tanh=tanh, **parts)
+    network = Network(settings, Sizes(tokens=12)).eval()
     decoder, attend = network.decoder, network.decoder.source_attention
     source, target = np.array([5, 9, 4, 7, 11]), torch.tensor([2, 6, 8, 5])
 
@@ -49,7 +50,8 @@ def test_the_network_is_the_papers(attention):
             if attention == "bahdanau":
                 scores = (keys + attend.query.weight @ vector).tanh() @ attend.score.weight[0]
             maps.append(scores.softmax(0))
-            vector = (attend.combine.weight @ torch.cat([maps[-1] @ outputs, vector])).tanh()
+            vector = attend.combine.weight @ torch.cat([maps[-1] @ outputs, vector])
+            vector = vector.tanh() if tanh else vector
         logits.append(decoder.output.weight @ vector)
 
     # Beside a longer sentence, so that it is padded.

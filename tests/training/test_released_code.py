@@ -89,6 +89,16 @@ def test_nslt_has_no_dropout_before_its_output_layer(changes, dropped):
     assert (vectors == 0).float().mean().item() == pytest.approx(dropped, abs=0.03)
 
 
+def test_nslts_attention_vector_is_linear():
+    """TensorFlow's AttentionWrapper has no activation, though the paper writes a tanh."""
+    network = built("camgoz2018-g2t")[1].eval()
+    network.decoder.output.logits = lambda vectors: vectors
+    given = torch.full((1, 1), 9), *network.read([np.array([7, END])])
+    before = network.decoder(*given)
+    network.decoder.source_attention.combine.weight.data *= 1000
+    torch.testing.assert_close(network.decoder(*given), 1000 * before, atol=1e-3, rtol=1e-4)
+
+
 def test_nslt_leaves_out_clips_of_300_frames():
     longest = load_recipe("camgoz2018-s2t").training.longest_seconds
     extents = {str(frames): Extent(seconds=frames / 25) for frames in (299, 300)}

@@ -67,6 +67,7 @@ class SourceAttention(nn.Module):
             self.query = Linear(width, width, bias=False)
             self.score = Linear(width, 1, bias=False)
         self.combine = Linear(2 * width, width, bias=False)
+        self.activation = nn.Tanh() if settings.attention_tanh else nn.Identity()
 
     def forward(self, hidden: Tensor, state: "State") -> tuple[Tensor, Tensor]:
         """(hypotheses, width) -> the attention vector, and weights (sentences, beam, steps)."""
@@ -79,7 +80,7 @@ class SourceAttention(nn.Module):
         weights = (scores + state.bias).softmax(-1)
         context = (weights @ state.memory).flatten(0, 1)
         both = torch.cat([context, hidden.to(context.dtype)], -1)
-        return state.stepwise.linear(both, self.combine.weight).tanh(), weights
+        return self.activation(state.stepwise.linear(both, self.combine.weight)), weights
 
 
 @dataclass(frozen=True, slots=True)

@@ -80,6 +80,8 @@ class NetworkSettings(Settings):
     """Whether a Transformer decoder normalises its embeddings."""
     attention: Literal["none", "bahdanau", "luong"] = "luong"
     """A recurrent decoder's."""
+    attention_tanh: bool = True
+    """Whether its attention vector passes through tanh."""
     scale_embeddings: bool = True
     """Whether a recurrent decoder multiplies its embeddings by the root of the width."""
     output_dropout: bool = True

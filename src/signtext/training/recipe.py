@@ -120,7 +120,7 @@ def _without_effect(stage: StageRecipe, reads_glosses: bool) -> dict[str, str]:
     if stage.training.xavier:
         idle["training.initialise_as"] = "since training.xavier is set"
     if not network.hands_over_state:
-        for key in ("attention", "scale_embeddings", "output_dropout"):
+        for key in ("attention", "attention_tanh", "scale_embeddings", "output_dropout"):
             idle[f"network.{key}"] = "since the decoder is no gru or lstm"
     if network.encoder == "transformer":
         idle["network.direction"] = "since the encoder is a transformer"
