@@ -38,11 +38,12 @@ ACCURACY = {
     "camgoz2018": "accuracy.camgoz2018:tables",
     "set-ups": "accuracy.camgoz2018:set_ups",
     "copycat-set-ups": "accuracy.set_ups:main",
+    "drawn-videos": "accuracy.drawn:main",
     "without-glosses": "accuracy.composed:without_glosses",
     "own-data": "accuracy.composed:own_data",
     "transfer": "accuracy.transfer:transfer",
     "several-corpora": "accuracy.transfer:several_corpora",
-    "unseen-signers": "accuracy.transfer:unseen_signers",
+    "unseen-signers": "accuracy.unseen_signers:main",
     "truecasing": "accuracy.truecasing:main",
     "rephrasing": "accuracy.rephrasing:main",
 }

@@ -26,6 +26,11 @@ def english(glosses: tuple[str, ...]) -> str:
     return f"The {' '.join(words).lower()}."
 
 
+def glosses_in(text: str) -> list[str]:
+    """What `english` was given."""
+    return [word for word in text.upper().replace(".", "").split() if word not in ("THE", "IS")]
+
+
 def copycat_corpus(
     data: Path,
     work: Path,

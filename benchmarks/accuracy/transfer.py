@@ -4,7 +4,6 @@ import argparse
 import json
 import sys
 from dataclasses import replace
-from itertools import chain
 from statistics import fmean
 
 import signtext
@@ -107,32 +106,3 @@ def several_corpora(parser: argparse.ArgumentParser) -> None:
             yield [corpus.info.name, *bleu, chosen.partition(": ")[2]]
 
     print_table([f"BLEU-4 on {options.split}", "Alone", "Together", "Language written"], rows())
-
-
-def unseen_signers(parser: argparse.ArgumentParser) -> None:
-    """WER of the ctc recipe on each of CopyCat's six signers, when trained on the other five.
-
-    There is no dev set, so the last weights are scored.
-    """
-    add_data_and_work(parser)
-    parser.add_argument("--model", help="start from this model's encoder")
-    options = parser.parse_args()
-    keep_freed_memory()
-    corpus = copycat_corpus(options.data, options.work)
-    clips, base = [*chain(*corpus.splits.values())], options.model
-
-    def rows():
-        errors = []
-        for signer in sorted({clip.signer for clip in clips}):
-            train = [clip for clip in clips if clip.signer != signer]
-            test = [clip for clip in clips if clip.signer == signer]
-            fold = replace(corpus, splits={"train": train, "dev": [], "test": test})
-            folder, settings = options.work / f"without-{signer}", ["input=hands"] * (not base)
-            model = signtext.train(
-                "ctc", fold, folder, base=base, settings=settings, overwrite=True
-            )
-            errors.append(_wer(model, fold, "test"))
-            yield [signer, errors[-1]]
-        yield ["Mean", fmean(errors)]
-
-    print_table(["Signer left out", "WER"], rows())
