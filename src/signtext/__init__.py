@@ -34,7 +34,7 @@ __all__ = [
     "train",
 ]
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 DEFAULT_MODEL = "asl"
 
 # Each is imported when it is first used, so that `import signtext` and `--help` stay quick.
