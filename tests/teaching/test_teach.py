@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import signtext
+from benchmarks.datasets import webcam
 from signtext.bundle.skeletons import Skeleton
+from signtext.core.clip import Source
 from signtext.core.errors import InputError, SigntextError
 from signtext.corpora.composing.dictionary_folder import signs_in
 from signtext.teaching.teacher import Teacher
@@ -220,3 +222,21 @@ def test_asl_keeps_its_signs_and_text_beside_a_taught_one(film, tmp_path, reques
     assert mine.description.glosses == (*asl.description.glosses, "ZOË")
     assert [s.shown for s in mine.translate(example)] == [s.shown for s in asl.translate(example)]
     assert [s.shown for s in mine.translate(film(tmp_path / "new.npy", "HOUSE", 2))] == ["Zoë."]
+
+
+@pytest.mark.slow
+def test_asl_is_not_sure_of_its_own_sign_where_a_taught_one_fits_too(data, tmp_path):
+    """AIRPLANE has the handshape of I-LOVE-YOU, and asl alone takes one learner's for it."""
+    clips = {
+        each.id: Source(each.write(tmp_path / f"{each.id}.npy"), fps=each.fps)
+        for each in webcam(data / "webcam", "dev")
+    }
+
+    def sure_of(model):
+        segments = model.translate(clips["28"].path, fps=clips["28"].fps)
+        return {gloss.gloss for segment in segments for gloss in segment.glosses if gloss.sure}
+
+    teacher = Teacher.start(tmp_path / "model", "ase", keep_signs=True)
+    assert sure_of(teacher.translator) == {"AIRPLANE"}
+    teacher.add("I love you", [clips[take] for take in ("47", "48", "49")])
+    assert sure_of(teacher.translator) <= {"I-LOVE-YOU"}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,16 @@ _HEAD_ODDS = 5.0
 # A taught sign must also be about as near as the mean of the head's nearest sign, by plain cosine.
 # These are in units of the distance between the two means, which some encoders make very small.
 _HEAD_LEEWAY, _HEAD_SHARPNESS = 0.05, 15.0
+
+
+class _Match(NamedTuple):
+    """How some runs compare with the taught signs."""
+
+    runs: Runs
+    alike: Ranking
+    """By the examples alone."""
+    named: Ranking
+    """After they have given way to the head's signs."""
 
 
 def joinings(runs: Runs) -> list[Runs]:
@@ -55,10 +66,11 @@ class TaughtSpotter(SpanSpotter):
         if self.gallery is None:
             return own
         # An example need not look like a sign to the head, so then the whole input is compared.
-        found = self._likeliest(states, self.stroke(states, seen))
+        stroke = self.stroke(states, seen)
+        matches = [self._match(self.gallery, states, runs) for runs in joinings(stroke)]
+        found = _likeliest(stroke, matches)
         if self.head_signs or not self.runs(states, seen):
-            for runs, ranking in found:
-                own = [_beside(sign, runs, ranking) for sign in own]
+            own = [_beside(sign, matches) for sign in own]
             found = [(runs, ranking) for runs, ranking in found if ranking.odds[0] > 0]
         extents = [(runs[0][0], runs[-1][1]) for runs, _ in found]
         signs = [sign for sign in own if not any(_within(sign, *each) for each in extents)]
@@ -76,7 +88,8 @@ class TaughtSpotter(SpanSpotter):
     def rank(self, sketch: np.ndarray, count: int, also: Sequence[int] = ()) -> Ranking:
         """The `count` likeliest glosses for one sign, and the glosses `also`."""
         chances, takes = np.zeros(self.signs), np.full(self.signs, -1)
-        if taught := self._by_examples(sketch, count, also):
+        if gallery := self.gallery:
+            taught = self._after_head(gallery, sketch, self._alike(gallery, sketch, count, also))
             chances[taught.glosses], takes[taught.glosses] = taught.chances, taught.takes
         if self.head_signs:
             left = max(0.0, 1 - chances.sum())
@@ -90,18 +103,24 @@ class TaughtSpotter(SpanSpotter):
         logits = self.engine.glosses(wholes) / self.settings.temperature
         return _logit(np.exp(self._with_twins(logits, [gloss])[:, 0].astype(float)))
 
-    def _by_examples(
-        self, sketch: np.ndarray, count: int = 0, also: Sequence[int] = ()
-    ) -> Ranking | None:
-        if self.gallery is None:
-            return None
-        against = min(_HEAD_ODDS, 1 + self.head_signs / len(self.gallery.glosses))
-        ranking, means = self.gallery.rank(sketch, count, also, against), self.engine.familiar
+    def _match(self, gallery: Gallery, states: np.ndarray, runs: Runs) -> _Match:
+        alike = self._alike(gallery, sketch := sketch_of(states, runs))
+        return _Match(runs, alike, self._after_head(gallery, sketch, alike))
+
+    def _alike(
+        self, gallery: Gallery, sketch: np.ndarray, count: int = 0, also: Sequence[int] = ()
+    ) -> Ranking:
+        against = min(_HEAD_ODDS, 1 + self.head_signs / len(gallery.glosses))
+        return gallery.rank(sketch, count, also, against)
+
+    def _after_head(self, gallery: Gallery, sketch: np.ndarray, ranking: Ranking) -> Ranking:
+        """A taught sign gives way to one of the head's that is nearer."""
+        means = self.engine.familiar
         if not self.head_signs or means is None:
             return ranking
         whole = unit(sketch.sum(0))
         rival = int((cosines := means @ whole).argmax())
-        ours = self.gallery.means[np.searchsorted(self.gallery.glosses, ranking.glosses)]
+        ours = gallery.means[np.searchsorted(gallery.glosses, ranking.glosses)]
         apart = (1 - ours @ means[rival]).clip(1e-4)
         lead = (ours @ whole - cosines[rival]) / apart + _HEAD_LEEWAY
         nearer = (1 + np.tanh(_HEAD_SHARPNESS * lead / 2)) / 2
@@ -112,17 +131,6 @@ class TaughtSpotter(SpanSpotter):
     def _by_head(self, sketches: np.ndarray) -> np.ndarray:
         logits = self.engine.glosses(sketches.sum(1)).astype(float) / self.settings.temperature
         return np.asarray(np.exp(logits - np.logaddexp.reduce(logits, 1, keepdims=True)))
-
-    def _likeliest(self, states: np.ndarray, runs: Runs) -> list[tuple[Runs, Ranking]]:
-        """Each run once. Runs are joined only where that matches better than any of them alone."""
-        rankings = [(each, self._by_examples(sketch_of(states, each))) for each in joinings(runs)]
-        ranked = [(each, ranking) for each, ranking in rankings if ranking]
-        free, chosen = set(runs), []
-        for each, ranking in sorted(ranked, key=lambda pair: -pair[1].odds[0]):
-            if free.issuperset(each):
-                free.difference_update(each)
-                chosen.append((each, ranking))
-        return chosen
 
     def _in_order(self, signs: list[Spotted]) -> list[Spotted]:
         """No sign begins before the last one ends, and a taught sign that is repeated is one."""
@@ -166,12 +174,27 @@ def _within(sign: Spotted, start: float, end: float) -> bool:
     return start <= (sign.start + sign.end) / 2 <= end
 
 
-def _beside(sign: Spotted, runs: Runs, taught: Ranking) -> Spotted:
-    """One of the head's signs, with the doubt that taught signs in its place cast on it."""
-    if not _within(sign, runs[0][0], runs[-1][1]):
-        return sign
-    rivals = float(taught.chances[taught.glosses != sign.gloss].sum())
-    return replace(sign, probability=sign.probability * max(0.0, 1 - rivals))
+def _likeliest(runs: Runs, matches: Sequence[_Match]) -> list[tuple[Runs, Ranking]]:
+    """Each run once. Runs are joined only where that matches better than any of them alone."""
+    free, chosen = set(runs), []
+    for match in sorted(matches, key=lambda match: -match.named.odds[0]):
+        if free.issuperset(match.runs):
+            free.difference_update(match.runs)
+            chosen.append((match.runs, match.named))
+    return chosen
+
+
+def _beside(sign: Spotted, matches: Sequence[_Match]) -> Spotted:
+    """One of the head's signs, with the doubt that taught signs in its place cast on it.
+
+    A taught sign that gave way to this one still counts: the user may well have signed it.
+    """
+    rivals = [
+        float(alike.chances[alike.glosses != sign.gloss].sum())
+        for runs, alike, _ in matches
+        if _within(sign, runs[0][0], runs[-1][1])
+    ]
+    return replace(sign, probability=sign.probability * max(0.0, 1 - max(rivals, default=0.0)))
 
 
 def _repeats(one: Spotted, other: Spotted) -> bool:
