@@ -240,3 +240,8 @@ def test_asl_is_not_sure_of_its_own_sign_where_a_taught_one_fits_too(data, tmp_p
     assert sure_of(teacher.translator) == {"AIRPLANE"}
     teacher.add("I love you", [clips[take] for take in ("47", "48", "49")])
     assert sure_of(teacher.translator) <= {"I-LOVE-YOU"}
+
+
+def test_the_notice_names_the_language_as_its_signers_do(tmp_path):
+    notice = Teacher.start(tmp_path / "ours", "bfi").translator.description.notice
+    assert notice.startswith("Model ours, BSL (bfi) to glosses: ")

@@ -20,7 +20,7 @@ from signtext.formats.transcripts import one_line
 from signtext.models.backbones.settings import BackboneSettings
 from signtext.models.settings import NetworkSettings, SearchSettings, Settings
 from signtext.system.atomic import write_text
-from signtext.text.languages import language_code, written_code
+from signtext.text.languages import language_code, signed_label, written_code
 from signtext.text.rules import RULES_FILE
 
 if TYPE_CHECKING:
@@ -337,10 +337,9 @@ class Description(Settings):
 
     @property
     def direction(self) -> str:
-        source, target = (
-            " or ".join(_LANGUAGES.get(code, code) for code in codes)
-            for codes in (self.sign_languages or [self.sign_language], self._now_written)
-        )
+        signed = self.sign_languages or [self.sign_language]
+        source = " or ".join(_LANGUAGES.get(code, signed_label(code)) for code in signed)
+        target = " or ".join(_LANGUAGES.get(code, code) for code in self._now_written)
         source = "signing" if source == "und" else source
         target = "glosses" if not self.writes else "text" if target == "und" else target
         return f"{source}{'' if self.front_end else ' glosses'} to {target}"
