@@ -2,7 +2,7 @@ import pytest
 
 from signtext import SigntextError
 from signtext.training.inheriting import FINE_TUNING
-from signtext.training.recipe import PRESETS, load_recipe
+from signtext.training.recipe import PRESETS, load_recipe, with_settings
 
 
 @pytest.mark.parametrize(
@@ -65,3 +65,17 @@ def test_a_batch_that_would_be_ignored_is_refused(tmp_path):
         with pytest.raises(SigntextError, match=r"no effect, since training\.sentences is"):
             load_recipe(*given)
     assert load_recipe(str(mine), ["training.sentences=0"]).training.batch == 128
+
+
+def test_a_backbone_that_learns_gets_a_low_rate_unless_its_share_is_set():
+    def rate(recipe):
+        return recipe.training.learning_rate * recipe.training.pretrained_share
+
+    frozen = load_recipe("gloss-free", {"input": "cnn"})
+    learning = {"input": "cnn", "backbone.trained_stages": 2}
+    assert frozen.training.pretrained_share == 1
+    assert rate(load_recipe("gloss-free", learning)) == pytest.approx(5e-5)
+    assert rate(with_settings(frozen, learning)) == pytest.approx(5e-5)
+    assert rate(load_recipe("gloss-free", learning | {"training.pretrained_share": 1})) == 5e-3
+    # The paper trained AlexNet at the rate of the rest, which is low enough.
+    assert rate(load_recipe("camgoz2018-s2t")) == 1e-5

@@ -26,6 +26,8 @@ _MEANT = {
     "batch_size": "training.sentences",
     "epochs": "training.steps",
 }
+# A backbone's batch norms are fixed. At a new network's rate, all its ReLUs can die in 100 steps.
+_BACKBONE_RATE = 5e-5
 
 Overrides = Mapping[str, object] | Sequence[str]
 """Values by dotted key, or `section.key=value` as `--set` takes them."""
@@ -62,7 +64,8 @@ def load_recipe(
         given |= dotted(values).keys() - before.keys()
     elif base is not None:
         given |= adopt_encoder(base, values, given)
-    recipe = _checked(f"recipe {name}", values, own, overridden).coming_from(extended, given)
+    recipe = _checked(f"recipe {name}", values, own, overridden)
+    recipe = _sparing_backbone(recipe, given).coming_from(extended, given)
     recipe._fine_tunes = fine_tunes
     return recipe
 
@@ -77,7 +80,8 @@ def with_settings(recipe: Recipe, overrides: Overrides, base: Description | None
     given = own | {*origin.own}
     if base is not None:
         given |= adopt_encoder(base, values, given)
-    changed = _checked("recipe", values, own, own).coming_from(origin.presets, given)
+    changed = _checked("recipe", values, own, own)
+    changed = _sparing_backbone(changed, given).coming_from(origin.presets, given)
     changed._fine_tunes = recipe.fine_tunes
     return changed
 
@@ -108,6 +112,16 @@ def _checked(name: str, values: dict[str, Any], own: set[str], overridden: set[s
                 f"{name}: {idle[0]} would have no effect, since a pretrained decoder has its own"
             )
     return recipe
+
+
+def _sparing_backbone(recipe: Recipe, given: set[str]) -> Recipe:
+    """Unless the user chose its share, a backbone that learns gets a rate that it survives."""
+    learns = recipe.backbone_settings and recipe.backbone.trained_stages
+    if not learns or "training.pretrained_share" in given:
+        return recipe
+    share = min(recipe.training.pretrained_share, _BACKBONE_RATE / recipe.training.learning_rate)
+    training = recipe.training.model_copy(update={"pretrained_share": share})
+    return recipe.model_copy(update={"training": training})
 
 
 def _without_effect(stage: StageRecipe, reads_glosses: bool) -> dict[str, str]:
