@@ -69,7 +69,7 @@ def test_the_built_in_models_need_no_torch_and_training_names_its_extra(tmp_path
 @pytest.mark.parametrize(
     ("command", "extra"),
     [
-        ("rephrase {text} --language en --output {out}", "rephrase"),
+        ("rephrase {text} --language en --backend model --output {out}", "rephrase"),
         ("score {text} {text} --bertscore", "bertscore"),
     ],
 )
