@@ -38,6 +38,7 @@ ACCURACY = {
     "camgoz2018": "accuracy.camgoz2018:tables",
     "set-ups": "accuracy.camgoz2018:set_ups",
     "copycat-set-ups": "accuracy.set_ups:main",
+    "drawn-videos": "accuracy.drawn:main",
     "without-glosses": "accuracy.composed:without_glosses",
     "own-data": "accuracy.composed:own_data",
     "transfer": "accuracy.transfer:transfer",

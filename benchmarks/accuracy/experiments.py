@@ -35,6 +35,19 @@ def add_only(parser, rows):
     return parser
 
 
+def add_changes(parser):
+    """`--set` gives pairs of a key and a value."""
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        type=lambda change: tuple(change.split("=", 1)),
+        metavar="KEY=VALUE",
+        help="Changes the recipe.",
+    )
+    return parser
+
+
 def within(section, **values):
     return {f"{section}.{key}": value for key, value in values.items()}
 

@@ -11,7 +11,14 @@ import sacrebleu
 
 import signtext
 from benchmarks.accuracy.camgoz2018 import END_TO_END, RECOGNISER, small
-from benchmarks.accuracy.experiments import add_only, cost_of, trained, with_interval, within
+from benchmarks.accuracy.experiments import (
+    add_changes,
+    add_only,
+    cost_of,
+    trained,
+    with_interval,
+    within,
+)
 from benchmarks.copycat import copycat_corpus, known_and_unseen
 from benchmarks.results import kept, print_table
 from benchmarks.running import add_data_and_work, in_new_process
@@ -87,11 +94,8 @@ def main(parser: argparse.ArgumentParser) -> None:
     add_data_and_work(parser)
     add_only(parser, ROWS)
     parser.add_argument("--split", choices=["dev", "test"], default="dev", help="Which signer.")
-    parser.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="Changes each row."
-    )
-    given, signatures = parser.parse_args(), set()
-    changes = dict(each.split("=", 1) for each in given.set)
+    given, signatures = add_changes(parser).parse_args(), set()
+    changes = dict(given.set)
     corpus = copycat_corpus(given.data, given.work, unseen=False)
 
     def line(name):
