@@ -40,6 +40,7 @@ ACCURACY = {
     "copycat-set-ups": "accuracy.set_ups:main",
     "drawn-videos": "accuracy.drawn:main",
     "without-glosses": "accuracy.composed:without_glosses",
+    "with-paraphrases": "accuracy.composed:with_paraphrases",
     "own-data": "accuracy.composed:own_data",
     "transfer": "accuracy.transfer:transfer",
     "several-corpora": "accuracy.transfer:several_corpora",

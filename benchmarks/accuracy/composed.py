@@ -4,6 +4,7 @@ import argparse
 import logging
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -25,14 +26,16 @@ from signtext.corpora.manifest import Corpus, read_corpus, write_corpus
 HANDS = {"input": "hands", "training.dev_metric": "bleu4", "training.patience": 100}
 # The paper's schedule, shrunk to the steps that there is time for.
 TARRES = within(
-    "training", steps=1400, warmup=150, cycle=0, dev_every=200, dev_beam=1, precision="auto"
+    "training", steps=6000, warmup=400, cycle=0, dev_every=500, dev_beam=1, precision="auto"
 )
 TUNED = within("training", steps=2000, dev_every=200)
+SEEDS, PROTOCOL = (1, 2, 3), ("--protocol", "tarres2023")
+T5 = {"network.row_embedding": "parts"}
+T5 |= within("training", steps=3000, batch=512, learning_rate=3e-3, dev_every=500, dev_beam=1)
 ROWS = {
     "tarres2023": ("tarres2023", TARRES),
     "gloss-free": ("gloss-free", TUNED),
-    "gloss-free-rephrased": ("gloss-free", TUNED),
-    "t5-small": ("pretrained-decoder", within("training", steps=650, dev_every=325)),
+    "t5-small": ("pretrained-decoder", T5),
 }
 
 
@@ -44,20 +47,14 @@ def first_reaching(folder, seconds, score):
 
 
 def without_glosses(parser: argparse.ArgumentParser) -> None:
-    """Translation without glosses on a composed corpus (SOURCE), at about equal processor time."""
-    with_source_and_work(parser)
-    parser.add_argument("--paraphrases", type=Path, help="From `signtext rephrase SOURCE`.")
+    """Translation without glosses on a composed corpus (SOURCE)."""
+    with_source_and_work(parser, ROWS)
     parser.add_argument("--oracle", default="synonyms", help="The rephraser at test time.")
     given, lines, seconds = parser.parse_args(), [], {}
     for name in given.only or ROWS:
         recipe, settings = ROWS[name]
-        if name.endswith("rephrased"):
-            settings = settings | {"paraphrases": given.paraphrases}
         seconds[name] = trained(given.work / name, recipe, given.source, HANDS | settings)
-    if given.only:
-        return
-    for name in ROWS:
-        options = ["--protocol", "tarres2023", "--oracle", given.oracle]
+        options = [*PROTOCOL, "--oracle", given.oracle]
         scores = scored(given.work / name, given.source, "test", *options)["scores"]
         [oracle] = [row for label, row in scores.items() if "oracle" in label]
         cells = [
@@ -68,10 +65,31 @@ def without_glosses(parser: argparse.ArgumentParser) -> None:
     header = ["BLEU", "rBLEU", "Oracle BLEU", "Oracle rBLEU", "Swapped BLEU", "Core-minutes"]
     print_table(["Composed test", *header], lines)
     print(scores["text"]["signature"], oracle["signature"], sep="\n")
+    if given.only:
+        return
     best = max(each.dev_score for each in read_description(given.work / "tarres2023").history)
     for name in ("tarres2023", "gloss-free"):
         taken = first_reaching(given.work / name, seconds[name], best)
         print(f"{name} reached dev BLEU {best:.2f} after {taken:.0f} processor seconds")
+
+
+def with_paraphrases(parser: argparse.ArgumentParser) -> None:
+    """`gloss-free` on a composed corpus (SOURCE), with and without paraphrases, by seed."""
+    sides = ["without", "with"]
+    with_source_and_work(parser, sides)
+    parser.add_argument("paraphrases", type=Path, help="From `signtext rephrase SOURCE`.")
+    given, lines = parser.parse_args(), []
+    for side in given.only or sides:
+        added, runs = {"paraphrases": given.paraphrases} if side == "with" else {}, []
+        for seed in SEEDS:
+            folder = given.work / f"{side}-paraphrases-{seed}"
+            trained(folder, "gloss-free", given.source, HANDS | TUNED | added | {"seed": seed})
+            runs.append(scored(folder, given.source, "test", *PROTOCOL)["scores"]["text"])
+        bleu, rbleu = ([run[metric] for run in runs] for metric in ("bleu4", "rbleu"))
+        lines.append([side, *bleu, fmean(bleu), *rbleu, fmean(rbleu)])
+    header = [f"{metric} {seed}" for metric in ("BLEU", "rBLEU") for seed in (*SEEDS, "mean")]
+    print_table(["Paraphrases", *header], lines)
+    print(runs[0]["signature"])
 
 
 def rendered(composed: Corpus, hours: float, folder: Path) -> Corpus:
