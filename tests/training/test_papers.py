@@ -85,7 +85,9 @@ def test_the_cascades_hold_the_gloss_recipe_as_their_second_network():
 @pytest.mark.parametrize("stages", [0, 1, "all"])
 def test_only_the_chosen_stages_of_a_cnn_learn_and_the_folder_keeps_them(phoenix, tmp_path, stages):
     cnn = ["name=resnet18.a1_in1k", "size=32", f"trained_stages={stages}"]
-    recipe = load_recipe("camgoz2018-s2t", [*TINY, "rate=5", *(f"backbone.{s}" for s in cnn)])
+    # At a backbone's usual rate, half precision would round these few steps away.
+    settings = [*TINY, "rate=5", "training.pretrained_share=1", *(f"backbone.{s}" for s in cnn)]
+    recipe = load_recipe("camgoz2018-s2t", settings)
     train(recipe, phoenix, tmp_path, store=tmp_path.with_name("store"))
     translator = signtext.load(tmp_path)
     start = Backbone(recipe.backbone_settings)

@@ -77,5 +77,9 @@ def test_a_backbone_that_learns_gets_a_low_rate_unless_its_share_is_set():
     assert rate(load_recipe("gloss-free", learning)) == pytest.approx(5e-5)
     assert rate(with_settings(frozen, learning)) == pytest.approx(5e-5)
     assert rate(load_recipe("gloss-free", learning | {"training.pretrained_share": 1})) == 5e-3
+    # Later settings start from the preset's share, and not from the lowered one.
+    lowered = load_recipe("gloss-free", learning)
+    assert rate(with_settings(lowered, {"training.learning_rate": 1e-4})) == pytest.approx(5e-5)
+    assert with_settings(lowered, {"backbone.trained_stages": 0}).training.pretrained_share == 1
     # The paper trained AlexNet at the rate of the rest, which is low enough.
     assert rate(load_recipe("camgoz2018-s2t")) == 1e-5

@@ -28,6 +28,7 @@ _MEANT = {
 }
 # A backbone's batch norms are fixed. At a new network's rate, all its ReLUs can die in 100 steps.
 _BACKBONE_RATE = 5e-5
+_SHARE = "training.pretrained_share"
 
 Overrides = Mapping[str, object] | Sequence[str]
 """Values by dotted key, or `section.key=value` as `--set` takes them."""
@@ -76,6 +77,8 @@ def with_settings(recipe: Recipe, overrides: Overrides, base: Description | None
     if not (overrides or base):
         return recipe
     values, origin = recipe.model_dump(exclude_none=True, exclude_unset=True), recipe.origin
+    if recipe._full_share is not None and _SHARE not in origin.own:
+        set_dotted(values, _SHARE, recipe._full_share)
     own = _apply(overrides, values)
     given = own | {*origin.own}
     if base is not None:
@@ -117,11 +120,13 @@ def _checked(name: str, values: dict[str, Any], own: set[str], overridden: set[s
 def _sparing_backbone(recipe: Recipe, given: set[str]) -> Recipe:
     """Unless the user chose its share, a backbone that learns gets a rate that it survives."""
     learns = recipe.backbone_settings and recipe.backbone.trained_stages
-    if not learns or "training.pretrained_share" in given:
+    if not learns or _SHARE in given:
         return recipe
     share = min(recipe.training.pretrained_share, _BACKBONE_RATE / recipe.training.learning_rate)
     training = recipe.training.model_copy(update={"pretrained_share": share})
-    return recipe.model_copy(update={"training": training})
+    spared = recipe.model_copy(update={"training": training})
+    spared._full_share = recipe.training.pretrained_share
+    return spared
 
 
 def _without_effect(stage: StageRecipe, reads_glosses: bool) -> dict[str, str]:

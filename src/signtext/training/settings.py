@@ -179,6 +179,8 @@ class Recipe(StageRecipe):
     card: CardSettings = CardSettings()
     _origin: Origin = PrivateAttr(Origin())
     _fine_tunes: bool = PrivateAttr(False)
+    # The preset's `pretrained_share`, where it was lowered for a backbone.
+    _full_share: float | None = PrivateAttr(None)
 
     @property
     def fine_tunes(self) -> bool:
