@@ -49,7 +49,8 @@ def drawn(raw: np.ndarray) -> np.ndarray:
             for finger, colour in zip(_FINGERS, _COLOURS, strict=True):
                 if np.isfinite(line := hand[finger]).all():
                     shade = [light * each for each in colour]
-                    cv2.polylines(frame, [line.astype(np.int32)], False, shade, 1, 16, _SHIFT)
+                    lines = [line.astype(np.int32)]
+                    cv2.polylines(frame, lines, False, shade, 1, cv2.LINE_AA, _SHIFT)
     return frames
 
 
